@@ -1,0 +1,107 @@
+// Package report holds peak's profile model, the run folder that stores it,
+// and its text, CSV and JSON renderings.
+package report
+
+import "time"
+
+// A Profile is what one supervisor measured, or several of those merged.
+// All times are seconds of wall time.
+type Profile struct {
+	RunID   string    `json:"run_id"` // the same for all ranks of a job
+	Command []string  `json:"command"`
+	Host    string    `json:"host"`
+	PID     int       `json:"pid"`
+	Rank    int       `json:"rank"`
+	Ranks   int       `json:"ranks"` // 1 outside MPI
+	Started time.Time `json:"started"`
+	Elapsed float64   `json:"elapsed_s"`
+
+	// Complete is false in a checkpoint.
+	Complete bool `json:"complete"`
+	// Ending says how measuring ended: "exited with status 3", "detached".
+	Ending string `json:"ending,omitempty"`
+
+	Functions []Function `json:"functions"` // in target order; only those that were called
+	Skipped   []Skip     `json:"skipped"`
+	Notes     []string   `json:"notes,omitempty"` // what a reader must know to trust the figures
+	Cost      Cost       `json:"cost"`
+}
+
+// A Function is one row of the profile, summed over threads and processes.
+// Name and Module identify it.
+type Function struct {
+	Name       string   `json:"name"` // demangled
+	Requested  string   `json:"requested"`
+	Aliases    []string `json:"aliases,omitempty"`
+	Module     string   `json:"module"`
+	Breakpoint string   `json:"breakpoint"` // "jump" or "trap"
+
+	Count uint64 `json:"count"`
+	// Unfinished calls had not returned when measuring ended. They are in
+	// Count, and their time so far is in Time.Total.
+	Unfinished uint64 `json:"unfinished,omitempty"`
+	// Detached makes Count a lower bound, with CountEstimate beside it.
+	Detached      bool   `json:"detached,omitempty"`
+	Reattached    bool   `json:"reattached,omitempty"`
+	CountEstimate uint64 `json:"count_estimate,omitempty"`
+
+	// Time is nil where calls were only counted; Untimed then says why.
+	Time    *Time  `json:"time,omitempty"`
+	Untimed string `json:"untimed,omitempty"`
+
+	Overhead float64 `json:"overhead_s"` // estimated, over all calls
+
+	ThreadCount int `json:"thread_count"` // threads that called it
+	// Threads may leave out some of a great many ended threads.
+	Threads []ThreadShare `json:"threads,omitempty"`
+}
+
+// Time is the time spent in a function.
+type Time struct {
+	Total     float64 `json:"total_s"` // outermost calls only, under recursion
+	Exclusive float64 `json:"exclusive_s"`
+	// CallMax and CallMin cover finished calls, and are nil if there was none.
+	CallMax   *float64 `json:"call_max_s"`
+	CallMin   *float64 `json:"call_min_s"`
+	ThreadMax float64  `json:"thread_max_s"`
+	ThreadMin float64  `json:"thread_min_s"`
+
+	// Estimated gives the reason why the times are estimates; "" if measured.
+	Estimated string `json:"estimated,omitempty"`
+	// Error is the half-width of a 95% confidence interval of an estimated
+	// Total, and nil where no bound is known.
+	Error *float64 `json:"error_s,omitempty"`
+	// ExclusiveEstimated is also set where only the callees' times are estimates.
+	ExclusiveEstimated bool `json:"exclusive_estimated,omitempty"`
+}
+
+// A ThreadShare is one thread's part of a Function.
+type ThreadShare struct {
+	Rank      int     `json:"rank"`
+	PID       int     `json:"pid"`
+	TID       int     `json:"tid"` // 0 for calls that could not be told apart by thread
+	Count     uint64  `json:"count"`
+	Total     float64 `json:"total_s"`
+	Exclusive float64 `json:"exclusive_s"`
+}
+
+// A Skip names something that was asked for and not measured.
+type Skip struct {
+	Requested string `json:"requested"`
+	Name      string `json:"name,omitempty"` // the function, if one was found
+	Module    string `json:"module,omitempty"`
+	Reason    string `json:"reason"`
+}
+
+// Cost is what profiling cost the program.
+type Cost struct {
+	Budget      float64 `json:"budget"`         // the cap, as a share of run time; 0 for none
+	TimedCall   float64 `json:"timed_call_s"`   // measured cost of timing one call
+	CountedCall float64 `json:"counted_call_s"` // measured cost of only counting one
+	Calls       float64 `json:"calls_s"`        // all calls, summed over threads
+	Paused      float64 `json:"paused_s"`       // the program stood still: start-up, patching
+	// Share is the cost to the most affected thread, as a share of Elapsed.
+	Share      float64 `json:"share"`
+	Detaches   int     `json:"detaches"`
+	Reattaches int     `json:"reattaches"`
+}
