@@ -1,0 +1,91 @@
+package config
+
+// A moot variable steers something in PEAK that peak has no need of. Any value
+// is accepted.
+type moot struct{ name, meaning, why string }
+
+func mootVariables() []moot {
+	const (
+		byPtrace = "ptrace stops the threads, and no signal is reserved"
+		followed = "fork and exec are always followed, whatever the environment, and counts are kept"
+		obsolete = "obsolete in PEAK too"
+	)
+	return []moot{
+		{"PEAK_MAX_NUM_THREADS", "The number of thread slots", "there is no such limit to set"},
+		{"PEAK_ENABLE_CXX_SYMBOL_SCAN", "Try every name as a C++ name", "every name is"},
+		{"PEAK_EXEC_CHAIN", "Follow exec into a replaced environment", followed},
+		{"PEAK_EXEC_CHECKPOINT", "Save the counts before an exec", followed},
+		{"PEAK_EXEC_PROPAGATE_PEAK_ENV", "Pass the variables on through exec", followed},
+		{"PEAK_SAFE_DETACH_MODE", "How threads are stopped for patching", byPtrace},
+		{"PEAK_DETACH_BACKEND", "What stops them", byPtrace},
+		{"PEAK_DETACH_SIGNAL", "The signal that stops them", byPtrace},
+		{"PEAK_SIGNAL_RESERVE_EARLY", "When that signal is reserved", byPtrace},
+		{"PEAK_STRICT_GATE_WAIT_TIMEOUT_MS", "The longest that a new thread is held during patching", "it is held only for the patch itself"},
+		{"PEAK_MPI_REAL_FINALIZE", "Whether the real MPI_Finalize runs", "it always does"},
+		{"PEAK_REQUIRE_SAFE_DETACH", "Refuse an unsafe detach", obsolete},
+		{"PEAK_PAUSE_TIMEOUT", "The wait for threads to pause", obsolete},
+		{"PEAK_SIG_CONT_TIMEOUT", "The wait for threads to go on", obsolete},
+	}
+}
+
+// An absentFeature is one of PEAK's that peak does not have yet. Its variables
+// are checked, and those that ask for it bring a warning.
+type absentFeature struct {
+	topic
+	consequence string
+	askedForBy  []string
+}
+
+func absentFeatures() []absentFeature {
+	path, count := verbatim("path", nil), whole[int](nil, 1, unbounded)
+	return []absentFeature{
+		{topic{"Merging MPI ranks", []variable{
+			{"PEAK_OUTPUT_AGGREGATION", oneOf("mpi/collective/on", "socket/tcp/interconnect", "local/rank-local/none/off"), "mpi", "How the ranks' reports are merged"},
+			{"PEAK_MPI_COLLECTIVE_OUTPUT", onOff(nil), "", "On for mpi and off for local, if PEAK_OUTPUT_AGGREGATION is unset"},
+			{"PEAK_OUTPUT_AGGREGATION_HOST", verbatim("host", nil), "", "Where rank 0 collects; unset, the first Slurm node or 127.0.0.1"},
+			{"PEAK_OUTPUT_AGGREGATION_PORT", whole[int](nil, 1, 65535), "", "Its port; unset, derived from the Slurm job"},
+			{"PEAK_OUTPUT_AGGREGATION_TIMEOUT_MS", millis(nil), "60000", "The wait for the socket merge"},
+			{"PEAK_OUTPUT_AGGREGATION_TOKEN", verbatim("text", nil), "", "Keeps jobs apart; unset, derived from the launcher's ids"},
+			{"PEAK_OUTPUT_AGGREGATION_SOCKET_FALLBACK", onOff(nil), "on", "Write a file for each rank if the merge fails"},
+			{"PEAK_MPI_FINALIZE_POLICY", oneOf("report/finalize", "defer/continue"), "report", "Whether measuring ends at MPI_Finalize or at exit"},
+			{"PEAK_MPI_FINALIZE_REQUEST_TIMEOUT_MS", millis(nil), "250", "The wait for all ranks to arrive"},
+			{"PEAK_MPI_OUTPUT_AGGREGATION_TIMEOUT_MS", millis(nil), "5000", "The wait for their data"},
+		}}, "each rank reports alone; `peak report` adds up the runs that it is given",
+			[]string{"PEAK_OUTPUT_AGGREGATION", "PEAK_MPI_COLLECTIVE_OUTPUT"}},
+		{topic{"Memory profiling", []variable{
+			{"PEAK_MEMORY_PROFILE", onOff(nil), "off", "Log the allocations made under targets"},
+			{"PEAK_MEMORY_TRACK_ALL", onOff(nil), "off", "Log all allocations"},
+			{"PEAK_MEMLOG_PATH", path, "./peak_memlog", "The log's path, up to `-pPID.csv`"},
+			{"PEAK_MEMLOG_TEMPLATE", template(nil), "", "The log's whole path"},
+			{"PEAK_MEMLOG_OTF2_DIR", path, ".", "The folder of the OTF2 archive"},
+			{"PEAK_MEMLOG_CHUNK_EVENTS", count, "5000000", "The step by which the event buffer grows"},
+		}}, "allocations are not measured",
+			[]string{"PEAK_MEMORY_PROFILE", "PEAK_MEMORY_TRACK_ALL"}},
+		{topic{"JIT profiling", []variable{
+			{"PEAK_JIT_ENABLE", onOff(nil), "off", "Profile code that is compiled at run time"},
+			{"PEAK_JIT_PROVIDER", list(nil), "", "Where its names come from: perfmap"},
+			{"PEAK_JIT_MAP_PATH", path, "", "The perf map; unset, `/tmp/perf-PID.map`"},
+			{"PEAK_JIT_NOT_EXEC_RETRY_TIMEOUT_MS", millis(nil), "1000", "The wait for listed code to become executable"},
+			{"PEAK_JIT_DRAIN_RECORD_BUDGET", count, "1024", "Lines of the map read in one pass"},
+			{"PEAK_JIT_TRACE_PATH", path, "", "Append a CSV line here for each line of the map"},
+		}}, "code compiled at run time is not measured",
+			[]string{"PEAK_JIT_ENABLE"}},
+		{topic{"GPU profiling", []variable{
+			{"PEAK_GPU_TARGET", list(nil), "", "Kernels to profile"},
+			{"PEAK_GPU_TARGET_FILE", path, "", "A file of kernels to profile"},
+			{"PEAK_GPU_MONITOR_ALL", onOff(nil), "off", "Profile every kernel"},
+			{"PEAK_CUDA_EVENT_POOL_CAPACITY", whole[int](nil, 1, 65536), "256", "The most launches timed at once"},
+		}}, "kernels are not measured",
+			[]string{"PEAK_GPU_TARGET", "PEAK_GPU_TARGET_FILE", "PEAK_GPU_MONITOR_ALL"}},
+	}
+}
+
+// declines reports whether a value of a variable in askedForBy does without the feature.
+func declines(text string) bool {
+	switch normalWord(text) {
+	case "local", "rank-local", "none":
+		return true
+	}
+	on, err := parseSwitch(text)
+	return err == nil && !on
+}

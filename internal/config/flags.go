@@ -1,0 +1,108 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Flag is an option of the commands that read a Config.
+type Flag struct {
+	Name, Short string
+	Argument    string // its name in help; "" for a flag that takes none
+	Usage       string
+
+	commands  []string
+	variables []string // those that it beats, or adds to
+	value     value
+}
+
+// An Option is one use of a Flag on the command line.
+type Option struct{ Name, Value string }
+
+// Flags returns the flags of a command.
+func Flags(command string) []Flag {
+	return slices.DeleteFunc(new(settings).flags(), func(f Flag) bool {
+		return !slices.Contains(f.commands, command)
+	})
+}
+
+// flags declares the flags, bound to s.
+func (s *settings) flags() []Flag {
+	all, measuring, attach := []string{"run", "attach", "list"}, []string{"run", "attach"}, []string{"attach"}
+	return []Flag{
+		{"target", "t", "LIST", "functions, comma-separated: symbols, C++ and Fortran names, globs, lib!name; repeatable",
+			all, []string{"PEAK_TARGET"}, list(&s.Targets)},
+		{"target-file", "", "FILE", "a file of functions, one a line; repeatable",
+			all, []string{"PEAK_TARGET_FILE"}, paths(&s.targetFiles)},
+		{"group", "g", "LIST", "groups of functions: BLAS, LAPACK, FFTW, PBLAS, ScaLAPACK; repeatable",
+			all, []string{"PEAK_TARGET_GROUP"}, list(&s.Groups)},
+		{"output", "o", "DIR", "the run folder (default: a new one here, named for the program and job)",
+			measuring, nil, verbatim("path", &s.Output)},
+		{"overhead", "", "R", "the cap on peak's cost: 0.1 (default), 2%, or off to time every call",
+			measuring, []string{"PEAK_OVERHEAD_RATIO", "PEAK_GLOBAL_OVERHEAD_RATIO"}, value{set: s.setOverhead}},
+		{"breakpoint", "", "KIND", "auto (default), jump or trap",
+			all, nil, value{set: s.setBreakpoint}},
+		{"checkpoint", "", "D", "a fixed time between checkpoints, such as 30s, or off (default: it grows with the run)",
+			measuring, nil, value{set: s.setCheckpoint}},
+		{"clock", "", "KIND", "auto (default), or system to do without the cycle counter",
+			measuring, []string{"PEAK_CLOCK"}, either(&s.CycleCounter, "auto", "system")},
+		{"duration", "", "D", "detach after this long, such as 30s (default: at Ctrl-C, or when the processes end)",
+			attach, nil, bind("duration", &s.Duration, parseDuration)},
+		{"allow-seccomp", "", "", "attach even to a process whose seccomp filter could kill it for that",
+			attach, nil, onOff(&s.AllowSeccomp)},
+		{"verbosity", "", "LEVEL", "silent, report, warn (default), info or debug",
+			all, []string{"PEAK_VERBOSITY"}, s.verbosity()},
+	}
+}
+
+// defaultHeartbeat serves --overhead when the environment has switched the heartbeat off.
+const defaultHeartbeat = 100 * time.Millisecond
+
+func (s *settings) setOverhead(text string) error {
+	o := &s.Overhead
+	if normalWord(text) == "off" {
+		o.TargetRatio, o.GlobalRatio, o.Cost, o.DetachCount = 0, 0, 0, 0
+		return nil
+	}
+	share, err := parseRatio(text)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w, or off", err)
+	case share == 0:
+		return errors.New("nothing can be measured for free; give a share such as 1%, or off for no cap")
+	case share > 1 && !strings.Contains(text, "%"):
+		return fmt.Errorf("that would be %g%% of the run time; write %g%% if you mean per cent", share*100, share)
+	}
+	o.TargetRatio, o.GlobalRatio = share, share
+	if o.Heartbeat == 0 {
+		o.Heartbeat = defaultHeartbeat
+	}
+	return nil
+}
+
+func (s *settings) setBreakpoint(text string) error {
+	switch kind := normalWord(text); kind {
+	case "auto", "jump", "trap":
+		s.Breakpoint = kind
+		return nil
+	case "uprobe":
+		return errors.New("uprobes are not available in this version; use auto, jump or trap")
+	}
+	return errors.New("want auto, jump or trap")
+}
+
+func (s *settings) setCheckpoint(text string) error {
+	if normalWord(text) == "off" {
+		s.Checkpoint, s.CheckpointOff = 0, true
+		return nil
+	}
+	interval, err := parseDuration(text)
+	if err != nil {
+		return fmt.Errorf("%w, or off", err)
+	}
+	s.Checkpoint, s.CheckpointOff = interval, false
+	return nil
+}

@@ -1,0 +1,42 @@
+package config
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// The programs that are not worth profiling when the program starts them. A
+// name that ends in * is a prefix.
+const (
+	launchers = "mpirun* mpiexec* ibrun srun jsrun aprun orterun orted prte prterun prted " +
+		"hydra_* pmi_proxy mpispawn"
+	schedulers = "sacct salloc sattach sbatch sbcast scancel scontrol sinfo slurmd slurmstepd squeue sstat " +
+		"bjobs bkill blaunch bqueues bsub lsrun pbs_* pbsdsh pbsnodes qdel qstat qsub"
+	wrappers  = "sh bash dash csh tcsh ksh zsh env time timeout nice nohup numactl taskset stdbuf lmod modulecmd"
+	utilities = "make git ssh scp npm node awk gawk mawk basename cat chmod chown cmp cp cut date df diff dirname du " +
+		"echo egrep expr false fgrep find getconf grep head hostname id ln ls mkdir mktemp mv nproc printf ps pwd " +
+		"readlink realpath rm rmdir sed seq sleep sort stat tail tee test touch tr true uname uniq wc which whoami xargs"
+	interpreters = "python perl lua luajit tclsh"
+)
+
+// SkippedProgram reports whether a descendant of the program is left
+// unprofiled, going by its argv[0]. Its own children are profiled all the same.
+func SkippedProgram(argv0 string, c *Config) bool {
+	name := strings.TrimPrefix(path.Base(argv0), "-") // a login shell has the dash
+	if listed(name, launchers, schedulers, wrappers, utilities) {
+		return true
+	}
+	return !c.ProfileInterpreters && listed(strings.TrimRight(name, "0123456789.-"), interpreters)
+}
+
+func listed(name string, lists ...string) bool {
+	return slices.ContainsFunc(lists, func(list string) bool {
+		for entry := range strings.FieldsSeq(list) {
+			if stem, isPrefix := strings.CutSuffix(entry, "*"); entry == name || isPrefix && strings.HasPrefix(name, stem) {
+				return true
+			}
+		}
+		return false
+	})
+}

@@ -1,0 +1,97 @@
+package config
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const maxTargetFileBytes = 16 << 20
+
+func readTargetFile(path string) ([]string, error) {
+	data, err := readAtMost(path, maxTargetFileBytes+1)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the target file: %w; check --target-file and PEAK_TARGET_FILE", err)
+	}
+	if len(data) > maxTargetFileBytes {
+		return nil, fmt.Errorf("the target file %s is over %d MiB; use globs or groups for that many functions", path, maxTargetFileBytes>>20)
+	}
+	names, err := parseTargetFile(data)
+	if err != nil {
+		return nil, fmt.Errorf("the target file %s: %w", path, err)
+	}
+	return names, nil
+}
+
+func readAtMost(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(f, limit))
+	return data, errors.Join(err, f.Close())
+}
+
+func parseTargetFile(data []byte) ([]string, error) {
+	text := strings.TrimSuffix(decodeText(data), "\x1a") // DOS's end of file
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", " ", "\u00a0", " ").Replace(text)
+	var names []string
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		line = trimName(withoutComment(trimName(line)))
+		if !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) {
+			return nil, fmt.Errorf("line %d is not text; save the file as UTF-8, with one function a line", number)
+		}
+		for _, name := range splitList(line) {
+			if name = unquote(name); name != "" {
+				names = append(names, name)
+			}
+		}
+	}
+	return names, nil
+}
+
+// withoutComment leaves the # of "{lambda()#1}" alone: a comment starts the line or follows a space.
+func withoutComment(line string) string {
+	if strings.HasPrefix(line, "#") {
+		return ""
+	}
+	line, _, _ = strings.Cut(line, " #")
+	return line
+}
+
+// unquote takes off the quotes of a name that was copied from a CSV.
+func unquote(name string) string {
+	if len(name) >= 2 && name[0] == '"' && name[len(name)-1] == '"' {
+		return trimName(strings.ReplaceAll(name[1:len(name)-1], `""`, `"`))
+	}
+	return name
+}
+
+// decodeText knows UTF-16 by its byte-order mark, or by the zero half of its first character.
+func decodeText(data []byte) string {
+	var order binary.ByteOrder
+	switch {
+	case len(data) < 2 || len(data)%2 != 0:
+		return string(data)
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}) || data[0] != 0 && data[1] == 0:
+		order = binary.LittleEndian
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}) || data[0] == 0 && data[1] != 0:
+		order = binary.BigEndian
+	default:
+		return string(data)
+	}
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	return string(utf16.Decode(units))
+}
