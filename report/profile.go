@@ -25,6 +25,22 @@ type Profile struct {
 	Skipped   []Skip     `json:"skipped"`
 	Notes     []string   `json:"notes,omitempty"` // what a reader must know to trust the figures
 	Cost      Cost       `json:"cost"`
+
+	// Parts and MissingRanks are set by Merge, and empty in one supervisor's profile.
+	Parts        []Part `json:"parts,omitempty"`
+	MissingRanks []int  `json:"missing_ranks,omitempty"`
+}
+
+// A Part describes one of the supervisors' profiles that were merged.
+type Part struct {
+	RunID    string  `json:"run_id"`
+	Host     string  `json:"host"`
+	PID      int     `json:"pid"`
+	Rank     int     `json:"rank"`
+	Ranks    int     `json:"ranks"`
+	Elapsed  float64 `json:"elapsed_s"`
+	Complete bool    `json:"complete"`
+	Ending   string  `json:"ending,omitempty"`
 }
 
 // A Function is one row of the profile, summed over threads and processes.

@@ -19,6 +19,15 @@ type Flag struct {
 	value     value
 }
 
+// Synopsis returns the flag as help shows it: "-t, --target LIST".
+func (f Flag) Synopsis() string {
+	long := strings.TrimSpace("--" + f.Name + " " + f.Argument)
+	if f.Short == "" {
+		return long
+	}
+	return "-" + f.Short + ", " + long
+}
+
 // An Option is one use of a Flag on the command line.
 type Option struct{ Name, Value string }
 

@@ -35,7 +35,7 @@ func (s *settings) topics() []topic {
 			{"PEAK_OUTPUT_ALLOW_OVERWRITE", onOff(&s.OverwriteCSV), "off", "Replace a CSV of the same name"},
 			{"PEAK_TEXT_OUTPUT", choice(&s.Table), "auto", "Print the table at the end; auto does, except for one rank of several"},
 			{"PEAK_VERBOSITY", s.verbosity(), "warn", "What is printed on stderr. Errors always are, and files are not affected"},
-			{"PEAK_NAME_TRUNCATE", onOff(&s.CutNames), "off", "Cut long names in the table, instead of giving them a line of their own"},
+			{"PEAK_NAME_TRUNCATE", onOff(&s.CutNames), "off", "Cut long names so that the table fits 100 columns"},
 			{"PEAK_DETACH_TRACE_PATH", verbatim("path", &s.DetachTracePath), "", "Append a CSV line here for each change to a breakpoint"},
 			{"PEAK_DLOPEN_TRACE_PATH", verbatim("path", &s.DlopenTracePath), "", "Append the dlopen counters here, as a CSV line"},
 			{"PEAK_DLOPEN_DEBUG", onOff(&s.DlopenDebug), "off", "Print the dlopen counters on stderr"},

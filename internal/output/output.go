@@ -3,15 +3,154 @@
 package output
 
 import (
+	"strings"
+	"sync"
+	"time"
+
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/console"
 	"github.com/peak-profiler/peak/report"
 )
 
-type Output struct{}
+// An Output belongs to one supervisor. A Profile that is passed to it must not
+// be changed afterwards.
+type Output struct {
+	places
+	config *config.Config
+	log    *console.Log
+	save   func(folder string, p *report.Profile) error
 
-func New(c *config.Config, log *console.Log, program string) *Output { return &Output{} }
-func (o *Output) RunID() string                                      { return "" }
-func (o *Output) Checkpoint(p *report.Profile)                       {}
-func (o *Output) Interim(p *report.Profile)                          {}
-func (o *Output) Finish(p *report.Profile)                           {}
+	// The table waits tableWait for the files, and peak waits diskWait more.
+	tableWait, diskWait time.Duration
+
+	mu       sync.Mutex
+	pending  *report.Profile // the latest checkpoint that is not being written yet
+	writing  bool
+	finished bool
+	writer   sync.WaitGroup
+	warnOnce sync.Once
+}
+
+// New decides where the results of a run of program go. It touches no disk.
+func New(c *config.Config, log *console.Log, program string) *Output {
+	return &Output{
+		places: newPlaces(c, program), config: c, log: log, save: report.Save,
+		tableWait: 2 * time.Second, diskWait: 2 * time.Minute,
+	}
+}
+
+// RunID returns the value for Profile.RunID.
+func (o *Output) RunID() string { return o.runID }
+
+// Checkpoint has p written to the run folder, and returns at once. If the disk
+// cannot keep up, only the latest profile is written.
+func (o *Output) Checkpoint(p *report.Profile) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.finished {
+		return
+	}
+	o.pending = p
+	if !o.writing {
+		o.writing = true
+		o.writer.Go(o.writeCheckpoints)
+	}
+}
+
+func (o *Output) writeCheckpoints() {
+	for p := o.takePending(); p != nil; p = o.takePending() {
+		if err := o.save(o.folder, p); err != nil {
+			o.warnOnce.Do(func() {
+				o.log.Warnf("cannot write a checkpoint to %s: %v; %s", o.shortName(o.folder), cause(err), remedy(err, "-o"))
+			})
+		}
+	}
+}
+
+func (o *Output) takePending() *report.Profile {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	p := o.pending
+	o.pending, o.writing = nil, p != nil
+	return p
+}
+
+// Interim prints the table so far.
+func (o *Output) Interim(p *report.Profile) { o.log.Report(o.table(p, true)) }
+
+// Finish writes the run folder and the CSV, and prints the table. The files go
+// first, since stderr can block; but a stalled disk holds up the table only briefly.
+func (o *Output) Finish(p *report.Profile) {
+	o.mu.Lock()
+	o.pending, o.finished = nil, true
+	o.mu.Unlock()
+
+	done := make(chan outcome, 1)
+	go func() { done <- o.writeFiles(p) }()
+	result, ended := await(done, o.tableWait)
+	if o.wantsTable(p) {
+		// Without a run folder, this is the only chance to see every row.
+		o.log.Report(o.table(p, result.saved))
+	}
+	if !ended {
+		o.log.Warnf("still waiting for the disk that holds %s", o.shortName(o.folder))
+		result, ended = await(done, o.diskWait)
+	}
+	if !ended {
+		o.log.Errorf("gave up on writing %s after %v; check that file system, or choose another with -o", o.shortName(o.folder), o.diskWait)
+		return
+	}
+	o.tell(result, o.wantsTable(p))
+}
+
+// An outcome is what became of the files.
+type outcome struct {
+	saved   bool // in the run folder
+	saveErr error
+	csv     csvOutcome
+}
+
+func (o *Output) writeFiles(p *report.Profile) outcome {
+	o.writer.Wait() // or a checkpoint could land on top of the final profile
+	err := o.save(o.folder, p)
+	return outcome{saved: err == nil, saveErr: err, csv: o.writeCSV(p)}
+}
+
+func await(done <-chan outcome, limit time.Duration) (result outcome, ended bool) {
+	select {
+	case result = <-done:
+		return result, true
+	case <-time.After(limit):
+		return result, false
+	}
+}
+
+func (o *Output) tell(result outcome, afterTable bool) {
+	folder := o.shortName(o.folder)
+	if err := result.saveErr; err != nil {
+		o.log.Errorf("cannot write the run folder %s: %v; %s", folder, cause(err), remedy(err, "-o"))
+	}
+	o.tellCSV(result.csv)
+	if !result.saved {
+		return
+	}
+	if afterTable {
+		o.log.Report("To see it all: peak report " + shellWord(folder) + "\n")
+	} else {
+		o.log.Infof("wrote the run folder %s", folder)
+	}
+}
+
+func (o *Output) wantsTable(p *report.Profile) bool {
+	return o.config.Table == config.Always || o.config.Table == config.Auto && !rankLocal(p)
+}
+
+// rankLocal reports whether p is one rank's share of a larger job.
+func rankLocal(p *report.Profile) bool { return p.Ranks > 1 && len(p.Parts) == 0 }
+
+func (o *Output) table(p *report.Profile, brief bool) string {
+	var text strings.Builder
+	text.WriteByte('\n')                                                                          // the program's last line may lack its end
+	_ = report.WriteText(&text, p, report.TextOptions{Brief: brief, CutNames: o.config.CutNames}) // a Builder takes everything
+	return text.String()
+}

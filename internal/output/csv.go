@@ -1,0 +1,60 @@
+package output
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/peak-profiler/peak/internal/atomicfile"
+	"github.com/peak-profiler/peak/report"
+)
+
+// A csvOutcome is what became of PEAK's CSV.
+type csvOutcome struct {
+	path    string // "" if there was nothing to write
+	err     error
+	instead string // where it went because path was taken
+}
+
+func (o *Output) writeCSV(p *report.Profile) csvOutcome {
+	if len(p.Functions) == 0 {
+		return csvOutcome{}
+	}
+	write := func(path string) error {
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		return atomicfile.Write(path, atomicfile.Options{Replace: o.config.OverwriteCSV}, func(w io.Writer) error {
+			return report.WriteCSV(w, p)
+		})
+	}
+	result := csvOutcome{path: o.csvPath(p)}
+	// PIDs repeat, in containers above all, and the second run has a right to its CSV too.
+	if result.err = write(result.path); errors.Is(result.err, fs.ErrExist) {
+		aside := filepath.Join(report.RunDir(o.folder, p.RunID), filepath.Base(result.path))
+		if write(aside) == nil {
+			result.instead = aside
+		}
+	}
+	return result
+}
+
+func (o *Output) tellCSV(result csvOutcome) {
+	path := o.shortName(result.path)
+	switch {
+	case result.path == "":
+	case result.err == nil:
+		o.log.Infof("wrote %s", path)
+	case result.instead != "":
+		o.log.Warnf("%s exists and is kept, so this run's CSV is %s; PEAK_OUTPUT_ALLOW_OVERWRITE=1 replaces a regular file",
+			path, o.shortName(result.instead))
+	default:
+		setting := "PEAK_STATSLOG_PATH"
+		if o.csvTemplate != "" {
+			setting = "PEAK_STATSLOG_TEMPLATE"
+		}
+		o.log.Errorf("cannot write the CSV %s: %v; %s", path, cause(result.err), remedy(result.err, setting))
+	}
+}

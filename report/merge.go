@@ -1,0 +1,147 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Merge adds profiles up, matching functions by name and module. The profiles
+// are left as they are, and may be merged ones themselves. The result takes its
+// identity from the first, and is complete only if they all are and no rank of
+// their runs is missing.
+func Merge(profiles ...*Profile) *Profile {
+	var m merger
+	for _, p := range profiles {
+		m.add(p)
+	}
+	return m.result()
+}
+
+// A merger takes one profile at a time, so that a large job's need not all be in memory.
+type merger struct {
+	sum       Profile
+	functions []*functionSum
+	byKey     map[functionKey]*functionSum
+	skipped   map[Skip]bool
+	noted     map[string]bool
+}
+
+type functionKey struct{ name, module string }
+
+func (m *merger) add(p *Profile) {
+	sum := &m.sum
+	if m.byKey == nil {
+		m.byKey, m.skipped, m.noted = map[functionKey]*functionSum{}, map[Skip]bool{}, map[string]bool{}
+		*sum = Profile{RunID: p.RunID, Command: slices.Clone(p.Command), Host: p.Host, PID: p.PID, Rank: p.Rank, Started: p.Started}
+	}
+	if p.Started.Before(sum.Started) {
+		sum.Started = p.Started
+	}
+	sum.Ranks = max(sum.Ranks, p.ranks())
+	sum.Elapsed = max(sum.Elapsed, p.Elapsed)
+	sum.Parts = append(sum.Parts, p.parts()...)
+	sum.Skipped = appendNew(sum.Skipped, p.Skipped, m.skipped)
+	sum.Notes = appendNew(sum.Notes, p.Notes, m.noted)
+	sum.Cost.add(p.Cost)
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		key := functionKey{f.Name, f.Module}
+		if m.byKey[key] == nil {
+			m.byKey[key] = newFunctionSum(f)
+			m.functions = append(m.functions, m.byKey[key])
+		}
+		m.byKey[key].add(f)
+	}
+}
+
+func (m *merger) result() *Profile {
+	sum := &m.sum
+	for _, f := range m.functions {
+		sum.Functions = append(sum.Functions, f.result())
+	}
+	sum.MissingRanks = missingRanks(sum.Parts)
+	sum.Complete = len(sum.Parts) > 0 && len(sum.MissingRanks) == 0 && checkpoints(sum.Parts) == 0
+	sum.Ending = commonEnding(sum.Parts)
+	return sum
+}
+
+func appendNew[T comparable](list, more []T, seen map[T]bool) []T {
+	for _, item := range more {
+		if !seen[item] {
+			seen[item] = true
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// add sums what is spent and keeps the worst of the rest, since ranks run side by side.
+func (c *Cost) add(more Cost) {
+	c.Budget = max(c.Budget, more.Budget)
+	c.TimedCall = max(c.TimedCall, more.TimedCall)
+	c.CountedCall = max(c.CountedCall, more.CountedCall)
+	c.Paused = max(c.Paused, more.Paused)
+	c.Share = max(c.Share, more.Share)
+	c.Calls += more.Calls
+	c.Detaches += more.Detaches
+	c.Reattaches += more.Reattaches
+}
+
+func checkpoints(parts []Part) (n int) {
+	for _, part := range parts {
+		if !part.Complete {
+			n++
+		}
+	}
+	return n
+}
+
+// missingRanks returns the ranks that any of the parts' runs lacks.
+func missingRanks(parts []Part) []int {
+	type runRank struct {
+		run  string
+		rank int
+	}
+	present, sizes := map[runRank]bool{}, map[string]int{}
+	for _, part := range parts {
+		present[runRank{part.RunID, part.Rank}] = true
+		sizes[part.RunID] = max(sizes[part.RunID], part.Ranks)
+	}
+	missing := map[int]bool{}
+	var ranks []int
+	for run, size := range sizes {
+		for rank := range min(size, maxRanks) {
+			if !present[runRank{run, rank}] && !missing[rank] {
+				missing[rank] = true
+				ranks = append(ranks, rank)
+			}
+		}
+	}
+	slices.Sort(ranks)
+	return ranks
+}
+
+// commonEnding lists the parts' endings, the rarest first: that is the one that went wrong.
+func commonEnding(parts []Part) string {
+	const most = 3
+	var endings []string
+	times := map[string]int{}
+	for _, part := range parts {
+		if part.Ending == "" {
+			continue
+		}
+		if times[part.Ending]++; times[part.Ending] == 1 {
+			endings = append(endings, part.Ending)
+		}
+	}
+	if len(endings) == 1 && times[endings[0]] == len(parts) {
+		return endings[0]
+	}
+	slices.SortFunc(endings, func(a, b string) int { return cmp.Or(times[a]-times[b], strings.Compare(a, b)) })
+	for i, ending := range endings {
+		endings[i] = fmt.Sprintf("%s (%d of %d)", ending, times[ending], len(parts))
+	}
+	return someOf(endings, most)
+}

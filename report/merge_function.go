@@ -1,0 +1,100 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// A functionSum is one Function over the profiles merged so far.
+type functionSum struct {
+	Function
+	aliased       map[string]bool
+	likely        uint64 // the sum of likelyCount
+	likelyUntimed uint64 // the part of it that comes with no time
+	variance      float64
+	unbounded     bool // some estimate has no error bound
+}
+
+func newFunctionSum(first *Function) *functionSum {
+	return &functionSum{
+		Function: Function{Name: first.Name, Requested: first.Requested, Module: first.Module, Breakpoint: first.Breakpoint},
+		aliased:  map[string]bool{},
+	}
+}
+
+func (s *functionSum) add(f *Function) {
+	s.Aliases = appendNew(s.Aliases, f.Aliases, s.aliased)
+	if f.Breakpoint == trap {
+		s.Breakpoint = trap
+	}
+	s.Count = addCounts(s.Count, f.Count)
+	s.Unfinished = addCounts(s.Unfinished, f.Unfinished)
+	s.likely = addCounts(s.likely, f.likelyCount())
+	s.Detached = s.Detached || f.Detached
+	s.Reattached = s.Reattached || f.Reattached
+	s.Overhead += f.Overhead
+	s.ThreadCount += f.ThreadCount
+	s.Threads = append(s.Threads, f.Threads...)
+	if f.Time == nil {
+		s.Untimed = cmp.Or(s.Untimed, f.Untimed)
+		s.likelyUntimed = addCounts(s.likelyUntimed, f.likelyCount())
+	} else {
+		s.addTime(f.Time)
+	}
+}
+
+func (s *functionSum) addTime(t *Time) {
+	if s.Time == nil {
+		s.Time = &Time{ThreadMin: t.ThreadMin}
+	}
+	sum := s.Time
+	sum.Total += t.Total
+	sum.Exclusive += t.Exclusive
+	sum.CallMax = extreme(sum.CallMax, t.CallMax, math.Max)
+	sum.CallMin = extreme(sum.CallMin, t.CallMin, math.Min)
+	sum.ThreadMax = max(sum.ThreadMax, t.ThreadMax)
+	sum.ThreadMin = min(sum.ThreadMin, t.ThreadMin)
+	sum.Estimated = cmp.Or(sum.Estimated, t.Estimated)
+	sum.ExclusiveEstimated = sum.ExclusiveEstimated || t.ExclusiveEstimated
+	// Supervisors sample independently, so their errors add in quadrature.
+	if t.Error != nil {
+		s.variance += *t.Error * *t.Error
+	} else if t.Estimated != "" {
+		s.unbounded = true
+	}
+}
+
+// extreme never returns b, which belongs to the caller.
+func extreme(a, b *float64, choose func(x, y float64) float64) *float64 {
+	switch {
+	case b == nil:
+		return a
+	case a == nil:
+		return new(*b)
+	}
+	*a = choose(*a, *b)
+	return a
+}
+
+func (s *functionSum) result() Function {
+	f := s.Function
+	f.Threads = slices.Clip(f.Threads)
+	if f.Detached && s.likely > f.Count {
+		f.CountEstimate = s.likely
+	}
+	if f.Time == nil {
+		return f
+	}
+	f.Untimed = ""
+	if s.likelyUntimed > 0 {
+		// Left as it is, the total would pass for that of all the calls.
+		scale := float64(s.likely) / float64(max(s.likely-s.likelyUntimed, 1))
+		f.Time.Total *= scale
+		f.Time.Exclusive *= scale
+		f.Time.Estimated, f.Time.ExclusiveEstimated = "scaled up from the ranks that timed it", true
+	} else if f.Time.Estimated != "" && !s.unbounded {
+		f.Time.Error = new(math.Sqrt(s.variance))
+	}
+	return f
+}

@@ -1,0 +1,122 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// legend explains the marks that the table used, and no others.
+func (t *text) legend(shown []*Function) {
+	t.out.WriteByte('\n')
+	var reasons []string
+	seen := map[string]bool{"": true}
+	for _, f := range shown {
+		if f.Time != nil {
+			reasons = appendNew(reasons, []string{f.Time.Estimated}, seen)
+		}
+	}
+	anyShown := func(has func(f *Function) bool) bool { return slices.ContainsFunc(shown, has) }
+	if len(reasons) > 0 {
+		t.paragraph("", "~  an estimate: %s. The error is a 95%% confidence bound on the total.", strings.Join(reasons, "; "))
+	} else if anyShown(func(f *Function) bool { return f.Time != nil && f.Time.ExclusiveEstimated }) {
+		t.paragraph("", "~  an estimate, since the times of the functions it calls are.")
+	}
+	if anyShown(func(f *Function) bool { return f.Detached || f.Reattached }) {
+		t.paragraph("", "*  detached to save time (** and reattached), so > marks a lower bound. --overhead off prevents it.")
+	}
+	if anyShown(func(f *Function) bool { return f.Unfinished > 0 }) {
+		t.paragraph("", "Unfinished calls are counted, with their time so far.")
+	}
+	if runTime := t.p.runTime(); anyShown(func(f *Function) bool {
+		return f.Time != nil && f.ThreadCount > 1 && f.Time.Total > runTime
+	}) {
+		t.paragraph("", "Times are summed over threads, so a share can pass 100%%.")
+	}
+}
+
+// caveats covers all functions, those that the table had no room for too.
+func (t *text) caveats() {
+	var traps []string
+	var untimed, skipped reasonGroups
+	for i := range t.p.Functions {
+		f := &t.p.Functions[i]
+		if f.Breakpoint == trap {
+			traps = append(traps, f.Name)
+		}
+		if f.Time == nil {
+			untimed.add(f.Untimed, f.Name)
+		}
+	}
+	for _, skip := range t.p.Skipped {
+		skipped.add(skip.Reason, cmp.Or(skip.Name, skip.Requested))
+	}
+	if len(traps) > 0 {
+		t.paragraph("", "Trap breakpoints, which are slow and end the program if peak is killed: %s", someOf(traps, t.most.names))
+	}
+	t.groups("Counted but not timed:", untimed)
+	t.groups("Not measured:", skipped)
+	for i, note := range t.p.Notes {
+		if i == t.most.notes {
+			t.paragraph("", "... and %s, which peak report shows.", plural(len(t.p.Notes)-i, "more note"))
+			break
+		}
+		t.paragraph("", "Note: %s", note)
+	}
+}
+
+// reasonGroups holds names by reason, in order of first appearance.
+type reasonGroups struct {
+	reasons []string
+	names   map[string][]string
+}
+
+func (g *reasonGroups) add(reason, name string) {
+	if g.names == nil {
+		g.names = map[string][]string{}
+	}
+	if g.names[reason] == nil {
+		g.reasons = append(g.reasons, reason)
+	}
+	g.names[reason] = append(g.names[reason], name)
+}
+
+func (t *text) groups(title string, g reasonGroups) {
+	if len(g.reasons) == 0 {
+		return
+	}
+	t.paragraph("", "%s", title)
+	shown := min(len(g.reasons), t.most.reasons)
+	for _, reason := range g.reasons[:shown] {
+		if names := g.names[reason]; len(names) == 1 {
+			t.paragraph("  ", "%s: %s", names[0], reason)
+		} else {
+			t.paragraph("  ", "%s (%d): %s", reason, len(names), someOf(names, t.most.names))
+		}
+	}
+	hidden := 0
+	for _, reason := range g.reasons[shown:] {
+		hidden += len(g.names[reason])
+	}
+	if hidden > 0 {
+		t.paragraph("  ", "... and %d more, which peak report shows.", hidden)
+	}
+}
+
+func (t *text) cost() {
+	c := t.p.Cost
+	line := "Profiling cost " + percent(c.Share) + " of the run"
+	if c.Budget > 0 {
+		line += fmt.Sprintf(" (cap %.4g%%)", c.Budget*100)
+	}
+	line += ": " + duration(c.Calls) + " in calls"
+	if c.TimedCall > 0 {
+		line += " (" + duration(c.TimedCall) + " to time one)"
+	}
+	line += ", " + duration(c.Paused) + " paused"
+	if c.Detaches > 0 {
+		line += fmt.Sprintf("; %d detached, %d reattached", c.Detaches, c.Reattaches)
+	}
+	t.paragraph("", "%s.", line)
+}
