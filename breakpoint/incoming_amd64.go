@@ -1,0 +1,101 @@
+package breakpoint
+
+import (
+	"fmt"
+	"slices"
+)
+
+// incoming is a direct branch into bytes that a plan wants to take.
+type incoming struct {
+	decoded
+	function Range // the code around it; empty if unknown
+}
+
+type verdict uint8
+
+const (
+	notBranch verdict = iota
+	isBranch
+	undecided
+)
+
+// branchesInto returns the branches that land in r, leaving out calls of the
+// function: at its entry only its own jumps count.
+func (f *function) branchesInto(r Range) ([]incoming, error) {
+	if !f.scanned.covers(r) {
+		if err := f.rescan(f.extent[0]); err != nil {
+			return nil, err
+		}
+	}
+	var branches []incoming
+	for _, s := range f.shortBranchesInto(f.found.branchesInto(r), r) {
+		if s.to == f.Addr && !f.owns(s.from) {
+			continue
+		}
+		switch branch, verdict := f.confirm(s); {
+		case verdict == isBranch && (s.to != f.Addr || !branch.isCall()):
+			branches = append(branches, branch)
+		case verdict == undecided && !f.options.AllowUnsafe:
+			return nil, fmt.Errorf("code at %#x that cannot be decoded may branch to %s", s.from, f.place(s.to))
+		}
+	}
+	return branches, nil
+}
+
+// rescan widens the findings from the first five bytes to everything that a
+// window can take, and to branches from all of other.
+func (f *function) rescan(other Range) (err error) {
+	text, _ := f.textAt(f.Addr)
+	wanted := Range{f.Addr, f.Addr + maxEntryWindow}.widened(shortReach+maxWindowReach+2*maxInstruction, text)
+	if f.scanned == wanted && (f.isSmall() || slices.Contains(f.sources, other)) {
+		return nil
+	}
+	f.sources = append(f.sources, other)
+	if f.found, err = f.scan(slices.Concat(f.extent, f.sources), []Range{wanted}); err == nil {
+		f.scanned = wanted
+	}
+	return err
+}
+
+// confirm decodes from the start of the function around a suspect.
+func (f *function) confirm(s suspect) (incoming, verdict) {
+	around, ok := rangeAt(f.extent, s.from)
+	if !ok {
+		around, ok = f.functionAt(s.from)
+	}
+	if ok {
+		branch, verdict := f.decodeUpTo(s, around.Start)
+		return incoming{branch, around}, verdict
+	}
+	// No bounds are known. One of any fifteen bytes starts an instruction, so
+	// the suspect is cleared if decoding clears it from each that leads there.
+	const runUp = 96
+	text, _ := f.textAt(s.from)
+	first := Range{s.from, s.from}.widened(runUp, text).Start
+	result := undecided
+	for start := first; start < first+maxInstruction && start <= s.from; start++ {
+		switch branch, verdict := f.decodeUpTo(s, start); verdict {
+		case isBranch:
+			return incoming{decoded: branch}, isBranch
+		case notBranch:
+			result = notBranch
+		}
+	}
+	return incoming{}, result
+}
+
+func (f *function) decodeUpTo(s suspect, start uint64) (branch decoded, result verdict) {
+	text, _ := f.textAt(start)
+	result = undecided
+	f.reader.walk(Range{start, min(s.from+maxInstruction, text.End)}, func(in *instruction, code []byte) bool {
+		if in.end() <= s.from {
+			return true
+		}
+		result = notBranch
+		if in.isBranch() && in.target == s.to && in.addr+uint64(in.opcodeAt) == s.from {
+			branch, result = withBytes(in, code), isBranch
+		}
+		return false
+	})
+	return branch, result
+}

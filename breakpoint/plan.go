@@ -1,0 +1,79 @@
+package breakpoint
+
+// Plan is a breakpoint at link-time addresses. It never changes, and can be
+// placed in any number of processes.
+type Plan struct {
+	kind     Kind
+	whyTrap  string
+	mayFault bool // some displaced instruction can fault
+	body     []byte
+	links    []link
+	edits    []edit // in install order, the entry last
+	moves    []Move // To is an offset in body
+}
+
+// link is a field of the body that refers to the module.
+type link struct {
+	at       int // the field's offset
+	next     int // the offset that a relative field counts from
+	absolute bool
+	target   uint64
+}
+
+// edit is a patch that sends control to the handler or into the body.
+type edit struct {
+	addr uint64
+	old  []byte // all the displaced bytes, of which the patch covers the first
+	form editForm
+	to   int // an offset in the body, unless this is the entry
+}
+
+type editForm uint8
+
+const (
+	writeJump editForm = iota
+	writeTrap
+	writeDisplacement // of a branch that stays in place
+)
+
+// Kind says how calls reach the handler.
+func (p *Plan) Kind() Kind { return p.kind }
+
+// WhyTrap says why no jump was safe. It is empty for a Jump.
+func (p *Plan) WhyTrap() string { return p.whyTrap }
+
+// BodySize is the length of the Body of any Breakpoint placed from p.
+func (p *Plan) BodySize() int { return len(p.body) }
+
+// Place binds the plan to a process in which the module is loaded at bias,
+// calls go to handler, and Body will be written at body. Both must be within
+// 2 GiB of the module.
+func (p *Plan) Place(bias, handler, body uint64) (*Breakpoint, error) {
+	b := &Breakpoint{
+		Body:    append([]byte(nil), p.body...),
+		Patches: make([]Patch, len(p.edits)),
+		tails:   make([][]byte, len(p.edits)),
+		moves:   make([]Move, len(p.moves)),
+	}
+	for _, l := range p.links {
+		if err := l.fill(b.Body, bias, body); err != nil {
+			return nil, err
+		}
+	}
+	for i, e := range p.edits {
+		to := body + uint64(e.to)
+		if i == len(p.edits)-1 {
+			to = handler
+		}
+		code, err := e.encode(bias, to)
+		if err != nil {
+			return nil, err
+		}
+		b.Patches[i] = Patch{Addr: bias + e.addr, Old: append([]byte(nil), e.old[:len(code)]...), New: code}
+		b.tails[i] = e.old[len(code):]
+	}
+	for i, m := range p.moves {
+		b.moves[i] = Move{From: bias + m.From, To: body + m.To}
+	}
+	return b, nil
+}

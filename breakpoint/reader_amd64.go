@@ -1,0 +1,48 @@
+package breakpoint
+
+import "fmt"
+
+// reader streams a module through one small buffer.
+type reader struct {
+	module Module
+	buffer [32 << 10]byte
+	held   Range
+}
+
+// read returns the start of r: less than all where the buffer or the segment
+// ends first. The bytes are valid until the next read.
+func (rd *reader) read(r Range) []byte {
+	if r.Start >= r.End || r.Start > maxAddress {
+		return nil
+	}
+	r.End = min(r.End, r.Start+uint64(len(rd.buffer)))
+	if !rd.held.covers(r) {
+		n, _ := rd.module.ReadAt(rd.buffer[:r.size()], int64(r.Start)) // the count says it all
+		r.End = r.Start + uint64(max(n, 0))
+		rd.held = r
+	}
+	return rd.buffer[r.Start-rd.held.Start : r.End-rd.held.Start]
+}
+
+// walk visits the instructions of r, with their bytes, while visit returns true.
+// It returns the end of the last that it visited. visit must not read.
+func (rd *reader) walk(r Range, visit func(*instruction, []byte) bool) uint64 {
+	var in instruction
+	for addr := r.Start; ; {
+		code, from := rd.read(Range{addr, r.End}), addr
+		for in.measure(code, addr) {
+			addr = in.end()
+			if !visit(&in, code) {
+				return addr
+			}
+			code = code[in.size:]
+		}
+		if addr == from { // else the buffer may have cut an instruction
+			return addr
+		}
+	}
+}
+
+func errUnreadable(addr uint64) error {
+	return fmt.Errorf("the module's code at %#x cannot be read; the file may be damaged", addr)
+}

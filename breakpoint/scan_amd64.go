@@ -1,0 +1,201 @@
+package breakpoint
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+const (
+	wholeTextLimit = 2 << 20 // text up to this size is scanned whole
+	neighbourhood  = 2 << 10 // else this much on each side of a function
+	exitReach      = 512     // and this much wherever it jumps out to
+	shortReach     = 130     // how far from its target a rel8 branch can start
+	longestPattern = 7       // ff, ModRM, SIB, disp32
+)
+
+// suspect is a run of bytes that would be a direct branch, if an instruction
+// has its opcode there.
+type suspect struct{ from, to uint64 }
+
+// findings are the result of a scan.
+type findings struct {
+	branches []suspect // rel32 only, sorted by target
+	indirect []uint64  // what may be indirect jumps, sorted
+}
+
+func (f *findings) branchesInto(r Range) []suspect {
+	byTarget := func(s suspect, addr uint64) int { return cmp.Compare(s.to, addr) }
+	from, _ := slices.BinarySearchFunc(f.branches, r.Start, byTarget)
+	to, _ := slices.BinarySearchFunc(f.branches, r.End, byTarget)
+	return f.branches[from:to:to]
+}
+
+// filter is a set of addresses that may also claim to hold others.
+type filter struct {
+	bounds Range
+	bits   [1 << 12]uint64
+}
+
+func (f *filter) add(r Range) {
+	if f.bounds.size() == 0 {
+		f.bounds = r
+	}
+	f.bounds = Range{min(f.bounds.Start, r.Start), max(f.bounds.End, r.End)}
+	for a := r.Start; a < r.End; a++ {
+		f.bits[a/64%uint64(len(f.bits))] |= 1 << (a % 64)
+	}
+}
+
+func (f *filter) has(a uint64) bool {
+	return f.bits[a/64%uint64(len(f.bits))]>>(a%64)&1 != 0 && f.bounds.contains(a)
+}
+
+// scanner looks for branches by their bytes alone, which is far faster than
+// decoding and misses none.
+type scanner struct {
+	findings
+	wanted filter
+	region Range
+	exits  []uint64 // targets of jumps that leave the region
+}
+
+// scan finds the rel32 branches into wanted, other than calls to the start of a
+// range, from wherever code that belongs with functions can be.
+func (b *batch) scan(functions, wanted []Range) (findings, error) {
+	s := &b.scanner
+	*s = scanner{}
+	for _, r := range wanted {
+		s.wanted.add(r)
+	}
+	var err error
+	if b.isSmall() {
+		err = s.scanAll(&b.reader, b.text)
+	} else if err = s.scanAll(&b.reader, b.surroundings(functions, neighbourhood)); err == nil {
+		// A stripped module does not name its cold parts, but jumps lead there.
+		exits := make([]Range, len(s.exits))
+		for i, to := range s.exits {
+			exits[i] = Range{to, to + exitReach}
+		}
+		err = s.scanAll(&b.reader, b.surroundings(exits, 0))
+	}
+	slices.SortFunc(s.branches, func(a, b suspect) int {
+		return cmp.Or(cmp.Compare(a.to, b.to), cmp.Compare(a.from, b.from))
+	})
+	slices.Sort(s.indirect)
+	return findings{slices.Compact(s.branches), s.indirect}, err
+}
+
+func (b *batch) isSmall() bool {
+	var size uint64
+	for _, r := range b.text {
+		size += min(r.size(), wholeTextLimit+1)
+	}
+	return size <= wholeTextLimit
+}
+
+// surroundings returns the text within margin of any of ranges.
+func (b *batch) surroundings(ranges []Range, margin uint64) []Range {
+	var regions []Range
+	for _, r := range ranges {
+		if text, ok := b.textAt(r.Start); ok {
+			regions = append(regions, r.widened(margin, text))
+		}
+	}
+	return union(regions)
+}
+
+func (s *scanner) scanAll(rd *reader, regions []Range) error {
+	for _, s.region = range regions {
+		for addr := s.region.Start; addr < s.region.End; {
+			code := rd.read(Range{addr, s.region.End})
+			done := s.scanWords(code, addr)
+			if addr+uint64(len(code)) == s.region.End {
+				var last [32]byte
+				left := copy(last[:], code[done:])
+				s.scanWords(last[:], addr+uint64(done))
+				done += left
+			} else if done == 0 {
+				return errUnreadable(addr + uint64(len(code)))
+			}
+			addr += uint64(done)
+		}
+	}
+	return nil
+}
+
+// scanWords tests eight positions at a time, and returns how many it tested:
+// all but fewer than sixteen.
+func (s *scanner) scanWords(code []byte, addr uint64) int {
+	const each = 0x0101010101010101
+	at := 0
+	for ; at+8+longestPattern < len(code); at += 8 {
+		word := code[at : at+9]
+		first, second := binary.LittleEndian.Uint64(word), binary.LittleEndian.Uint64(word[1:])
+		// Each of these has a zero byte where its pattern starts.
+		direct := first&(0xfe*each) ^ 0xe8*each
+		conditional := (first ^ 0x0f*each) | (second&(0xf0*each) ^ 0x80*each)
+		indirect := ^first | (second&(0x38*each) ^ 0x20*each)
+		hits := ((direct-each)&^direct | (conditional-each)&^conditional | (indirect-each)&^indirect) & (0x80 * each)
+		for ; hits != 0; hits &= hits - 1 {
+			i := at + bits.TrailingZeros64(hits)/8
+			s.examine(code[i:i+longestPattern], addr+uint64(i))
+		}
+	}
+	return at
+}
+
+func (s *scanner) examine(code []byte, addr uint64) {
+	var to uint64
+	switch {
+	case code[0] == 0xe8:
+		if to = addr + 5 + signed32(code[1:]); s.wanted.has(to-1) && s.wanted.has(to) {
+			s.branches = append(s.branches, suspect{addr, to})
+		}
+		return
+	case code[0] == 0xe9:
+		to = addr + 5 + signed32(code[1:])
+	case code[0] == 0x0f && code[1]&0xf0 == 0x80:
+		to = addr + 6 + signed32(code[2:])
+	default:
+		if mayDispatch(code) {
+			s.indirect = append(s.indirect, addr)
+		}
+		return
+	}
+	if s.wanted.has(to) {
+		s.branches = append(s.branches, suspect{addr, to})
+	}
+	const largestModule = 1 << 28 // further than this, the bytes are no jump
+	if !s.region.contains(to) && to-addr+largestModule < 2*largestModule {
+		s.exits = append(s.exits, to)
+	}
+}
+
+// mayDispatch says whether code starts with the opcode of an indirect jump that
+// could stay in its function: not one through the GOT, nor a misaligned one.
+func mayDispatch(code []byte) bool {
+	if code[0] != 0xff || code[1]&0x38 != 0x20 || code[1] == 0x25 {
+		return false
+	}
+	mod, displacement := code[1]>>6, code[2]
+	if code[1]&7 == 4 {
+		displacement = code[3]
+	}
+	return mod == 0 || mod == 3 || displacement%8 == 0
+}
+
+// shortBranchesInto appends what may be rel8 branches into r.
+func (b *batch) shortBranchesInto(found []suspect, r Range) []suspect {
+	text, _ := b.textAt(r.Start)
+	near := r.widened(shortReach, text)
+	code := b.reader.read(near)
+	for i := 1; i < len(code); i++ {
+		from := near.Start + uint64(i) - 1
+		if to := from + 2 + uint64(int8(code[i])); to-r.Start < r.size() && oneByteForms[code[i-1]] == 'r' {
+			found = append(found, suspect{from, to})
+		}
+	}
+	return found
+}
