@@ -1,0 +1,144 @@
+package symbols
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/hex"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const (
+	debugFolder = "/usr/lib/debug"
+	gnuBuildID  = 3
+	maxNotes    = 64 << 10
+	// A larger debug file must have a build ID: its checksum would delay the start by seconds.
+	maxChecksummed = 2 << 30
+)
+
+// A debugFile holds the symbols and DWARF that were stripped from a File.
+type debugFile struct {
+	object
+	file *os.File
+	size int64
+}
+
+func openDebugFile(path string) *debugFile {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not block
+	if err != nil {
+		return nil
+	}
+	d := &debugFile{object: object{r: file}, file: file}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		if _, err := d.readHeader(0); err == nil {
+			d.size = info.Size()
+			return d
+		}
+	}
+	d.close()
+	return nil
+}
+
+func (d *debugFile) close() { _ = d.file.Close() }
+
+// debugFile returns the separate debug file, or nil.
+func (f *File) debugFile() *debugFile {
+	switch {
+	case f.debug != nil:
+	case f.debugPath == nil:
+		f.debugPath = new(string)
+		if f.debug = f.findDebugFile(); f.debug != nil {
+			*f.debugPath = f.debug.file.Name()
+		}
+	case *f.debugPath != "":
+		// After a Release. The file may have been rebuilt since.
+		f.debug = f.findDebugFile()
+	}
+	return f.debug
+}
+
+// findDebugFile looks where gdb does, and takes only a file from the same build.
+func (f *File) findDebugFile() *debugFile {
+	if f.section(".debug_info") != nil && f.hasSymtab() {
+		return nil
+	}
+	var paths []string
+	id := f.note("GNU", gnuBuildID)
+	if len(id) > 1 {
+		digits := hex.EncodeToString(id)
+		paths = append(paths, filepath.Join(debugFolder, ".build-id", digits[:2], digits[2:]+".debug"))
+	}
+	name, checksum := f.debugLink()
+	if name != "" {
+		folder := filepath.Dir(f.Path)
+		paths = append(paths, filepath.Join(folder, name), filepath.Join(folder, ".debug", name), filepath.Join(debugFolder, folder, name))
+	}
+	for _, path := range paths {
+		if path == filepath.Clean(f.Path) {
+			continue
+		}
+		if d := openDebugFile(filepath.Join(f.root, path)); d != nil {
+			if d.belongsTo(id, name != "", checksum) {
+				return d
+			}
+			d.close()
+		}
+	}
+	return nil
+}
+
+func (f *File) debugLink() (name string, checksum uint32) {
+	s := f.section(".gnu_debuglink")
+	if s == nil || s.size < 8 || s.size > maxNotes {
+		return "", 0
+	}
+	data, err := s.read()
+	if err != nil {
+		return "", 0
+	}
+	return filepath.Base(string(stringAt(data, 0))), le.Uint32(data[len(data)-4:])
+}
+
+func (d *debugFile) belongsTo(id []byte, linked bool, checksum uint32) bool {
+	for _, s := range d.allSections() {
+		if s.kind == elf.SHT_NOTE && len(id) > 0 {
+			if own := findNote(s.extent, "GNU", gnuBuildID); own != nil {
+				return bytes.Equal(own, id)
+			}
+		}
+	}
+	if !linked || d.size > maxChecksummed {
+		return false
+	}
+	sum := crc32.NewIEEE()
+	_, err := io.Copy(sum, io.NewSectionReader(d.file, 0, d.size))
+	return err == nil && sum.Sum32() == checksum
+}
+
+func (f *File) note(owner string, kind uint32) []byte {
+	for _, r := range f.notes[:min(len(f.notes), 16)] {
+		if found := findNote(extent{f, r.Start, r.End - r.Start}, owner, kind); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+func findNote(notes extent, owner string, kind uint32) []byte {
+	data, _ := notes.part(0, min(notes.size, maxNotes)).read()
+	for len(data) >= 12 {
+		start := 12 + (uint64(le.Uint32(data))+3)&^3
+		end := start + uint64(le.Uint32(data[4:]))
+		if end > uint64(len(data)) {
+			break
+		}
+		if le.Uint32(data[8:]) == kind && string(stringAt(data[:start], 12)) == owner {
+			return data[start:end]
+		}
+		data = data[min((end+3)&^3, uint64(len(data))):]
+	}
+	return nil
+}

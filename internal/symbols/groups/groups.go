@@ -1,0 +1,60 @@
+// Package groups holds the lists of routines that -g names.
+package groups
+
+//go:generate go run ./generate
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+)
+
+//go:embed *.txt
+var lists embed.FS
+
+// Names returns the known groups.
+func Names() []string { return []string{"BLAS", "LAPACK", "FFTW", "PBLAS", "ScaLAPACK"} }
+
+// A Group is a set of symbols.
+type Group struct {
+	Name    string
+	members map[string]struct{}
+}
+
+// Load returns the group of that name, in any case.
+func Load(name string) (*Group, error) {
+	for _, known := range Names() {
+		if !strings.EqualFold(known, strings.TrimSpace(name)) {
+			continue
+		}
+		data, err := lists.ReadFile(strings.ToLower(known) + ".txt")
+		if err != nil {
+			return nil, err
+		}
+		list := string(data)
+		g := &Group{Name: known, members: make(map[string]struct{}, strings.Count(list, "\n"))}
+		for line := range strings.Lines(list) {
+			if line[0] != '#' {
+				g.members[strings.TrimSpace(line)] = struct{}{}
+			}
+		}
+		return g, nil
+	}
+	return nil, fmt.Errorf("unknown group %q; the groups are %s", name, strings.Join(Names(), ", "))
+}
+
+// Has reports whether symbol is a member, also as libraries with 64-bit integers
+// spell it, or with the prefix that NumPy's and SciPy's wheels add.
+func (g *Group) Has(symbol string) bool {
+	symbol = strings.TrimPrefix(symbol, "scipy_")
+	if g.lists(symbol) {
+		return true
+	}
+	stem, ok := strings.CutSuffix(strings.TrimSuffix(symbol, "_"), "64")
+	return ok && (g.lists(stem) || g.lists(strings.TrimSuffix(stem, "_")))
+}
+
+func (g *Group) lists(symbol string) bool {
+	_, ok := g.members[symbol]
+	return ok
+}

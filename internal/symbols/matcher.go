@@ -1,0 +1,124 @@
+package symbols
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/peak-profiler/peak/internal/symbols/groups"
+	"github.com/peak-profiler/peak/internal/symbols/naming"
+)
+
+// Groups returns the names of the known groups.
+func Groups() []string { return groups.Names() }
+
+// A Matcher finds the targets of a run in its modules. It is not safe for concurrent use.
+type Matcher struct {
+	patterns  []*naming.Pattern
+	set       *naming.Set
+	groups    []*groups.Group
+	requested []string // the patterns, then the groups
+	matched   []bool   // likewise
+}
+
+// NewMatcher parses targets and group names. Blank and repeated ones are dropped.
+func NewMatcher(targets []string, groupNames []string) (*Matcher, error) {
+	m := &Matcher{}
+	seen := map[string]bool{"": true}
+	for _, target := range targets {
+		if target = strings.TrimSpace(target); seen[target] {
+			continue
+		}
+		seen[target] = true
+		pattern, err := naming.ParsePattern(target)
+		if err != nil {
+			return nil, fmt.Errorf("target %.200q: %w", target, err)
+		}
+		m.patterns, m.requested = append(m.patterns, pattern), append(m.requested, target)
+	}
+	for _, name := range groupNames {
+		if strings.TrimSpace(name) == "" {
+			continue
+		}
+		group, err := groups.Load(name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(m.requested[len(m.patterns):], group.Name) {
+			m.groups, m.requested = append(m.groups, group), append(m.requested, group.Name)
+		}
+	}
+	m.set, m.matched = naming.NewSet(m.patterns), make([]bool, len(m.requested))
+	return m, nil
+}
+
+// Open reports whether some target is a glob, so that the number of matches is unbounded.
+func (m *Matcher) Open() bool { return slices.ContainsFunc(m.patterns, (*naming.Pattern).IsGlob) }
+
+// A hit is a symbol and the first target that names it.
+type hit struct {
+	entry
+	raw   string
+	order int32
+	clone bool
+}
+
+// Match returns one Match per address, by target and then by address, and remembers
+// which targets have matched. With an error, it returns what the sound tables hold.
+func (m *Matcher) Match(f *File) ([]Match, error) {
+	applies := make([]bool, len(m.patterns))
+	for i, p := range m.patterns {
+		applies[i] = p.Library.Matches(f.Name, f.Path)
+	}
+	if len(m.groups) == 0 && !slices.Contains(applies, true) {
+		return nil, nil
+	}
+	var hits []hit
+	var found []int
+	hasColdParts := false
+	err := f.scanFunctions(func(e entry, name naming.Name) {
+		if _, cold := name.ColdOwner(); cold {
+			hasColdParts = true
+			return
+		}
+		found = slices.DeleteFunc(m.set.Match(name, found), func(i int) bool {
+			return !applies[i] || e.is(flagLabel) && !m.patterns[i].IsExactly(name.Raw)
+		})
+		for i, group := range m.groups {
+			if !e.is(flagLabel) && group.Has(name.Base()) {
+				found = append(found, len(m.patterns)+i)
+			}
+		}
+		for _, i := range found {
+			m.matched[i] = true
+		}
+		if len(found) > 0 {
+			hits = append(hits, hit{e, strings.Clone(name.Raw), int32(found[0]), name.IsClone()})
+		}
+	})
+	matches := m.merge(f, hits)
+	if hasColdParts && len(matches) > 0 {
+		f.addColdParts(matches)
+	}
+	return matches, err
+}
+
+// scanFunctions visits the functions of every table. The name is valid only during the visit.
+func (f *File) scanFunctions(visit func(entry, naming.Name)) (err error) {
+	f.goCode() // it scans too
+	for _, t := range f.allTables() {
+		err = cmp.Or(err, t.scan(func(e entry, raw string) { visit(e, f.parseName(e.addr, raw)) }))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.Path, err)
+	}
+	return nil
+}
+
+func (f *File) parseName(addr uint64, raw string) naming.Name {
+	if f.IsGo(addr) {
+		return naming.Verbatim(raw)
+	}
+	return naming.Parse(raw)
+}
