@@ -1,0 +1,102 @@
+package test
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/peak-profiler/peak/internal/testenv"
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+// loneRank has Open MPI start one rank with no daemon and no network.
+var loneRank = []string{
+	"OMPI_MCA_ess_singleton_isolated=1", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self", "OMPI_MCA_osc=sm",
+	"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
+}
+
+func melt(t *testing.T) h.Command {
+	t.Helper()
+	input := testenv.File(t, "/usr/share/lammps/examples/melt/in.melt", "lammps-examples")
+	return h.Cmd(testenv.Tool(t, "lmp", "lammps"), "-log", "none", "-in", input).With(loneRank...)
+}
+
+// meltSteps is the number of time steps in the example. One more force
+// computation comes before the first.
+const meltSteps = 250
+
+func thermoRows(output string) []string {
+	return regexp.MustCompile(`(?m)^ +\d+( +-?[\d.]+){5} *$`).FindAllString(output, -1)
+}
+
+func expectManyRows(t *testing.T, report h.Report, module string, least int) {
+	t.Helper()
+	rows := 0
+	for _, f := range report.Functions {
+		if strings.HasPrefix(f.Module, module) {
+			rows++
+		}
+	}
+	if rows < least {
+		t.Errorf("%d rows for %s, want at least %d\n%v", rows, module, least, report)
+	}
+}
+
+func TestLAMMPS(t *testing.T) {
+	t.Parallel()
+	alone := thermoRows(melt(t).Output(t))
+	if len(alone) != meltSteps/50+1 {
+		t.Fatalf("alone it prints these rows: %q", alone)
+	}
+	profile := func(t *testing.T, targets string) h.Report {
+		run := h.Profile(t, melt(t), "--overhead", "off", "-t", targets)
+		if !slices.Equal(thermoRows(run.Stdout), alone) {
+			t.Errorf("want the rows %q\n%v", alone, run.Result)
+		}
+		run.Report.ExpectCounts(t, counts{"LAMMPS_NS::PairLJCut::compute(int, int)": meltSteps + 1})
+		return run.Report
+	}
+	t.Run("one function", func(t *testing.T) {
+		expectTimed(t, profile(t, "PairLJCut::compute"), "PairLJCut::compute")
+	})
+	t.Run("every function", func(t *testing.T) {
+		report := profile(t, "liblammps*!*,libc.so.6!*")
+		expectManyRows(t, report, "liblammps", 100)
+		expectManyRows(t, report, "libc.", 50)
+	})
+}
+
+func TestHPCChallengeWithEveryFunctionTargeted(t *testing.T) {
+	t.Parallel()
+	example := h.ReadFile(t, testenv.File(t, "/usr/share/doc/hpcc/examples/_hpccinf.txt", "hpcc"))
+	input := regexp.MustCompile(`(?m)^\d+( +[PQ]s)$`).ReplaceAllString(example, "1$1")
+	input = regexp.MustCompile(`(?m)^\d+( +Ns)$`).ReplaceAllString(input, h.Scale("200", "1000")+"$1")
+	verdicts := func(run func(h.Command)) []string {
+		dir := h.Dir(t)
+		h.WriteFile(t, dir, "hpccinf.txt", input)
+		run(h.Cmd(testenv.Tool(t, "hpcc", "hpcc")).In(dir).With(loneRank...).With(referenceLibraries(t)))
+		output := h.ReadFile(t, filepath.Join(dir, "hpccoutf.txt"))
+		return regexp.MustCompile(`(?m)^Success=.*|^\w+_Errors=.*|PASSED|FAILED`).FindAllString(output, -1)
+	}
+	alone := verdicts(func(c h.Command) { c.Output(t) })
+	if !slices.Contains(alone, "Success=1") {
+		t.Fatalf("alone its verdicts are %q", alone)
+	}
+	profiled := verdicts(func(c h.Command) {
+		report := h.Profile(t, c, "--overhead", "off", "-t", "hpcc!*,libblas*!*,libmpi.so*!*,libc.so.6!*").Report
+		expectManyRows(t, report, "libblas", 5)
+		expectManyRows(t, report, "libc.", 50)
+	})
+	if !slices.Equal(profiled, alone) {
+		t.Errorf("its verdicts are %q, and alone %q", profiled, alone)
+	}
+}
+
+func TestPythonWithEveryFunctionTargeted(t *testing.T) {
+	t.Parallel()
+	run := h.Compare(t, python(t, "workout.py"), "-t", "python3*!*,libc.so.6!*")
+	expectManyRows(t, run.Report, "python3", 100)
+	expectManyRows(t, run.Report, "libc.", 50)
+}

@@ -1,0 +1,90 @@
+package test
+
+import (
+	"path/filepath"
+	"testing"
+
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+func TestDeepTailCallsAndRecursion(t *testing.T) {
+	eachBuild(t, "deep.c", bothCompilers, checkCounts)
+}
+
+func TestCallingConventions(t *testing.T) {
+	eachBuild(t, "conventions.c", bothCompilers, func(t *testing.T, program string) {
+		h.Check(t, h.Cmd(program))
+		h.Check(t, h.Cmd(program), "--clock", "system")
+		h.Check(t, h.Cmd(program), "--breakpoint", "trap")
+	})
+}
+
+func TestEveryRegisterSurvives(t *testing.T) {
+	t.Parallel()
+	program := gcc(t, "registers.c")
+	h.Check(t, h.Cmd(program, "1000"))
+	h.Check(t, h.Cmd(program, "1000"), "--clock", "system")
+	h.Check(t, h.Cmd(program, "1000"), "--breakpoint", "trap")
+	// Long enough to be thinned, which takes other paths through the stub.
+	if run := h.Profile(t, h.Cmd(program, "10000000"), "-t", "untouched"); run.Report.Count("untouched") == 0 {
+		t.Errorf("no call was counted\n%v", run.Report)
+	}
+}
+
+func TestHardEntries(t *testing.T) {
+	each(t, []string{"auto", "trap"}, func(t *testing.T, kind string) {
+		run := h.Check(t, h.Cmd(gcc(t, "entries.c", h.Testdata("entries.S"))), "--breakpoint", kind)
+		if kind == "trap" {
+			return
+		}
+		if run.Report.Row(t, "one_byte").Breakpoint != "trap" {
+			t.Errorf("no jump fits in one byte\n%v", run.Report)
+		}
+		run.Says(t, "one_byte.*trap|trap.*one_byte")
+		for _, name := range []string{"rip_load", "rip_immediate", "short_branch", "with_jrcxz", "call_first", "with_endbr"} {
+			if got := run.Report.Row(t, name).Breakpoint; got != "jump" {
+				t.Errorf("%s takes a %s, want a jump", name, got)
+			}
+		}
+	})
+}
+
+// The branch into it comes from a function that is no target.
+func TestABranchIntoThePatchFromANeighbour(t *testing.T) {
+	t.Parallel()
+	run := h.Compare(t, h.Cmd(gcc(t, "entries.c", h.Testdata("entries.S"))), "-t", "entered_sideways")
+	run.Report.ExpectCounts(t, counts{"entered_sideways": run.Calls()["entered_sideways"]})
+}
+
+func TestIFUNC(t *testing.T) {
+	eachBuild(t, "ifunc.c", []string{"gcc", "gcc -Wl,-z,now", "gcc -static", "gcc -fPIE -static-pie", "clang"}, checkCounts)
+}
+
+func TestVersionedSymbols(t *testing.T) {
+	each(t, []string{"old", "new"}, func(t *testing.T, version string) {
+		run := h.Compare(t, h.Cmd(gcc(t, "versioned.c", "-lm"), version))
+		// Where the old version calls the new one, both have the calls.
+		got := run.Report.Count("exp")
+		if want := run.Calls()["exp"]; got != want && (version == "new" || got != 2*want) {
+			t.Errorf("counted %d calls, want %d\n%v", got, want, run.Report)
+		}
+	})
+}
+
+// libc calls some of these itself, so the test takes a difference.
+func TestDelicateLibcFunctionsAsTargets(t *testing.T) {
+	names := []string{"malloc", "memcpy", "clock_gettime", "dlopen", "dlsym", "setjmp", "_setjmp", "fork", "vfork"}
+	each(t, names, func(t *testing.T, name string) {
+		program := gcc(t, "libc_calls.c", "-fno-builtin", "-U_FORTIFY_SOURCE", "-Wl,-rpath,"+filepath.Dir(plugin(t)))
+		few := h.Compare(t, h.Cmd(program, name, "10"), "-t", name).Report
+		more := h.Compare(t, h.Cmd(program, name, "35"), "-t", name).Report
+		if few.Count(name) < 10 || more.Count(name) != few.Count(name)+25 {
+			t.Errorf("counted %d calls for 10, and %d for 35\n%v", few.Count(name), more.Count(name), more)
+		}
+	})
+}
+
+func TestGoProgramsAreCountedWithTheirStacksLeftAlone(t *testing.T) {
+	t.Parallel()
+	h.Check(t, h.Cmd(h.BuildGo(t, "./test/testdata/goprogram")))
+}

@@ -1,0 +1,103 @@
+package test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+func TestChildrenAndNewImagesAreCountedOnce(t *testing.T) {
+	ways := []string{"fork", "vfork", "exec", "exec-from-thread", "failed-exec", "posix_spawn", "system"}
+	each(t, ways, func(t *testing.T, how string) {
+		h.Check(t, h.Cmd(gcc(t, "family.c"), how))
+		h.Check(t, h.Cmd(gcc(t, "family.c", "-static"), how))
+	})
+}
+
+func TestTrapsFollowForks(t *testing.T) {
+	each(t, []string{"vfork", "system"}, func(t *testing.T, how string) {
+		h.Check(t, h.Cmd(gcc(t, "family.c"), how), "--breakpoint", "trap")
+	})
+}
+
+func TestWrapperScripts(t *testing.T) {
+	t.Parallel()
+	const body = `"$1" | cat; env -i "$1"; timeout 600 "$1"; exec "$1"` + "\n"
+	program, dir := gcc(t, "basic.c"), h.Dir(t)
+	targets := []string{"-t", "basic!main,work,set_up,tear_down"}
+	h.Check(t, h.Cmd(h.WriteFile(t, dir, "wrapper", "#!/bin/sh\n"+body), program), targets...)
+
+	// With no "#!" it goes to sh, as from a shell or from execvp.
+	bare := h.Cmd(h.WriteFile(t, dir, "bare", body), program)
+	bare.Wrapper = []string{"env"}
+	h.Check(t, bare, targets...)
+}
+
+func TestTheSkipListAppliesToDescendants(t *testing.T) {
+	each(t, []string{"make", "python3.11", "perl"}, func(t *testing.T, name string) {
+		program := h.Copy(t, gcc(t, "basic.c"), h.Dir(t), name)
+		h.Check(t, h.Cmd(program)) // what the command line names is always profiled
+
+		descendant := h.Cmd("sh", "-c", `"$0"; exit`, program)
+		h.Compare(t, descendant, "-t", "work").Report.ExpectCounts(t, counts{"work": 0})
+
+		want := counts{"work": 1011}
+		if name == "make" {
+			want["work"] = 0
+		}
+		h.Compare(t, descendant.With("PEAK_PROFILE_INTERPRETERS=1"), "-t", "work").Report.ExpectCounts(t, want)
+	})
+}
+
+func TestASetuidProgramKeepsItsPrivilege(t *testing.T) {
+	requireRoot(t)
+	each(t, []string{"named", "descendant"}, func(t *testing.T, how string) {
+		const owner = h.Nobody - 1 // any other user shows it, and is safer than root
+		program := h.Copy(t, gcc(t, "privileged.c"), h.Dir(t), "launcher")
+		h.Must(t, os.Chown(program, owner, owner))
+		h.Must(t, os.Chmod(program, 0o755|os.ModeSetuid))
+		c := h.Cmd(program, "kept")
+		if how == "descendant" {
+			c = h.Cmd("sh", "-c", `"$0" kept; "$1"; exit`, program, gcc(t, "basic.c"))
+		}
+		if !strings.HasPrefix(c.Output(t), "uid 65534 euid 65533 ") {
+			t.Skip("setuid has no effect here, as under nosuid or no_new_privs")
+		}
+		run := h.Compare(t, c, "-t", "work")
+		run.Says(t, "set-?uid|set-user")
+		run.Report.ExpectCounts(t, counts{"work": run.Calls()["work"]})
+	})
+}
+
+func TestADescendantThatOutlivesTheProgramIsLeftRunning(t *testing.T) {
+	each(t, []string{"jump", "trap"}, func(t *testing.T, kind string) {
+		folder := h.Folder(t)
+		s := startSample(t, h.Cmd(gcc(t, "family.c"), "outlive").Under(t, "-o", folder, "-t", "work", "--overhead", "off", "--breakpoint", kind))
+		s.WaitEnding()
+		if tracer := h.Status(t, s.pid, "TracerPid"); tracer != "0" {
+			t.Errorf("it is still traced, by %s", tracer)
+		}
+		s.Send("\n")
+		s.Await("outlived")
+		s.Wait().Expect(t, h.Ending{})
+		h.ReadReport(t, folder).ExpectCounts(t, counts{"work": 1007})
+	})
+}
+
+func TestThousandsOfShortThreads(t *testing.T) {
+	t.Parallel()
+	run := h.Check(t, h.Cmd(gcc(t, "short_threads.c"), h.Scale("4000", "100000")))
+	// A page kept for each ended thread would come to 14 MiB.
+	if growth := run.Fact(t, "growth-kib"); growth > 4096 {
+		t.Errorf("the program grew by %g KiB", growth)
+	}
+}
+
+func TestTheMainThreadExitsFirst(t *testing.T) {
+	t.Parallel()
+	c := h.Cmd(gcc(t, "main_exits.c"), plugin(t))
+	c.Ends.Status = 3
+	h.Check(t, c)
+}

@@ -1,0 +1,50 @@
+package test
+
+import (
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/peak-profiler/peak/internal/testenv"
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+func TestLateLibrariesAreCaughtFromTheirFirstCall(t *testing.T) {
+	ways := []string{"global", "local", "constructor", "thread", "child", "reload", "dlmopen"}
+	each(t, ways, func(t *testing.T, how string) {
+		run := h.Check(t, h.Cmd(gcc(t, "loader.c"), how, plugin(t)))
+		if len(run.Report.Skipped) != 0 {
+			t.Errorf("a target that was found late is still skipped: %v", run.Report.Skipped)
+		}
+	})
+}
+
+func TestLateLibrariesUnderMusl(t *testing.T) {
+	t.Parallel()
+	h.Check(t, h.Cmd(h.Compile(t, "musl-gcc", "loader.c"), "local", h.Library(t, "musl-gcc", "plugin.c")))
+}
+
+func TestDlopenTrace(t *testing.T) {
+	t.Parallel()
+	trace := filepath.Join(h.Dir(t), "dlopen.csv")
+	c := h.Cmd(gcc(t, "loader.c"), "reload", plugin(t)).With("PEAK_DLOPEN_TRACE_PATH="+trace, "PEAK_DLOPEN_DEBUG=1")
+	h.Check(t, c).Says(t, "dlopen")
+	if rows := h.ReadFile(t, trace); !regexp.MustCompile(`(?m)^shutdown,[1-9]\d*,[1-9]\d*(,\d+){8,11}$`).MatchString(rows) {
+		t.Errorf("the trace is\n%s", rows)
+	}
+}
+
+// python returns a command that runs a script from testdata.
+func python(t *testing.T, script string) h.Command {
+	t.Helper()
+	c := h.Cmd(testenv.File(t, "/usr/bin/python3", "python3"), "-B", "-")
+	c.Stdin = h.ReadFile(t, h.Testdata(script))
+	return c
+}
+
+func TestPythonImportsAnExtensionThatCallsBLAS(t *testing.T) {
+	t.Parallel()
+	testenv.File(t, "/usr/lib/python3/dist-packages/numpy", "python3-numpy")
+	run := h.Check(t, python(t, "matmul.py").With(referenceLibraries(t)), "-g", "BLAS")
+	run.Report.ExpectCounts(t, counts{"dgemm_": 25}) // the reference cblas_dgemm calls it once
+}

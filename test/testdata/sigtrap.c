@@ -1,0 +1,48 @@
+/* A program with its own use for SIGTRAP. The kernel resets the handler if a
+   trap comes while the signal is blocked or ignored, so it checks for that. */
+#include "sample.h"
+
+DEFINE_WORK
+
+enum { ROUNDS = 20 };
+static volatile int handled;
+
+static void on_trap(int number) {
+    (void)number;
+    do_work(1);
+    handled++;
+}
+
+static void expect(void (*handler)(int), int blocked) {
+    struct sigaction action;
+    sigset_t mask;
+    CHECK(sigaction(SIGTRAP, NULL, &action) == 0 && action.sa_handler == handler);
+    CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && sigismember(&mask, SIGTRAP) == blocked);
+}
+
+static void *with_all_blocked(void *unused) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    do_work(ROUNDS);
+    expect(on_trap, 1);
+    return unused;
+}
+
+int main(void) {
+    handle(SIGTRAP, on_trap, 0);
+    for (int i = 0; i < ROUNDS; i++) {
+        do_work(1);
+        raise(SIGTRAP);
+        __asm__ volatile("int3" ::: "memory");
+        expect(on_trap, 0);
+    }
+    join(spawn(with_all_blocked, 0));
+    raise(SIGTRAP);
+    CHECK(handled == 2 * ROUNDS + 1);
+
+    handle(SIGTRAP, SIG_IGN, 0);
+    do_work(1);
+    expect(SIG_IGN, 0);
+    calls("work", handled + 2 * ROUNDS + 1);
+}

@@ -1,0 +1,15 @@
+/* Calls both versions of glibc's exp, which lie at different addresses. */
+#include "sample.h"
+#include <math.h>
+
+double old_exp(double);
+__asm__(".symver old_exp, exp@GLIBC_2.2.5");
+
+int main(int argc, char **argv) {
+    CHECK(argc == 2);
+    double (*volatile function)(double) = is(argv[1], "old") ? old_exp : exp;
+    double sum = 0;
+    for (int i = 0; i < 100; i++) sum += function(i / 50.0);
+    SAY("%a\n", sum);
+    calls("exp", 100);
+}
