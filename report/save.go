@@ -1,7 +1,6 @@
 package report
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -31,8 +30,9 @@ func RunDir(folder, runID string) string {
 // Save stores a profile in a run folder, which it creates if need be. It
 // atomically replaces the last one with the same RunID, Host, Rank and PID.
 func Save(folder string, p *Profile) error {
-	if p.RunID == "" {
-		return errors.New("the profile has no RunID")
+	p = p.storable()
+	if err := p.check(); err != nil {
+		return fmt.Errorf("the profile could not be read back: %w", err)
 	}
 	dir := RunDir(folder, p.RunID)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -41,7 +41,7 @@ func Save(folder string, p *Profile) error {
 	name := fmt.Sprintf("%s%s-r%d-p%d%s", partPrefix, url.PathEscape(p.Host), p.Rank, p.PID, partSuffix)
 	options := atomicfile.Options{Replace: true, Sync: p.Elapsed >= syncAfter}
 	err := atomicfile.Write(filepath.Join(dir, name), options, func(w io.Writer) error {
-		return encodePart(w, p.storable())
+		return encodePart(w, p)
 	})
 	if err != nil {
 		_ = os.Remove(dir) // only if it is empty

@@ -114,9 +114,8 @@ func (t *text) cost() {
 	if c.TimedCall > 0 {
 		line += " (" + duration(c.TimedCall) + " to time one)"
 	}
-	line += ", " + duration(c.Paused) + " paused"
+	t.paragraph("", "%s, %s paused.", line, duration(c.Paused))
 	if c.Detaches > 0 {
-		line += fmt.Sprintf("; %d detached, %d reattached", c.Detaches, c.Reattaches)
+		t.paragraph("", "Targets were detached %s and reattached %s.", plural(c.Detaches, "time"), plural(c.Reattaches, "time"))
 	}
-	t.paragraph("", "%s.", line)
 }

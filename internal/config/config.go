@@ -4,6 +4,8 @@ package config
 
 import "time"
 
+//go:generate go test -run TestReferenceIsCurrent -update .
+
 // Config is everything that the user can choose.
 type Config struct {
 	Targets, Groups []string

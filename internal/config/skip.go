@@ -16,7 +16,7 @@ const (
 	wrappers  = "sh bash dash csh tcsh ksh zsh env time timeout nice nohup numactl taskset stdbuf lmod modulecmd"
 	utilities = "make git ssh scp npm node awk gawk mawk basename cat chmod chown cmp cp cut date df diff dirname du " +
 		"echo egrep expr false fgrep find getconf grep head hostname id ln ls mkdir mktemp mv nproc printf ps pwd " +
-		"readlink realpath rm rmdir sed seq sleep sort stat tail tee test touch tr true uname uniq wc which whoami xargs"
+		"readlink realpath rm rmdir sed seq sleep sort stat tail tee touch tr true uname uniq wc which whoami xargs"
 	interpreters = "python perl lua luajit tclsh"
 )
 

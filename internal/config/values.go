@@ -35,8 +35,12 @@ func verbatim(kind string, place *string) value {
 // list adds to its place, so that all sources of targets are merged.
 func list(place *[]string) value {
 	return value{"list", func(text string) error {
+		names := splitList(text)
+		if len(names) == 0 {
+			return errors.New("the list names nothing")
+		}
 		if place != nil {
-			*place = append(*place, splitList(text)...)
+			*place = append(*place, names...)
 		}
 		return nil
 	}}

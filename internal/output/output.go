@@ -12,6 +12,12 @@ import (
 	"github.com/peak-profiler/peak/report"
 )
 
+// At the end the table waits tableWait for the files, and peak waits diskWait more.
+const (
+	tableWait = 2 * time.Second
+	diskWait  = 2 * time.Minute
+)
+
 // An Output belongs to one supervisor. A Profile that is passed to it must not
 // be changed afterwards.
 type Output struct {
@@ -19,9 +25,6 @@ type Output struct {
 	config *config.Config
 	log    *console.Log
 	save   func(folder string, p *report.Profile) error
-
-	// The table waits tableWait for the files, and peak waits diskWait more.
-	tableWait, diskWait time.Duration
 
 	mu       sync.Mutex
 	pending  *report.Profile // the latest checkpoint that is not being written yet
@@ -33,10 +36,7 @@ type Output struct {
 
 // New decides where the results of a run of program go. It touches no disk.
 func New(c *config.Config, log *console.Log, program string) *Output {
-	return &Output{
-		places: newPlaces(c, program), config: c, log: log, save: report.Save,
-		tableWait: 2 * time.Second, diskWait: 2 * time.Minute,
-	}
+	return &Output{places: newPlaces(c, program), config: c, log: log, save: report.Save}
 }
 
 // RunID returns the value for Profile.RunID.
@@ -87,17 +87,17 @@ func (o *Output) Finish(p *report.Profile) {
 
 	done := make(chan outcome, 1)
 	go func() { done <- o.writeFiles(p) }()
-	result, ended := await(done, o.tableWait)
+	result, ended := await(done, tableWait)
 	if o.wantsTable(p) {
 		// Without a run folder, this is the only chance to see every row.
 		o.log.Report(o.table(p, result.saved))
 	}
 	if !ended {
 		o.log.Warnf("still waiting for the disk that holds %s", o.shortName(o.folder))
-		result, ended = await(done, o.diskWait)
+		result, ended = await(done, diskWait)
 	}
 	if !ended {
-		o.log.Errorf("gave up on writing %s after %v; check that file system, or choose another with -o", o.shortName(o.folder), o.diskWait)
+		o.log.Errorf("gave up on writing %s after %v; check that file system, or choose another with -o", o.shortName(o.folder), diskWait)
 		return
 	}
 	o.tell(result, o.wantsTable(p))
