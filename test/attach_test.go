@@ -96,11 +96,11 @@ func TestAttachCatchesLateLibraries(t *testing.T) {
 func TestAttachToSeveralProcessesUntilTheyExit(t *testing.T) {
 	t.Parallel()
 	first, second := startSample(t, puppet(t)), startSample(t, puppet(t))
-	code := h.CopyCode(t, second.pid)
+	firstCode, secondCode := h.CopyCode(t, first.pid), h.CopyCode(t, second.pid)
 	a := attach(t, "work", first.pid, fmt.Sprint(second.pid))
-	if !strings.Contains(a.SoFar().Stderr, fmt.Sprint(second.pid)) && code.Change(t, second.pid) == "" {
-		a.AwaitStderr("attached to") // it may say so once for each
-	}
+	h.Eventually(t, "both are patched", func() bool { // peak may announce each by itself
+		return firstCode.Change(t, first.pid) != "" && secondCode.Change(t, second.pid) != ""
+	})
 	first.do("work 100")
 	first.finish(t)
 	second.do("work 20")
@@ -142,7 +142,7 @@ func TestAttachOnATerminalShowsProgressUntilCtrlC(t *testing.T) {
 	s.do("work 777")
 	h.Eventually(t, "the terminal shows more", func() bool { return len(a.SoFar().Stdout) > shown })
 	a.Send("\x03")
-	a.Wait().Expect(t, h.Ending{}).Says(t, `\bwork\b.*\b777\b`)
+	a.Wait().Expect(t, h.Ending{}).Says(t, `\b777 +work\b`)
 	s.finish(t)
 }
 
@@ -193,7 +193,7 @@ func TestGdbAttachesAfterADetach(t *testing.T) {
 	gdb := testenv.Tool(t, "gdb", "gdb")
 	s := startSample(t, puppet(t))
 	attach(t, "work", s.pid).detach(t)
-	stack := h.Cmd(gdb, "-nx", "-batch", "-readnever", "-ex", "backtrace", "-p", fmt.Sprint(s.pid)).Output(t)
+	stack := h.Cmd(gdb, "-nx", "-batch", "-ex", "backtrace", "-p", fmt.Sprint(s.pid)).Output(t)
 	if !strings.Contains(stack, " in main ") {
 		t.Errorf("gdb printed\n%s", stack)
 	}

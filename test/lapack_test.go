@@ -147,7 +147,7 @@ func TestLAPACKsOtherTestPrograms(t *testing.T) {
 	each(t, runs, func(t *testing.T, run string) {
 		program, input, _ := strings.Cut(run, " ")
 		c := lapackTest(t, program, input)
-		c.Wrapper = []string{"sh", "-c", `ulimit -s hard && exec "$@"`, "sh"} // xeigtstz needs a large stack
+		c.Wrapper = []string{"sh", "-c", `ulimit -s "$(ulimit -Hs)" && exec "$@"`, "sh"} // xeigtstz needs a large stack
 		if report := checkLAPACK(t, c); len(report.Functions) < 10 {
 			t.Errorf("too few routines\n%v", report)
 		}

@@ -13,7 +13,7 @@ import (
 const csvHeader = "function,count,per_thread,per_rank,call_max_s,call_min_s,total_s,exclusive_s,thread_max_s,thread_min_s,overhead_s\n"
 
 // tableRow matches the row of work in the table, for basic.c.
-const tableRow = `\bwork\b.*\b1,?011\b`
+const tableRow = `\b1,011 +work\b`
 
 func onlyFile(t *testing.T, glob string) string {
 	t.Helper()

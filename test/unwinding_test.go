@@ -9,7 +9,7 @@ import (
 var gnuUnwinders = []string{"g++", "g++ -static-libgcc -static-libstdc++", "g++ -static", "g++ -fPIE -static-pie", "clang++"}
 
 func TestExceptionsPassThroughTargets(t *testing.T) {
-	llvm := []string{"clang++ -stdlib=libc++", "clang++ -stdlib=libc++ -l:libunwind.so.1"}
+	llvm := []string{"clang++ -stdlib=libc++", "clang++ -stdlib=libc++ -nostdlib++ -l:libc++.a -l:libc++abi.a -l:libunwind.a"}
 	eachBuild(t, "exceptions.cc", append(llvm, gnuUnwinders...), checkCounts)
 }
 

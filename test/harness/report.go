@@ -36,7 +36,7 @@ type Function struct {
 	Exclusive     *float64 `json:"exclusive_s"`
 	CallMax       *float64 `json:"call_max_s"`
 	CallMin       *float64 `json:"call_min_s"`
-	Error         *float64 `json:"error_s"`
+	Error         *float64 `json:"total_error_s"`
 	Threads       []Thread `json:"threads"`
 }
 
