@@ -2,6 +2,7 @@ package symbols
 
 import (
 	"debug/elf"
+	"fmt"
 	"strings"
 )
 
@@ -114,6 +115,8 @@ func (f *File) dynamicSymbolCount() (count uint64, err error) {
 	var h [8]byte
 	if f.dynamic.hash != 0 {
 		err = extent{r: f, offset: f.dynamic.hash}.fill(h[:])
+	} else if f.dynamic.gnuHash != 0 {
+		err = fmt.Errorf("%w: its symbol hash table cannot be read", errDamaged)
 	}
 	return uint64(le.Uint32(h[4:])), err
 }

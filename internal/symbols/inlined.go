@@ -10,6 +10,8 @@ import (
 const (
 	maxDWARF     = 64 << 20
 	maxDWARFTime = time.Second
+	// For a library's separate debug file. Reading glibc's would triple peak's memory for -t malloc.
+	maxLibraryDWARF = 2 << 20
 )
 
 // A sourceFunction identifies a function across compilation units.
@@ -24,7 +26,8 @@ type inlining struct {
 }
 
 // Inlined returns the Display names of the matches that DWARF shows to be also inlined
-// somewhere in this file. It skips a file with over 64 MiB of DWARF, and stops after a second.
+// somewhere in this file. It stops after a second, and skips a file with over 64 MiB of
+// DWARF, or over 2 MiB in a library's separate debug file.
 func (f *File) Inlined(matches []Match) []string {
 	if len(matches) == 0 {
 		return nil
@@ -46,20 +49,23 @@ func (f *File) Inlined(matches []Match) []string {
 // readInlining returns what it had found when it met damage or a limit.
 func (f *File) readInlining(addresses map[uint64]bool) inlining {
 	found := inlining{map[sourceFunction]bool{}, map[uint64]sourceFunction{}}
-	source := &f.object
+	source, limit := &f.object, uint64(maxDWARF)
 	if debug := f.debugFile(); debug != nil {
 		source = &debug.object
+		if !f.isProgram {
+			limit = maxLibraryDWARF
+		}
 	}
 	if source.section(".debug_info") != nil {
-		_ = found.read(source, addresses)
+		_ = found.read(source, limit, addresses)
 	}
 	return found
 }
 
-func (found inlining) read(source *object, addresses map[uint64]bool) (err error) {
+func (found inlining) read(source *object, limit uint64, addresses map[uint64]bool) (err error) {
 	defer recoverDamage(&err)
 	deadline := time.Now().Add(maxDWARFTime)
-	data, err := source.loadDWARF()
+	data, err := source.loadDWARF(limit)
 	if err != nil {
 		return err
 	}
@@ -97,8 +103,7 @@ func (found inlining) read(source *object, addresses map[uint64]bool) (err error
 	return nil
 }
 
-func (o *object) loadDWARF() (*dwarf.Data, error) {
-	left := uint64(maxDWARF)
+func (o *object) loadDWARF(left uint64) (*dwarf.Data, error) {
 	loaded := map[string][]byte{}
 	added := []string{".debug_addr", ".debug_line_str", ".debug_str_offsets", ".debug_rnglists"}
 	for _, name := range append([]string{".debug_info", ".debug_abbrev", ".debug_str", ".debug_ranges"}, added...) {

@@ -73,7 +73,7 @@ func (m *Matcher) newMatch(f *File, hits []hit) Match {
 	seen := map[string]bool{}
 	for _, h := range hits {
 		match.Size = max(match.Size, h.size())
-		match.Explicit = match.Explicit || int(h.order) < len(m.patterns) && !m.patterns[h.order].IsGlob()
+		match.Explicit = match.Explicit || h.explicit
 		if !seen[h.raw] {
 			seen[h.raw], match.AllNames = true, append(match.AllNames, h.raw)
 		}

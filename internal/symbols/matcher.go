@@ -59,9 +59,10 @@ func (m *Matcher) Open() bool { return slices.ContainsFunc(m.patterns, (*naming.
 // A hit is a symbol and the first target that names it.
 type hit struct {
 	entry
-	raw   string
-	order int32
-	clone bool
+	raw      string
+	order    int32
+	clone    bool
+	explicit bool // some target that names it is no glob or group
 }
 
 // Match returns one Match per address, by target and then by address, and remembers
@@ -85,6 +86,7 @@ func (m *Matcher) Match(f *File) ([]Match, error) {
 		found = slices.DeleteFunc(m.set.Match(name, found), func(i int) bool {
 			return !applies[i] || e.is(flagLabel) && !m.patterns[i].IsExactly(name.Raw)
 		})
+		explicit := slices.ContainsFunc(found, func(i int) bool { return !m.patterns[i].IsGlob() })
 		for i, group := range m.groups {
 			if !e.is(flagLabel) && group.Has(name.Base()) {
 				found = append(found, len(m.patterns)+i)
@@ -94,7 +96,7 @@ func (m *Matcher) Match(f *File) ([]Match, error) {
 			m.matched[i] = true
 		}
 		if len(found) > 0 {
-			hits = append(hits, hit{e, strings.Clone(name.Raw), int32(found[0]), name.IsClone()})
+			hits = append(hits, hit{e, strings.Clone(name.Raw), int32(found[0]), name.IsClone(), explicit})
 		}
 	})
 	matches := m.merge(f, hits)

@@ -188,13 +188,24 @@ func (p *cxxPattern) matches(n Name) bool {
 	if n.thunk() != p.thunk || p.codes != nil && !slices.ContainsFunc(p.codes, holds) {
 		return false
 	}
-	text := qualified(n.base)
-	if p.hasParameters {
-		text = declaration(n.base)
-	}
-	path := splitCxx(text)
+	path := n.path(p.hasParameters)
 	extra := len(path) - len(p.path)
 	return extra >= 0 && (extra == 0 || !p.anchored) && slices.EqualFunc(p.path, path[extra:], component.covers)
+}
+
+// path demangles and splits n; that is quicker without parameters.
+func (n Name) path(withParameters bool) []component {
+	which, text := 0, qualified
+	if withParameters {
+		which, text = 1, declaration
+	}
+	if n.paths == nil {
+		return splitCxx(text(n.base))
+	}
+	if n.paths[which] == nil {
+		n.paths[which] = splitCxx(text(n.base))
+	}
+	return n.paths[which]
 }
 
 // covers reports whether other has all that c spells out.

@@ -14,6 +14,8 @@ type Name struct {
 	suffix string // what the compiler added, such as ".isra.0"
 	// outlined marks a piece that is no copy of the function, such as an OpenMP region.
 	outlined bool
+	// paths, if set, keeps what path has demangled while many patterns try one name.
+	paths *[2][]component
 }
 
 // Verbatim returns a name in which dots mean nothing, as in Go.

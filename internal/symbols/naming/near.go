@@ -39,7 +39,7 @@ func (p *Pattern) nearMangled(typed string, n Name) (cost int, ok bool) {
 	if !ok {
 		return 0, false
 	}
-	path := splitCxx(qualified(n.base))
+	path := n.path(false)
 	for back := 1; back <= len(p.cxx.path); back++ {
 		step, near := 0, false
 		if back <= len(path) {

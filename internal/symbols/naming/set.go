@@ -10,6 +10,7 @@ type Set struct {
 	byIdentifier index
 	anyMangled   []int // operators with no class
 	globs        []int
+	paths        [2][]component // of the name being matched
 }
 
 // An index lists patterns by a key.
@@ -76,6 +77,7 @@ func (s *Set) Match(n Name, buffer []int) []int {
 	if len(found) == 0 {
 		return found
 	}
+	s.paths, n.paths = [2][]component{}, &s.paths
 	slices.Sort(found)
 	return slices.DeleteFunc(slices.Compact(found), func(i int) bool { return !s.patterns[i].Matches(n) })
 }

@@ -30,13 +30,14 @@ func main() {
 // leaving out BLACS, the kernels inside PBLAS, and its copies of LAPACK routines.
 func splitScaLAPACK(all, blas, lapack []string) (pblas, scalapack []string) {
 	pblasOnly := regexp.MustCompile(`^p[sdczi](geadd|tradd|tran[uc]?|a(ge|sy|he|tr)mv|amax|copy)_$`)
+	notPBLAS := regexp.MustCompile(`^p(xerbla|.rot)_$`)
 	blacs := regexp.MustCompile(`blacs|^.(ge|tr)(sd|rv|bs|br)2d_$|^.g(sum|amx|amn)2d_$|^k.*id_$|time00_$|reshape`)
 	pblasKernel := regexp.MustCompile(`^pb|^.(a(ge|sy|he|tr)mv|mm(t?c?add|ddac?t?)|[cr]shft|tz(cnjg|pad|padcpy|scal)|` +
 		`set|ascal|hescal|vvdot[cu]?|z?c?vasum|asqrtb)_$`)
 	for _, name := range all {
 		switch {
 		case !strings.HasSuffix(name, "_") || name != strings.ToLower(name):
-		case name != "pxerbla_" && name[0] == 'p' && slices.Contains(blas, name[1:]), pblasOnly.MatchString(name):
+		case name[0] == 'p' && slices.Contains(blas, name[1:]) && !notPBLAS.MatchString(name), pblasOnly.MatchString(name):
 			pblas = append(pblas, name)
 		case !blacs.MatchString(name) && !pblasKernel.MatchString(name) && !slices.Contains(lapack, name):
 			scalapack = append(scalapack, name)
