@@ -18,7 +18,9 @@ type assembler struct {
 }
 
 func (f *function) assemble(kind Kind, l layout) *Plan {
-	a := assembler{Plan: &Plan{kind: kind, body: make([]byte, 0, 32)}}
+	a := &f.assembler
+	plan := &Plan{kind: kind, body: make([]byte, 0, 32), moves: make([]Move, 0, len(l.windows[0].instructions)-1)}
+	*a = assembler{plan, a.copies[:0], a.branches[:0]}
 	for _, w := range l.windows {
 		e := edit{addr: w.Start, old: slices.Clone(f.reader.read(w.Range)), to: len(a.body)}
 		for i := range w.instructions {
@@ -50,7 +52,7 @@ func (f *function) assemble(kind Kind, l layout) *Plan {
 		a.edits[0].form = writeTrap
 	}
 	slices.Reverse(a.edits)
-	return a.Plan
+	return plan
 }
 
 func (a *assembler) copyOf(addr uint64) (offset int, ok bool) {

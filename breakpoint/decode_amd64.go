@@ -26,6 +26,7 @@ func (d *decoded) bytes() []byte { return d.code[:d.size] }
 func (d *decoded) isKnown() bool {
 	switch d.opcode {
 	case map0F | 0x0d, // prefetchw
+		map0F | 0x0e,   // femms
 		map0F | 0x1e,   // endbr64, rdssp
 		map0F | 0xc7,   // rdseed
 		map0F38 | 0xf6: // adcx, adox

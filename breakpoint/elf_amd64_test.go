@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -33,10 +32,11 @@ type elfModule struct {
 
 func openModule(t testing.TB, path string) *elfModule {
 	t.Helper()
-	file, err := elf.NewFile(must(os.Open(path)))
+	file, err := elf.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() { _ = file.Close() })
 	m := &elfModule{File: file, sites: map[string]Site{}}
 	for _, p := range file.Progs {
 		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {

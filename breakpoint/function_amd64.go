@@ -8,9 +8,11 @@ import (
 // batch holds what one call of Plan needs, so that none of it stays resident.
 type batch struct {
 	*Planner
-	reader   reader
-	scanner  scanner
-	surveyor surveyor
+	reader    reader
+	scanner   scanner
+	surveyor  surveyor
+	assembler assembler
+	known     map[[maxInstruction]byte]bool // answers of isKnown; prologues repeat
 }
 
 // function is a site while it is being planned.
@@ -30,7 +32,7 @@ func (p *Planner) planAll(sites []Site) []Outcome {
 	if len(sites) == 0 {
 		return nil
 	}
-	b := &batch{Planner: p, reader: reader{module: p.module}}
+	b := &batch{Planner: p, reader: reader{module: p.module}, known: map[[maxInstruction]byte]bool{}}
 	extents := make([][]Range, len(sites))
 	patches := make([]Range, len(sites))
 	code := make([]Range, 0, len(sites))
@@ -46,6 +48,7 @@ func (p *Planner) planAll(sites []Site) []Outcome {
 			continue
 		}
 		text, _ := p.textAt(s.Addr)
+		b.reader.read(patches[i].widened(shortReach, text)) // all that most plans need, in one read
 		f := function{batch: b, Site: s, extent: extents[i], limit: p.nextEntry(s.Addr, text.End), found: found, scanned: patches[i]}
 		outcomes[i].Plan, outcomes[i].Err = f.plan()
 	}

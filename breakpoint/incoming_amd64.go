@@ -2,6 +2,7 @@ package breakpoint
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 )
 
@@ -11,11 +12,12 @@ type incoming struct {
 	function Range // the code around it; empty if unknown
 }
 
+// verdict is what decoding says of a suspect.
 type verdict uint8
 
 const (
-	notBranch verdict = iota
-	isBranch
+	cleared verdict = iota
+	confirmed
 	undecided
 )
 
@@ -33,7 +35,7 @@ func (f *function) branchesInto(r Range) ([]incoming, error) {
 			continue
 		}
 		switch branch, verdict := f.confirm(s); {
-		case verdict == isBranch && (s.to != f.Addr || !branch.isCall()):
+		case verdict == confirmed && (s.to != f.Addr || !branch.isCall()):
 			branches = append(branches, branch)
 		case verdict == undecided && !f.options.AllowUnsafe:
 			return nil, fmt.Errorf("code at %#x that cannot be decoded may branch to %s", s.from, f.place(s.to))
@@ -63,25 +65,36 @@ func (f *function) confirm(s suspect) (incoming, verdict) {
 	if !ok {
 		around, ok = f.functionAt(s.from)
 	}
-	if ok {
-		branch, verdict := f.decodeUpTo(s, around.Start)
-		return incoming{branch, around}, verdict
+	if !ok {
+		branch, verdict := f.guessAt(s.from)
+		return incoming{decoded: branch}, verdict
 	}
-	// No bounds are known. One of any fifteen bytes starts an instruction, so
-	// the suspect is cleared if decoding clears it from each that leads there.
-	const runUp = 96
-	text, _ := f.textAt(s.from)
-	first := Range{s.from, s.from}.widened(runUp, text).Start
-	result := undecided
-	for start := first; start < first+maxInstruction && start <= s.from; start++ {
-		switch branch, verdict := f.decodeUpTo(s, start); verdict {
-		case isBranch:
-			return incoming{decoded: branch}, isBranch
-		case notBranch:
-			result = notBranch
+	branch, verdict := f.decodeUpTo(s, around.Start)
+	return incoming{branch, around}, verdict
+}
+
+// guessAt says whether an opcode can be at addr, without a known start to decode
+// from. One of any fifteen bytes starts an instruction, so it follows them all;
+// they soon fall into step.
+func (b *batch) guessAt(addr uint64) (decoded, verdict) {
+	const runUp = 32
+	text, _ := b.textAt(addr)
+	near := Range{addr, addr}.widened(runUp, text)
+	code, result := b.reader.read(near), undecided
+	var in instruction
+	for starts := uint64(1)<<maxInstruction - 1; starts != 0; starts &= starts - 1 {
+		at := uint64(bits.TrailingZeros64(starts))
+		switch {
+		case near.Start+at > addr || at >= uint64(len(code)) || !in.measure(code[at:], near.Start+at):
+		case in.end() <= addr:
+			starts |= 1 << (in.end() - near.Start)
+		case in.addr+uint64(in.opcodeAt) == addr:
+			return withBytes(&in, code[at:]), confirmed
+		default:
+			result = cleared
 		}
 	}
-	return incoming{}, result
+	return decoded{}, result
 }
 
 func (f *function) decodeUpTo(s suspect, start uint64) (branch decoded, result verdict) {
@@ -91,9 +104,9 @@ func (f *function) decodeUpTo(s suspect, start uint64) (branch decoded, result v
 		if in.end() <= s.from {
 			return true
 		}
-		result = notBranch
+		result = cleared
 		if in.isBranch() && in.target == s.to && in.addr+uint64(in.opcodeAt) == s.from {
-			branch, result = withBytes(in, code), isBranch
+			branch, result = withBytes(in, code), confirmed
 		}
 		return false
 	})

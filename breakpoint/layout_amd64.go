@@ -57,7 +57,7 @@ func (f *function) layOut(entry window) (layout, error) {
 
 // checkIndirectJumps fails if a jump table or a label leads into the entry's window.
 func (f *function) checkIndirectJumps(entry *window) error {
-	if !slices.ContainsFunc(f.extent, func(r Range) bool { return len(within(f.found.indirect, r)) > 0 }) {
+	if !f.hasIndirectJump() {
 		return nil
 	}
 	s, guarded := f.surveyOf(f.extent[0]), entry.guarded()
@@ -70,6 +70,18 @@ func (f *function) checkIndirectJumps(entry *window) error {
 		return errors.New("it cannot be decoded far enough to tell where its indirect jumps land")
 	}
 	return nil
+}
+
+// hasIndirectJump errs towards yes, which costs decoding the whole function.
+func (f *function) hasIndirectJump() bool {
+	for _, r := range f.extent {
+		for _, addr := range within(f.found.indirect, r) {
+			if _, verdict := f.guessAt(addr); verdict != cleared {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // redirect adds a patch that takes branch to the body, if it can.

@@ -1,7 +1,9 @@
 package breakpoint
 
 import (
+	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -30,6 +32,58 @@ func TestNearlyEveryLibraryFunctionTakesAJump(t *testing.T) {
 				t.Errorf("%d of %d functions take a jump, want 99.8%%", jumps, len(sites))
 			}
 		})
+	}
+}
+
+// Every branch that objdump sees going into a patch must itself be taken over.
+func TestNoBranchInLibcLandsInAPatch(t *testing.T) {
+	m := openModule(t, libc.path(t))
+	var sites []Site
+	for _, fn := range m.functions {
+		sites = append(sites, Site{Addr: fn.Start, Size: fn.size()})
+	}
+	owner, taker := map[uint64]*Plan{}, map[uint64]*Plan{}
+	for _, o := range NewPlanner(m, Options{}).Plan(sites) {
+		if o.Err != nil {
+			continue
+		}
+		for _, e := range o.Plan.edits {
+			for i := range uint64(len(e.old)) {
+				if taker[e.addr+i] != nil {
+					t.Fatalf("two plans take %#x", e.addr+i)
+				}
+				taker[e.addr+i] = o.Plan
+				if e.form == writeJump && 0 < i && i < jumpSize {
+					owner[e.addr+i] = o.Plan
+				}
+			}
+		}
+	}
+	redirected := 0
+	disassemble(t, libc.path(t), func(l listed) {
+		if plan := owner[l.target]; plan != nil && !strings.Contains(l.text, "%rip") {
+			if redirected++; taker[l.addr+uint64(len(l.code))-1] != plan {
+				t.Errorf("%#x: %s lands in a patch", l.addr, l.text)
+			}
+		}
+	})
+	if t.Logf("%d branches were redirected", redirected); redirected == 0 {
+		t.Error("not even mempcpy's branch was seen")
+	}
+}
+
+// Large text is not scanned whole, and a stripped cold part has no name.
+func TestDistantColdPartIsFoundInLargeText(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "large")
+	compile(t, preamble+strings.ReplaceAll(`
+		fn cold; .nops 5; jmp 1f; end
+		.fill 3<<20, 1, 0xcc
+		fn f; push %rbx; 1: dec %rcx; jnz cold; pop %rbx; ret; end
+	`, ";", "\n"), "-x", "assembler", "-nostdlib", "-static", "-Wl,-e0,-z,noexecstack", "-o", path)
+	m := openModule(t, path)
+	o := NewPlanner(m, Options{}).Plan([]Site{m.sites["f"]})[0]
+	if o.Err != nil || len(o.Plan.edits) != 2 || o.Plan.edits[0].addr != m.sites["cold"].Addr+6 {
+		t.Errorf("got %+v, %v; want the cold part's jump redirected", o.Plan, o.Err)
 	}
 }
 

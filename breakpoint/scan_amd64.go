@@ -12,7 +12,8 @@ const (
 	neighbourhood  = 2 << 10 // else this much on each side of a function
 	exitReach      = 512     // and this much wherever it jumps out to
 	shortReach     = 130     // how far from its target a rel8 branch can start
-	longestPattern = 7       // ff, ModRM, SIB, disp32
+	blockSize      = 64
+	longestPattern = 7 // ff, ModRM, SIB, disp32
 )
 
 // suspect is a run of bytes that would be a direct branch, if an instruction
@@ -110,11 +111,11 @@ func (s *scanner) scanAll(rd *reader, regions []Range) error {
 	for _, s.region = range regions {
 		for addr := s.region.Start; addr < s.region.End; {
 			code := rd.read(Range{addr, s.region.End})
-			done := s.scanWords(code, addr)
+			done := s.scanBlocks(code, addr)
 			if addr+uint64(len(code)) == s.region.End {
-				var last [32]byte
+				var last [3 * blockSize]byte
 				left := copy(last[:], code[done:])
-				s.scanWords(last[:], addr+uint64(done))
+				s.scanBlocks(last[:], addr+uint64(done))
 				done += left
 			} else if done == 0 {
 				return errUnreadable(addr + uint64(len(code)))
@@ -125,25 +126,32 @@ func (s *scanner) scanAll(rd *reader, regions []Range) error {
 	return nil
 }
 
-// scanWords tests eight positions at a time, and returns how many it tested:
-// all but fewer than sixteen.
-func (s *scanner) scanWords(code []byte, addr uint64) int {
-	const each = 0x0101010101010101
+// scanBlocks returns how many positions it tested: all but fewer than two blocks.
+func (s *scanner) scanBlocks(code []byte, addr uint64) int {
 	at := 0
-	for ; at+8+longestPattern < len(code); at += 8 {
-		word := code[at : at+9]
-		first, second := binary.LittleEndian.Uint64(word), binary.LittleEndian.Uint64(word[1:])
-		// Each of these has a zero byte where its pattern starts.
-		direct := first&(0xfe*each) ^ 0xe8*each
-		conditional := (first ^ 0x0f*each) | (second&(0xf0*each) ^ 0x80*each)
-		indirect := ^first | (second&(0x38*each) ^ 0x20*each)
-		hits := ((direct-each)&^direct | (conditional-each)&^conditional | (indirect-each)&^indirect) & (0x80 * each)
-		for ; hits != 0; hits &= hits - 1 {
-			i := at + bits.TrailingZeros64(hits)/8
+	for ; at+blockSize+longestPattern <= len(code); at += blockSize {
+		for hits := patternStarts((*[blockSize + 1]byte)(code[at:])); hits != 0; hits &= hits - 1 {
+			bit := bits.TrailingZeros64(hits)
+			i := at + bit%8*8 + bit/8
 			s.examine(code[i:i+longestPattern], addr+uint64(i))
 		}
 	}
 	return at
+}
+
+// patternStarts marks, among a few others, the positions in a block that hold
+// e8, e9, 0f 8x or ff /4. Bit 8b+w stands for byte b of word w.
+func patternStarts(block *[blockSize + 1]byte) (hits uint64) {
+	const each = 0x0101010101010101
+	for at := 0; at <= blockSize-8; at += 8 {
+		first, second := binary.LittleEndian.Uint64(block[at:at+8]), binary.LittleEndian.Uint64(block[at+1:at+9])
+		// Each of these has a zero byte where its pattern starts.
+		direct := first&(0xfe*each) ^ 0xe8*each
+		conditional := (first ^ 0x0f*each) | (second&(0xf0*each) ^ 0x80*each)
+		indirect := ^first | (second&(0x38*each) ^ 0x20*each)
+		hits = hits>>1 | ((direct-each)&^direct|(conditional-each)&^conditional|(indirect-each)&^indirect)&(0x80*each)
+	}
+	return hits
 }
 
 func (s *scanner) examine(code []byte, addr uint64) {

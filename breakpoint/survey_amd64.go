@@ -7,7 +7,7 @@ import (
 
 const (
 	lowestAddress   = 0x10000 // a smaller constant is no address
-	maxTableEntries = 1 << 16
+	maxTableSize    = 512 << 10
 	maxStrayEntries = 256 // targets in a row outside the function, in a table of its own
 	maxLabelBases   = 8
 )
@@ -15,7 +15,7 @@ const (
 // survey is what decoding a whole function shows.
 type survey struct {
 	complete bool     // it decoded to its end
-	labels   []uint64 // sorted; where its indirect jumps may land
+	labels   []uint64 // sorted; where an indirect jump may land
 	opaque   bool     // it may jump through a table that only the loader fills
 }
 
@@ -44,9 +44,9 @@ func (b *batch) survey(extent []Range) *survey {
 			result.complete = false
 		}
 	}
-	if s.dispatches {
-		slices.Sort(s.starts)
-		s.findLabels(result)
+	slices.Sort(s.starts)
+	if result.labels = s.takenLabels(); s.dispatches {
+		s.addTables(result)
 	}
 	return result
 }
@@ -80,9 +80,8 @@ func (s *surveyor) noteConstant(value uint64) {
 	}
 }
 
-// findLabels takes each reference for a label, and for each kind of table.
-func (s *surveyor) findLabels(result *survey) {
-	var labels []uint64
+// takenLabels returns the instructions whose address the function takes.
+func (s *surveyor) takenLabels() (labels []uint64) {
 	for _, ref := range s.references {
 		// The function's own address is a pointer to it, not a label.
 		if ref.addr != s.extent[0].Start && s.startsInstruction(ref.addr) {
@@ -90,8 +89,23 @@ func (s *surveyor) findLabels(result *survey) {
 		}
 	}
 	slices.Sort(labels)
-	labels = slices.Compact(labels)
+	return slices.Compact(labels)
+}
+
+// addTables reads each reference as each kind of jump table.
+func (s *surveyor) addTables(result *survey) {
+	labels := result.labels
 	bases := slices.Clone(labels[:min(len(labels), maxLabelBases)])
+
+	// Tables of offsets lie back to back, and reading on into the next would
+	// give targets that are slightly off.
+	var objects []uint64
+	for _, ref := range s.references {
+		if ref.relative {
+			objects = append(objects, ref.addr)
+		}
+	}
+	slices.Sort(objects)
 
 	unfilled := false
 	for _, ref := range s.references {
@@ -99,10 +113,14 @@ func (s *surveyor) findLabels(result *survey) {
 			first := s.reader.read(Range{ref.addr, ref.addr + 8})
 			unfilled = unfilled || len(first) == 8 && binary.LittleEndian.Uint64(first) == 0
 		}
-		labels = s.readTable(labels, ref.addr, 8, 0)
-		labels = s.readTable(labels, ref.addr, 4, ref.addr)
+		table := Range{ref.addr, ref.addr + maxTableSize}
+		labels = s.readTable(labels, table, 8, 0)
+		if next := within(objects, Range{table.Start + 1, table.End}); len(next) > 0 {
+			table.End = next[0]
+		}
+		labels = s.readTable(labels, table, 4, ref.addr)
 		for _, base := range bases { // a table of &&label - &&base
-			labels = s.readTable(labels, ref.addr, 4, base)
+			labels = s.readTable(labels, table, 4, base)
 		}
 	}
 	slices.Sort(labels)
@@ -112,13 +130,13 @@ func (s *surveyor) findLabels(result *survey) {
 
 // readTable appends the labels in a table of offsets from base. Its length is
 // unknown: it ends at the first entry that could not be the target of a jump.
-func (s *surveyor) readTable(labels []uint64, table, width, base uint64) []uint64 {
+func (s *surveyor) readTable(labels []uint64, table Range, width, base uint64) []uint64 {
 	const chunk = 256
 	var entries []byte
 	var previous uint64
 	before, strays, inner := len(labels), 0, false
-	for i := uint64(0); i < maxTableEntries && strays < maxStrayEntries; i++ {
-		if at := table + i*width; uint64(len(entries)) < width {
+	for at := table.Start; at < table.End && strays < maxStrayEntries; at += width {
+		if uint64(len(entries)) < width {
 			if entries = s.reader.read(Range{at, at + chunk}); uint64(len(entries)) < width {
 				break
 			}
@@ -127,7 +145,7 @@ func (s *surveyor) readTable(labels []uint64, table, width, base uint64) []uint6
 		if width == 8 {
 			target = binary.LittleEndian.Uint64(entries)
 		}
-		if entries = entries[width:]; i > 0 && target == previous {
+		if entries = entries[width:]; at > table.Start && target == previous {
 			continue
 		}
 		previous = target

@@ -40,7 +40,7 @@ var errTooShort = errors.New("it is shorter than a jump, with no padding after i
 
 // entryWindow returns the fewest instructions at the entry that hold a patch.
 func (f *function) entryWindow(kind Kind) (window, error) {
-	w := window{Range: Range{f.Addr, f.Addr}, patchSize: jumpSize}
+	w := window{Range: Range{f.Addr, f.Addr}, patchSize: jumpSize, instructions: make([]decoded, 0, 3)}
 	if kind == Trap {
 		w.patchSize = 1
 	}
@@ -83,11 +83,14 @@ func (f *function) growEntry(w *window, kind Kind) error {
 }
 
 func (f *function) checkMovable(d *decoded) error {
+	if !f.known[d.code] && d.isKnown() {
+		f.known[d.code] = true
+	}
 	var problem string
 	switch {
 	case d.flow == flowPinned, d.flow == flowFault:
 		problem = "enters the kernel or depends on its address, so it cannot be moved"
-	case !d.isKnown():
+	case !f.known[d.code]:
 		problem = "cannot be decoded"
 	case d.flow == flowIndirectCall && (d.isNarrow() || !d.survivesPush()):
 		problem = "is a kind of call that cannot be moved"
