@@ -80,10 +80,19 @@ func (f *File) NextFunction(addr uint64) uint64 {
 }
 
 // EnteredByCall is false where the top of the stack at addr is known not to be a
-// return address: at a program's entry point, and where unwind tables say so.
+// return address: at a program's entry point, at glibc's __start_context, and where
+// unwind tables say so.
 func (f *File) EnteredByCall(addr uint64) bool {
 	if f.isProgram && addr == f.Entry {
 		return false
+	}
+	for _, t := range f.allTables() {
+		for _, e := range t.at(addr) {
+			// A makecontext function returns into this one, whose unwind table claims a call.
+			if e.is(flagLocal) && t.name(e) == "__start_context" {
+				return false
+			}
+		}
 	}
 	fde, ok := f.frameIndex().Find(addr)
 	return !ok || fde.ReturnAddressOnTop(addr)

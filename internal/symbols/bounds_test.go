@@ -77,7 +77,9 @@ func TestUnwindTablesAgreeWithReadelf(t *testing.T) {
 }
 
 func TestGlibcEntriesThatAreNoCalls(t *testing.T) {
-	for path, target := range map[string]string{libc(t): "__restore_rt", libraries + "ld-linux-x86-64.so.2": "_dl_runtime_resolve_*"} {
+	for target, path := range map[string]string{
+		"__restore_rt": libc(t), "__start_context": libc(t), "_dl_runtime_resolve_*": libraries + "ld-linux-x86-64.so.2",
+	} {
 		f := open(t, path)
 		if f.isStripped() {
 			testenv.Missing(t, "glibc's debug file", "install libc6-dbg")

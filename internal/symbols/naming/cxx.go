@@ -21,8 +21,8 @@ func splitCxx(s string) []component {
 	var path []component
 	var last component
 	for s = strings.TrimSpace(s); s != ""; s = strings.TrimLeft(s, " \t") {
-		word, length := leadingWord(s), 1
-		switch {
+		var length int
+		switch word := leadingWord(s); {
 		case strings.HasPrefix(s, "::"):
 			if last.name != "" && last.name != "__cxx11" && last.name != "__1" {
 				path = append(path, last)
