@@ -1,0 +1,74 @@
+// Package procfs reads what /proc says about a process.
+package procfs
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// Path names a file under /proc/PID.
+func Path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// Status is the text of /proc/PID/status.
+type Status string
+
+// ReadStatus reads a thread's status.
+func ReadStatus(tid int) (Status, error) {
+	text, err := os.ReadFile(Path(tid, "status"))
+	return Status(text), err
+}
+
+// Field returns the value of a line, or "" if the kernel has no such line.
+func (s Status) Field(name string) string {
+	_, rest, _ := strings.Cut(string(s), "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(value)
+}
+
+// Int returns the first number of a line, or 0.
+func (s Status) Int(name string) int {
+	first, _, _ := strings.Cut(s.Field(name), "\t")
+	n, _ := strconv.Atoi(first)
+	return n
+}
+
+// Has tells whether a signal is in a set such as SigCgt.
+func (s Status) Has(set string, signal syscall.Signal) bool {
+	mask, _ := strconv.ParseUint(s.Field(set), 16, 64)
+	return mask>>(signal-1)&1 != 0
+}
+
+// Dead tells whether the thread has ended and only waits to be reaped.
+func (s Status) Dead() bool {
+	state := s.Field("State")
+	return strings.HasPrefix(state, "Z") || strings.HasPrefix(state, "X")
+}
+
+// Threads lists the threads of a process.
+func Threads(pid int) ([]int, error) {
+	entries, err := os.ReadDir(Path(pid, "task"))
+	var tids []int
+	for _, entry := range entries {
+		if tid, err := strconv.Atoi(entry.Name()); err == nil {
+			tids = append(tids, tid)
+		}
+	}
+	return tids, err
+}
+
+// Command returns a process's arguments.
+func Command(pid int) []string {
+	text, _ := os.ReadFile(Path(pid, "cmdline"))
+	return strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00")
+}
+
+// CPUTime returns the nanoseconds for which a thread has run, or 0 where the kernel does not say.
+func CPUTime(tid int) uint64 {
+	text, _ := os.ReadFile(Path(tid, "schedstat"))
+	var nanoseconds uint64
+	_, _ = fmt.Sscan(string(text), &nanoseconds)
+	return nanoseconds
+}

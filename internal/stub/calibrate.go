@@ -1,0 +1,133 @@
+package stub
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+)
+
+// Costs are what the stub adds to a call, in seconds.
+type Costs struct {
+	Timed, Counted float64
+	ClockBias      int64 // for SetClockBias
+}
+
+// local is a stub in this process, with an empty function as target 0.
+type local struct {
+	*Stub
+	plain, patched, stack uint64
+	release               func()
+}
+
+func localCall(number uint64, arguments ...uint64) (uint64, error) {
+	var a [6]uintptr
+	for i, argument := range arguments {
+		a[i] = uintptr(argument)
+	}
+	result, _, errno := unix.RawSyscall6(uintptr(number), a[0], a[1], a[2], a[3], a[4], a[5])
+	if errno != 0 {
+		return 0, errno
+	}
+	return uint64(result), nil
+}
+
+func loadLocally(systemClock uint64) (*local, error) {
+	memory, err := procfs.OpenMemory(os.Getpid())
+	if err != nil {
+		return nil, err
+	}
+	s, err := Load(memory, localCall, Options{Targets: 1, Depth: 1})
+	if err != nil {
+		return nil, errors.Join(err, memory.Close())
+	}
+	const stackSize = 1 << 16
+	code, codeErr := localCall(unix.SYS_MMAP, 0, pageSize, readExec, private, noFile, 0)
+	stack, stackErr := localCall(unix.SYS_MMAP, 0, stackSize, readWrite, private, noFile, 0)
+	l := &local{s, code, code + 64, stack + stackSize, func() {
+		mappings := append(slices.Clone(s.regions), region{s.base, 0, atEnd - pageSize}, region{code, 0, 0}, region{stack, 0, stackSize - pageSize})
+		for _, address := range s.threadAddresses() {
+			mappings = append(mappings, region{address, 0, s.framesSize() - pageSize})
+		}
+		s.Close()
+		_ = memory.Close()
+		for _, m := range mappings {
+			_, _ = localCall(unix.SYS_MUNMAP, m.address, m.size+pageSize)
+		}
+	}}
+	if err := errors.Join(codeErr, stackErr); err != nil {
+		return nil, err
+	}
+	trampoline, at := Trampoline{Measure: Time}, code+2048
+	plain, patched, displaced := probeFunction(l.patched, at+trampoline.Entry())
+	body := append(s.Code(trampoline), displaced...)
+	linkBack(body, at, l.patched)
+	for address, data := range map[uint64][]byte{l.plain: plain, l.patched: patched, at: body} {
+		_, writeErr := memory.WriteAt(data, int64(address))
+		err = errors.Join(err, writeErr)
+	}
+	if err = errors.Join(err, s.Connect(os.Getpid(), localCall, systemClock)); err == nil {
+		err = s.Grow(localCall, 1)
+	}
+	if err != nil {
+		l.release()
+		return nil, err
+	}
+	return l, nil
+}
+
+// repeat calls a function, and returns the seconds that each call took.
+func (l *local) repeat(function uint64, calls uint64) float64 {
+	// The Go runtime must not find this thread on a stack that it does not know.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var all, before unix.Sigset_t
+	all.Val[0] = ^all.Val[0]
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before)
+	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }()
+
+	start := monotonic()
+	callC(l.base+atRepeat, l.stack, calls, function)
+	return float64(monotonic()-start) / 1e9 / float64(calls)
+}
+
+// Calibrate measures the costs in this process, with the code that programs run.
+func Calibrate(clock *Clock, vdso uint64) (Costs, error) {
+	l, err := loadLocally(clock.SystemClock(vdso))
+	if err != nil {
+		return Costs{}, err
+	}
+	defer l.release()
+
+	const rounds = 5
+	best := func(function, calls uint64) float64 {
+		var times [rounds]float64
+		for i := range times {
+			times[i] = l.repeat(function, calls)
+		}
+		return slices.Min(times[:])
+	}
+	plain := best(l.plain, 5000)
+	timed := best(l.patched, 500)
+
+	var biases [rounds]int64
+	var before [1]counter
+	for i := -1; i < rounds; i++ {
+		l.repeat(l.patched, 200)
+		var after [1]counter
+		_, _ = l.shared.ReadAt(bytesOf(after[:]...), int64(l.blocks[0].offset+sizeOf[blockHead]()))
+		if i >= 0 {
+			biases[i] = int64(after[0].Total-before[0].Total) / 200
+		}
+		before = after
+	}
+	l.SetPeriod(0, 1<<30)
+	counted := best(l.patched, 5000)
+
+	const floor = 0.5e-9
+	return Costs{max(timed-plain, floor), max(counted-plain, floor), slices.Min(biases[:])}, nil
+}

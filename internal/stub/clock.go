@@ -1,0 +1,73 @@
+package stub
+
+import (
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Clock is the one that stubs read, as the supervisor sees it.
+type Clock struct {
+	cycles     bool
+	startTicks uint64
+	startTime  int64
+}
+
+// NewClock takes the cycle counter if that is allowed and the kernel keeps time by it.
+func NewClock(allowCycles bool) *Clock {
+	source, _ := os.ReadFile("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+	c := &Clock{cycles: allowCycles && strings.TrimSpace(string(source)) == cycleClockSource}
+	c.startTicks, c.startTime = c.pair()
+	return c
+}
+
+// Cycles tells whether it is the cycle counter.
+func (c *Clock) Cycles() bool { return c.cycles }
+
+// SystemClock returns what Connect needs, given the address of the vDSO's
+// clock_gettime in the process, or 0.
+func (c *Clock) SystemClock(vdso uint64) uint64 {
+	if c.cycles {
+		return 0
+	}
+	return max(vdso, 1)
+}
+
+func monotonic() int64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
+	return now.Nano()
+}
+
+// pair reads both clocks at as nearly one moment as a few tries give.
+func (c *Clock) pair() (ticks uint64, nanoseconds int64) {
+	if !c.cycles {
+		nanoseconds = monotonic()
+		return uint64(nanoseconds), nanoseconds
+	}
+	closest := ^uint64(0)
+	for range 3 {
+		before := cycleCounter()
+		now := monotonic()
+		if gap := cycleCounter() - before; gap < closest {
+			closest, ticks, nanoseconds = gap, before+gap/2, now
+		}
+	}
+	return ticks, nanoseconds
+}
+
+// A Reading is what it takes to turn counters into seconds at some moment.
+type Reading struct {
+	Targets    int // how many are in use
+	now, start uint64
+	tick       float64 // seconds
+}
+
+// Read returns a Reading for now. The cycle counter's rate is measured over the whole run.
+func (c *Clock) Read(targets int) Reading {
+	ticks, now := c.pair()
+	return Reading{targets, ticks, c.startTicks, float64(now-c.startTime) / 1e9 / float64(max(ticks-c.startTicks, 1))}
+}
+
+func (r Reading) since(ticks uint64) float64 { return max(float64(int64(r.now-ticks)), 0) * r.tick }

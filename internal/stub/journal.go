@@ -1,0 +1,142 @@
+package stub
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"unsafe"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+)
+
+// The kinds of record, and what their values are.
+const (
+	recordRegion   = iota + 1 // size
+	recordFrames              // number of blocks
+	recordArena               // size
+	recordPatch               // address of the trampoline
+	recordUnwinder            // the same, for a patch that unwinders need
+)
+
+// A Patch is a change to the program's code.
+type Patch struct {
+	Address       uint64
+	Before, After []byte
+	Trampoline    uint64
+	ForUnwinders  bool
+}
+
+// An Arena is memory for trampolines.
+type Arena struct{ Address, Size uint64 }
+
+// Holds tells whether an address is in the arena.
+func (a Arena) Holds(address uint64) bool { return address-a.Address < a.Size }
+
+func (s *Stub) readJournal() error {
+	var st state
+	if err := read(s, s.base+atState, &st); err != nil {
+		return err
+	}
+	if st.Records > maxJournal || st.Capacity > maxTargets || st.MaxFrames > 1<<24 {
+		return errors.New("the record of an earlier profile in the process is damaged")
+	}
+	s.capacity, s.maxFrames, s.generation = st.Capacity, st.MaxFrames, st.Generation
+	s.records = make([]record, st.Records)
+	_, err := s.memory.ReadAt(bytesOf(s.records...), int64(s.base+atJournal))
+	return err
+}
+
+func (s *Stub) recordsOf(kind uint8) []record {
+	var found []record
+	for _, r := range s.records {
+		if r.Kind == kind {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+func (s *Stub) addRecords(records ...record) error {
+	if len(s.records)+len(records) > maxJournal {
+		return errors.New("the process has too many breakpoints; name fewer targets")
+	}
+	s.records = append(s.records, records...)
+	return s.writeJournal(len(s.records) - len(records))
+}
+
+func (s *Stub) writeJournal(from int) error {
+	_, err := s.memory.WriteAt(bytesOf(s.records[from:]...), int64(s.base+atJournal+uint64(from)*sizeOf[record]()))
+	return errors.Join(err, procfs.WriteWords(s.memory, s.stateField(unsafe.Offsetof(state{}.Records)), uint64(len(s.records))))
+}
+
+// Changing brackets a change to the process, so that Fork can tell a child that
+// was copied during or before it.
+func (s *Stub) Changing() (done func()) {
+	step := func() {
+		s.generation++
+		_ = procfs.WriteWords(s.memory, s.stateField(unsafe.Offsetof(state{}.Generation)), s.generation)
+	}
+	step()
+	return step
+}
+
+// AddArena records an arena.
+func (s *Stub) AddArena(a Arena) error {
+	return s.addRecords(record{Kind: recordArena, Address: a.Address, Value: a.Size})
+}
+
+// Arenas returns those recorded.
+func (s *Stub) Arenas() []Arena {
+	var arenas []Arena
+	for _, r := range s.recordsOf(recordArena) {
+		arenas = append(arenas, Arena{r.Address, r.Value})
+	}
+	return arenas
+}
+
+// AddPatches records patches before they are first written.
+func (s *Stub) AddPatches(patches []Patch) error {
+	records := make([]record, len(patches))
+	for i, p := range patches {
+		r := &records[i]
+		*r = record{Kind: recordPatch, Address: p.Address, Value: p.Trampoline, Length: uint8(len(p.After))}
+		if p.ForUnwinders {
+			r.Kind = recordUnwinder
+		}
+		if copy(r.Before[:], p.Before) != len(p.After) || copy(r.After[:], p.After) != len(p.After) {
+			return errors.New("a patch is too long to record")
+		}
+	}
+	return s.addRecords(records...)
+}
+
+// Leads tells whether a recorded patch leads into an arena.
+func (s *Stub) Leads(a Arena) bool {
+	return slices.ContainsFunc(s.records, func(r record) bool { return r.Kind >= recordPatch && a.Holds(r.Value) })
+}
+
+// ForgetPatches drops the records of patches in memory that has been unmapped.
+func (s *Stub) ForgetPatches(start, end uint64) error {
+	s.records = slices.DeleteFunc(s.records, func(r record) bool { return r.Kind >= recordPatch && r.Address-start < end-start })
+	return s.writeJournal(0)
+}
+
+// UndoPatches writes the original bytes back, wherever a patch is still in
+// place. All threads must be stopped.
+func (s *Stub) UndoPatches(forUnwinders bool) error {
+	kind := uint8(recordPatch)
+	if forUnwinders {
+		kind = recordUnwinder
+	}
+	for _, r := range slices.Backward(s.recordsOf(kind)) {
+		now := make([]byte, min(int(r.Length), len(r.After)))
+		if _, err := s.memory.ReadAt(now, int64(r.Address)); err != nil || !bytes.HasPrefix(r.After[:], now) {
+			continue
+		}
+		if _, err := s.memory.WriteAt(r.Before[:len(now)], int64(r.Address)); err != nil {
+			return err
+		}
+	}
+	s.records = slices.DeleteFunc(s.records, func(r record) bool { return r.Kind == kind })
+	return s.writeJournal(0)
+}

@@ -1,0 +1,55 @@
+/* What the C needs to know of x86-64. */
+#pragma once
+#include "layout.h"
+
+enum { SYS_RT_SIGACTION = 13, SYS_RT_SIGPROCMASK = 14, SYS_FUTEX = 202, SYS_CLOCK_GETTIME = 228 };
+
+/* As peak_hook saves them. */
+struct registers {
+  u64 argument[6];
+  u64 scratch[2];
+  const u64 *hook; /* the handler, then a word that the supervisor may set */
+  u64 next;        /* the code that the hook displaced */
+  u64 frame_pointer;
+  u64 saved_counter;
+  u64 result;
+  u64 return_address;
+};
+
+static inline u64 thread_pointer(void) {
+  u64 pointer;
+  __asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
+  return pointer;
+}
+
+static inline u64 cycle_counter(void) {
+  u64 low, high;
+  __asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
+  return high << 32 | low;
+}
+
+/* One instruction, so that a signal handler cannot come between. */
+static inline u64 count_up(u64 *count) {
+  u64 before = 1;
+  __asm__ volatile("xadd %0, %1" : "+r"(before), "+m"(*count));
+  return before;
+}
+
+static inline i64 system_call(u64 number, u64 a, u64 b, u64 c, u64 d) {
+  register u64 r10 __asm__("r10") = d;
+  __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10) : "rcx", "r11", "memory");
+  return (i64)number;
+}
+
+static inline u64 musl_jump_stack(const u64 *jump_buffer) { return jump_buffer[6]; }
+
+static inline u64 glibc_jump_stack(const u64 *jump_buffer) {
+  u64 guard;
+  __asm__("mov %%fs:0x30, %0" : "=r"(guard));
+  return (jump_buffer[6] >> 17 | jump_buffer[6] << 47) ^ guard;
+}
+
+#define ALIGNS_STACK __attribute__((force_align_arg_pointer))
+
+_Static_assert(SLOT_BITS == 15 && sizeof(struct slot) == 32 && THUNK_BITS == 15 && THUNK_SIZE == 16,
+               "entry_amd64.S has these figures built in");

@@ -1,0 +1,156 @@
+/* The memory that the stub and the supervisor both know. The Go side of every
+   struct and enum here is generated from the built stub. */
+#pragma once
+
+typedef unsigned char u8;
+typedef unsigned int u32;
+typedef unsigned long u64;
+typedef long i64;
+
+enum peak_constants {
+  SLOT_BITS = 15,
+  SLOT_PROBES = 16,   /* a search covers them all, so freeing a slot needs no tombstone */
+  MAX_BLOCKS = 16384, /* threads beyond these are counted together, untimed */
+  MAX_TARGETS = 65536,
+  THUNK_BITS = 15,
+  THUNK_SIZE = 16,
+  MAX_REQUESTS = 16,
+  MAX_JOURNAL = 131072,
+  NEVER_TIMED = 1 << 30, /* a flag beside a target's number */
+  SQUARE_SHIFT = 8,
+
+  REQUEST_FREE = 0,
+  REQUEST_FILLING = 1,
+  REQUEST_WAITING = 2,
+  REQUEST_SERVED = 3,
+
+  REQUEST_LOADER = 1,
+  REQUEST_IFUNC = 2,
+};
+
+/* ---- Shared with the supervisor. The stub never takes an address or an index
+   from here, so a program that scribbles on it cannot crash itself. ---- */
+
+/* One target on one thread. Times are clock ticks. */
+struct counter {
+  u64 count;
+  u64 next;   /* calls are only counted while count is below this */
+  u32 weight; /* how many calls the next timed one stands for; 0 is 1 */
+  u32 depth;  /* timed calls in flight */
+  u64 outer_start;
+  u64 outer_count; /* count before the outermost call in flight */
+  u64 total;
+  i64 exclusive;
+  u64 covered; /* calls that total accounts for, recursive ones included */
+
+  u64 not_min; /* complemented, so that zero means none */
+  u64 max;
+  u64 timed;
+  u64 interrupted; /* calls whose end was not seen, only inferred */
+  u64 unused[4];
+
+  /* Calls that were timed in place of others: sums of weight times... */
+  u64 samples;
+  u64 sampled_weight; /* 1 */
+  u64 sampled_calls;  /* calls covered */
+  i64 sampled_total;
+  i64 sampled_exclusive;
+  u64 sampled_squares; /* of (weight * duration) >> SQUARE_SHIFT */
+  u64 padding[2];
+};
+
+/* A thread's block starts with this; its counters follow. */
+struct block_head {
+  u64 owner; /* as struct slot's key */
+  u64 last_event;
+  u64 current; /* address of the sum that the time since last_event belongs to */
+  u64 padding[5];
+};
+
+struct request {
+  u32 state;
+  u32 kind;
+  u64 subject;
+  u64 result;
+};
+
+struct control {
+  u64 robust_link;
+  u32 supervisor; /* a robust futex: the kernel marks it when the supervisor dies */
+  u32 bell;
+  u64 image; /* lets a later supervisor find the stub */
+  i64 clock_bias;
+  struct request requests[MAX_REQUESTS];
+  u32 periods[MAX_TARGETS]; /* time one call in so many; 0 is 1 */
+};
+
+/* ---- Private to the process. ---- */
+
+/* A timed call in flight. */
+struct frame {
+  u64 return_slot;
+  u64 start;
+  struct counter *counter;
+  i64 *outer_sink;
+  u64 weight;
+  i64 exclusive; /* used only if weight is above 1 */
+};
+
+struct thread {
+  u64 owner;
+  u64 busy; /* stack address of the stub call in progress; signal handlers keep out */
+  struct frame *top;
+  struct frame *bottom; /* a sentinel */
+  struct frame *limit;
+  i64 *sink; /* where elapsing time is added */
+  struct block_head *head;
+  u64 random;
+  i64 idle; /* the sink while no target is active */
+};
+
+struct slot {
+  u64 key; /* the complemented thread pointer, so that zero is free */
+  struct counter *counters;
+  struct thread *thread;
+  u64 padding;
+};
+
+/* All that leads to shared memory. A fork wipes it, so the child measures
+   nothing until a supervisor gives it counters of its own. */
+struct roots {
+  struct control *control;
+  struct counter *loose; /* for calls without a block, counted atomically */
+  u64 blocks;
+  u64 padding;
+  struct thread *pool[MAX_BLOCKS];
+  struct slot slots[1 << SLOT_BITS];
+};
+
+/* The journal tells a later supervisor what this one has changed. */
+struct record {
+  u64 address;
+  u64 value; /* depends on the kind */
+  u8 kind;
+  u8 length;
+  u8 before[7];
+  u8 after[7];
+};
+
+struct signal_action {
+  u64 handler;
+  u64 flags;
+  u64 restorer;
+  u64 mask;
+};
+
+struct state {
+  /* Serves as thread pointer until the program sets its own; code may read a canary from it. */
+  u64 boot_pointer[8];
+  u64 system_clock; /* 0: use the cycle counter; 1: the system call; else the vDSO's clock_gettime */
+  u64 frames_lost;  /* some stack may hold a thunk that no frame records */
+  u64 generation;   /* odd while the supervisor is changing the process */
+  u64 capacity;
+  u64 max_frames;
+  u64 records;
+  struct signal_action trap_action;
+};

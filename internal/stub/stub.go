@@ -1,0 +1,169 @@
+// Package stub is the code that peak injects into a program, and the
+// supervisor's side of the memory that it uses. The C is in src/.
+package stub
+
+import (
+	_ "embed"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+)
+
+//go:generate go run ./gen
+
+//go:embed image_amd64.bin
+var builtImage string
+
+// MaxTargets is the most that one process can have.
+const MaxTargets = maxTargets
+
+// A Caller makes a system call in the process.
+type Caller = func(number uint64, arguments ...uint64) (uint64, error)
+
+// Options are fixed when the stub is loaded.
+type Options struct {
+	Targets int    // how many there can be
+	Depth   int    // of timed calls on one thread
+	Scratch []byte // code of the caller's, to be kept at Stub.Scratch
+}
+
+// A Stub is the stub in one address space.
+type Stub struct {
+	memory     procfs.Memory
+	base       uint64
+	capacity   uint64
+	maxFrames  uint64
+	generation uint64
+	records    []record
+
+	shared  *os.File
+	control *control
+	regions []region // the control page and loose counters, then the chunks of blocks
+	blocks  []*block
+	bell    *bell
+}
+
+var pageSize = uint64(os.Getpagesize())
+
+func wholePages(size uint64) uint64 { return (size + pageSize - 1) / pageSize * pageSize }
+
+const (
+	readWrite = unix.PROT_READ | unix.PROT_WRITE
+	readExec  = unix.PROT_READ | unix.PROT_EXEC
+	private   = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE
+	noFile    = ^uint64(0)
+)
+
+// Load maps the stub into a process. It measures nothing until Connect.
+func Load(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
+	base, err := call(unix.SYS_MMAP, 0, atEnd, readWrite, private, noFile, 0)
+	if err != nil {
+		return nil, fmt.Errorf("mapping memory: %w", err)
+	}
+	s := &Stub{memory: memory, base: base, capacity: uint64(o.Targets), maxFrames: uint64(o.Depth)}
+	image := fullImage()
+	copy(image[atScratch:], o.Scratch)
+	if _, err := call(unix.SYS_MPROTECT, base, atData, readExec); err != nil {
+		return nil, fmt.Errorf("mapping code: %w", err)
+	}
+	if _, err := call(unix.SYS_MADVISE, base+atRoots, atEnd-atRoots, unix.MADV_WIPEONFORK); err != nil {
+		return nil, fmt.Errorf("the kernel is older than 4.14: %w", err)
+	}
+	// A huge page would make megabytes resident for the few words in use.
+	_, _ = call(unix.SYS_MADVISE, base+atData, atEnd-atData, unix.MADV_NOHUGEPAGE)
+	if _, err := memory.WriteAt(image, int64(base)); err != nil {
+		return nil, fmt.Errorf("writing code: %w", err)
+	}
+	return s, write(s, base+atState, &state{BootPointer: [8]uint64{s.BootPointer()}, Capacity: s.capacity, MaxFrames: s.maxFrames})
+}
+
+// fullImage repeats the first thunk, and signs the image.
+func fullImage() []byte {
+	image := make([]byte, atCodeEnd)
+	copy(image, builtImage)
+	copy(image, sourceHash)
+	repeatThunk(image[atThunks:])
+	return image
+}
+
+// Find returns the stub that an earlier supervisor left in a process, or nil.
+func Find(memory procfs.Memory, maps procfs.Maps) *Stub {
+	for _, m := range maps {
+		if m.Path != "/memfd:"+sharedName || m.Offset != 0 {
+			continue
+		}
+		base, _ := procfs.ReadWord(memory, m.Start+uint64(unsafe.Offsetof(control{}.Image)))
+		s := &Stub{memory: memory, base: base}
+		var signature [len(sourceHash)]byte
+		if read(s, base, &signature) == nil && string(signature[:]) == sourceHash && s.readJournal() == nil {
+			return s
+		}
+	}
+	return nil
+}
+
+// ErrChanged means that a fork came while the supervisor was changing the parent.
+var ErrChanged = errors.New("the child is not a copy of its parent as that is now")
+
+// Fork returns the stub of a child of the process. It measures nothing until Connect.
+func (s *Stub) Fork(memory procfs.Memory) (*Stub, error) {
+	child := &Stub{memory: memory, base: s.base}
+	if err := child.readJournal(); err != nil {
+		return nil, err
+	}
+	if child.generation != s.generation {
+		return nil, ErrChanged
+	}
+	return child, nil
+}
+
+// Capacity is the number of targets that the stub has counters for.
+func (s *Stub) Capacity() int { return int(s.capacity) }
+
+// BootPointer is a thread pointer for threads that have none.
+func (s *Stub) BootPointer() uint64 { return s.base + atState }
+
+// Scratch is the address of Options.Scratch.
+func (s *Stub) Scratch() uint64 { return s.base + atScratch }
+
+// Runs tells whether a thread at pc is in the middle of the stub's work.
+func (s *Stub) Runs(pc uint64) bool {
+	const scratchSize = 128
+	return pc-s.base < atCodeEnd && pc-s.Scratch() >= scratchSize
+}
+
+// TrapAction is the address of the copy of the program's action for SIGTRAP,
+// as the kernel's struct sigaction.
+func (s *Stub) TrapAction() uint64 { return s.stateField(unsafe.Offsetof(state{}.TrapAction)) }
+
+func (s *Stub) stateField(offset uintptr) uint64 { return s.base + atState + uint64(offset) }
+func (s *Stub) rootField(offset uintptr) uint64  { return s.base + atRoots + uint64(offset) }
+
+func bytesOf[T any](values ...T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(sizeOf[T]()))
+}
+
+func sizeOf[T any]() uint64 {
+	var none *T
+	return uint64(unsafe.Sizeof(*none))
+}
+
+func read[T any](s *Stub, address uint64, value *T) error {
+	_, err := s.memory.ReadAt(bytesOf(unsafe.Slice(value, 1)...), int64(address))
+	return err
+}
+
+func write[T any](s *Stub, address uint64, value *T) error {
+	_, err := s.memory.WriteAt(bytesOf(*value), int64(address))
+	return err
+}
+
+func put32(code []byte, end int, value uint64) {
+	binary.LittleEndian.PutUint32(code[end-4:], uint32(value))
+}

@@ -1,0 +1,165 @@
+package stub
+
+import (
+	"math"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Thread is the tallies of one thread.
+type Thread struct {
+	Pointer uint64 // 0 for the calls that could not be told apart by thread
+	Tallies []Tally
+}
+
+// A Tally is one target's calls on one thread. Times are seconds.
+type Tally struct {
+	Target     int
+	Count      uint64
+	Timed      uint64
+	Unfinished uint64
+	// Interrupted calls were given an end that was inferred.
+	Interrupted uint64
+	// Total and Exclusive account for all calls but Unaccounted.
+	Total, Exclusive float64
+	Unaccounted      uint64
+	Min, Max         float64 // Min is +Inf if no call has finished
+
+	// Thinned calls were estimated from Samples, and took ThinnedTotal of Total.
+	Thinned, Samples uint64
+	ThinnedTotal     float64
+	Variance         float64
+	Recursive        bool // the samples overlap, so Variance says too little
+
+	// Damaged means that the program wrote over the counter; the rest is then zero.
+	Damaged bool
+}
+
+// Read passes on the tallies of each thread that has a block. The process may be running, or dead.
+func (s *Stub) Read(r Reading, visit func(*Thread)) {
+	visit(s.readBlock(&block{offset: looseOffset()}, r))
+	for _, b := range s.blocks {
+		visit(s.readBlock(b, r))
+	}
+}
+
+// Intact tells whether the page that steers the stub looks as it was left.
+func (s *Stub) Intact() bool { return atomic.LoadUint64(&s.control.Image) == s.base }
+
+// counterBuffer is reused, as counters are read many times a second.
+var counterBuffer []counter
+
+func (s *Stub) readBlock(b *block, r Reading) *Thread {
+	var head [1]blockHead
+	_, _ = s.shared.ReadAt(bytesOf(head[:]...), int64(b.offset))
+	t := &Thread{}
+	if head[0].Owner != 0 {
+		t.Pointer = ^head[0].Owner
+	} else if b.thread != 0 {
+		return t
+	}
+	const batch = 256
+	if len(counterBuffer) == 0 {
+		counterBuffer = make([]counter, batch)
+	}
+	first := b.offset + sizeOf[blockHead]()
+	for next := 0; next < r.Targets; {
+		if r.Targets-next > batch { // most of a long table was never touched
+			data, err := unix.Seek(int(s.shared.Fd()), int64(first+uint64(next)*sizeOf[counter]()), unix.SEEK_DATA)
+			if err == unix.ENXIO {
+				break
+			} else if err == nil {
+				next = min(int((uint64(data)-first)/sizeOf[counter]()), r.Targets)
+			}
+		}
+		counters := counterBuffer[:min(batch, r.Targets-next)]
+		clear(counters)
+		_, _ = s.shared.ReadAt(bytesOf(counters...), int64(first+uint64(next)*sizeOf[counter]()))
+		for i := range counters {
+			if c := &counters[i]; c.Count != 0 {
+				sum := b.address + sizeOf[blockHead]() + uint64(next+i)*sizeOf[counter]() + uint64(unsafe.Offsetof(c.Exclusive))
+				var running float64
+				if head[0].Current == sum {
+					running = r.since(head[0].LastEvent)
+				}
+				tally := c.tally(r, running)
+				tally.Target = next + i
+				t.Tallies = append(t.Tallies, tally)
+			}
+		}
+		next += len(counters)
+	}
+	return t
+}
+
+// plausible allows for the process running on while its counters are read.
+func (c *counter) plausible(r Reading) bool {
+	const maxRate, slack = 1e11, 60 // calls a second; seconds
+	limit := r.since(r.start) + slack
+	return c.Unused == [len(c.Unused)]uint64{} && c.Padding == [len(c.Padding)]uint64{} &&
+		float64(c.Count|c.Timed|c.Covered|c.Interrupted|c.Samples) < limit*maxRate &&
+		float64(c.Total)*r.tick < limit && float64(c.Max)*r.tick < limit &&
+		(c.Depth == 0 || r.since(c.OuterStart) < limit)
+}
+
+func (c *counter) tally(r Reading, running float64) Tally {
+	if !c.plausible(r) {
+		return Tally{Damaged: true}
+	}
+	t := Tally{
+		Count: c.Count, Timed: min(c.Timed, c.Count), Unfinished: min(uint64(c.Depth), c.Count), Interrupted: c.Interrupted,
+		Total: float64(c.Total) * r.tick, Exclusive: float64(c.Exclusive)*r.tick + running,
+		Min: math.Inf(1), Max: float64(c.Max) * r.tick,
+	}
+	if c.NotMin != 0 {
+		t.Min = min(float64(^c.NotMin)*r.tick, t.Max)
+	}
+	covered := c.Covered
+	if c.Depth > 0 {
+		t.Total += r.since(c.OuterStart)
+		covered += c.Count - min(c.OuterCount, c.Count)
+	}
+	rest := c.Count - min(covered, c.Count)
+	if c.Samples == 0 || c.SampledCalls == 0 {
+		t.Unaccounted = rest
+	} else {
+		c.estimate(&t, rest, r)
+	}
+	t.Exclusive = min(max(t.Exclusive, 0), t.Total)
+	return t
+}
+
+// estimate scales the samples' time per call to the calls that were not timed exactly.
+func (c *counter) estimate(t *Tally, calls uint64, r Reading) {
+	scale := float64(calls) / float64(c.SampledCalls) * r.tick
+	sum := float64(c.SampledTotal)
+	t.Thinned, t.Samples, t.Recursive = calls, c.Samples, c.SampledCalls != c.SampledWeight
+	t.ThinnedTotal = min(max(sum*scale, 0), max(r.since(r.start)-t.Total, 0))
+	t.Total += t.ThinnedTotal
+	t.Exclusive += float64(c.SampledExclusive) * scale
+	squares := float64(c.SampledSquares) * (1 << (2 * squareShift))
+	t.Variance = max(squares-sum*sum/float64(c.Samples), 0) * scale * scale
+}
+
+// SetPeriod has one in so many calls of a target timed.
+func (s *Stub) SetPeriod(target int, period uint32) {
+	atomic.StoreUint32(&s.control.Periods[target], period)
+}
+
+// Hasten has each thread time a target's next call. A thread otherwise learns of
+// a shorter period only at the end of the long one.
+func (s *Stub) Hasten(target int) {
+	for _, b := range s.blocks {
+		at := int64(b.offset + sizeOf[blockHead]() + uint64(target)*sizeOf[counter]())
+		var c [1]counter
+		if _, err := s.shared.ReadAt(bytesOf(c[:]...), at); err == nil && c[0].Weight > 1 {
+			const nextAndWeight = 12
+			_, _ = s.shared.WriteAt(make([]byte, nextAndWeight), at+int64(unsafe.Offsetof(c[0].Next)))
+		}
+	}
+}
+
+// SetClockBias says how many ticks an empty function seems to take.
+func (s *Stub) SetClockBias(ticks int64) { atomic.StoreInt64(&s.control.ClockBias, ticks) }

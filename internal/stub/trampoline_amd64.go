@@ -1,0 +1,111 @@
+package stub
+
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
+// A Hook is something that the stub does before a function runs.
+type Hook uint32
+
+// The hooks, by the functions that they belong on.
+const (
+	HookLoader       Hook = atHookLoader       // _dl_debug_state
+	HookResolver     Hook = atHookResolver     // an IFUNC's resolver
+	HookFindObject   Hook = atHookFindObject   // _dl_find_object
+	HookListObjects  Hook = atHookListObjects  // dl_iterate_phdr
+	HookBacktrace    Hook = atHookBacktrace    // backtrace
+	HookCatch        Hook = atHookCatch        // __cxa_begin_catch
+	HookGlibcLongjmp Hook = atHookGlibcLongjmp // longjmp
+	HookMuslLongjmp  Hook = atHookMuslLongjmp
+	HookCaller       Hook = atHookCaller    // dlopen, dlsym
+	HookSigaction    Hook = atHookSigaction // sigaction
+)
+
+// A Measure is what is done with a function's calls.
+type Measure int
+
+// The measures.
+const (
+	Nothing      Measure = iota
+	Time                 // count, and time as the period says
+	Count                // never touch the return address
+	CountLoosely         // the same, and not by thread
+)
+
+// A Trampoline is the code that a breakpoint leads to. The displaced
+// instructions must follow it directly.
+type Trampoline struct {
+	Measure Measure
+	Target  int
+	Hook    Hook
+}
+
+func (t Trampoline) measuring() string {
+	switch t.Measure {
+	case Nothing:
+		return ""
+	case CountLoosely:
+		return builtImage[atLooseTemplate:atLooseEnd]
+	}
+	return builtImage[atCallTemplate:atCallEnd]
+}
+
+// Size is the length of its code.
+func (t Trampoline) Size() uint64 {
+	if t.Hook == 0 {
+		return uint64(len(t.measuring()))
+	}
+	return uint64(len(t.measuring())) + atHookEnd - atHookTemplate
+}
+
+// Entry is the offset at which it is entered.
+func (t Trampoline) Entry() uint64 {
+	if t.Measure == Time || t.Measure == Count {
+		return atCallEntry - atCallTemplate
+	}
+	return 0
+}
+
+// Word is the offset of the word that belongs to its hook.
+func (t Trampoline) Word() uint64 { return t.Size() - 8 }
+
+// Code returns a trampoline's code, which can go anywhere.
+func (s *Stub) Code(t Trampoline) []byte {
+	code := []byte(t.measuring())
+	count := uint64(t.Target) * sizeOf[counter]()
+	switch t.Measure {
+	case CountLoosely:
+		binary.LittleEndian.PutUint64(code[atLooseRoot-atLooseTemplate-8:], s.rootField(unsafe.Offsetof(roots{}.Loose)))
+		put32(code, atLooseIncrement-atLooseTemplate, count)
+	case Time, Count:
+		target := uint64(t.Target)
+		if t.Measure == Count {
+			target |= neverTimed
+		}
+		binary.LittleEndian.PutUint64(code[atCallSlots-atCallTemplate:], s.rootField(unsafe.Offsetof(roots{}.Slots)))
+		binary.LittleEndian.PutUint64(code[atCallEnter-atCallTemplate:], s.base+atEnter)
+		put32(code, atCallTarget-atCallTemplate, target)
+		put32(code, atCallCount-atCallTemplate, count)
+		put32(code, atCallNext-atCallTemplate, count+uint64(unsafe.Offsetof(counter{}.Next)))
+		put32(code, atCallIncrement-atCallTemplate, count)
+	}
+	if t.Hook != 0 {
+		hook := []byte(builtImage[atHookTemplate:atHookEnd])
+		binary.LittleEndian.PutUint64(hook[atHookGlue-atHookTemplate:], s.base+atHook)
+		binary.LittleEndian.PutUint64(hook[atHookWords-atHookTemplate:], s.base+uint64(t.Hook))
+		code = append(code, hook...)
+	}
+	return code
+}
+
+// repeatThunk fills thunks with copies of the first.
+func repeatThunk(thunks []byte) {
+	const original, jump = atThunkOriginal - atThunks, atThunkJump - atThunks
+	for i := uint64(1); i < 1<<thunkBits; i++ {
+		thunk := thunks[i*thunkSize:][:thunkSize]
+		*(*[thunkSize]byte)(thunk) = [thunkSize]byte(thunks)
+		put32(thunk, original, atOriginals+8*i-(atThunkOriginal+i*thunkSize))
+		put32(thunk, jump, atReturn-(atThunkJump+i*thunkSize))
+	}
+}

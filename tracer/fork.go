@@ -1,0 +1,95 @@
+package tracer
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// child holds all that the forked process needs, since it cannot allocate.
+// syscall.ForkExec will not do: it cannot wait to be seized, and it loses the signal state.
+type child struct {
+	path, shell          *byte
+	argv, shellArgv, env []*byte
+	start, failure       [2]int
+	ignored, blocked     uint64
+	all, before          uint64
+	action               [4]uint64
+	errno                syscall.Errno
+}
+
+func newChild(path string, c Command) (*child, error) {
+	const shell = "/bin/sh"
+	ch := &child{ignored: c.Ignored, blocked: c.Blocked, all: ^uint64(0)}
+	var errs [7]error
+	ch.path, errs[0] = syscall.BytePtrFromString(path)
+	ch.shell, errs[1] = syscall.BytePtrFromString(shell)
+	ch.argv, errs[2] = syscall.SlicePtrFromStrings(c.Args)
+	ch.shellArgv, errs[3] = syscall.SlicePtrFromStrings(append([]string{shell, path}, c.Args[1:]...))
+	ch.env, errs[4] = syscall.SlicePtrFromStrings(c.Env)
+	errs[5] = unix.Pipe2(ch.start[:], unix.O_CLOEXEC)
+	errs[6] = unix.Pipe2(ch.failure[:], unix.O_CLOEXEC)
+	if !isText(path) {
+		ch.shell = nil
+	}
+	return ch, errors.Join(errs[:]...)
+}
+
+// isText tells a script without #!, which the shell can run, from a foreign binary.
+func isText(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	start := make([]byte, 80)
+	n, _ := file.Read(start)
+	return !strings.ContainsAny(string(start[:n]), "\x00\x7f")
+}
+
+// fork first undoes the Go runtime's raising of the descriptor limit, which a
+// failed exec does, and raises it again for this process alone.
+func (ch *child) fork() (int, syscall.Errno) {
+	_ = syscall.Exec("", nil, nil)
+	pid, errno := ch.forkAndExec()
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil {
+		limit.Cur = limit.Max
+		_ = unix.Setrlimit(unix.RLIMIT_NOFILE, &limit)
+	}
+	return int(pid), errno
+}
+
+// forkAndExec must not enter the Go runtime, whose other threads the child lacks.
+//
+//go:nosplit
+//go:norace
+func (ch *child) forkAndExec() (uintptr, syscall.Errno) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&ch.all)), uintptr(unsafe.Pointer(&ch.before)), 8, 0, 0)
+	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
+	if pid != 0 || errno != 0 {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&ch.before)), 0, 8, 0, 0)
+		return pid, errno
+	}
+
+	_, _, _ = syscall.RawSyscall(unix.SYS_CLOSE, uintptr(ch.start[1]), 0, 0)
+	for signal := uintptr(1); signal <= 64; signal++ {
+		ch.action[0] = ch.ignored >> (signal - 1) & 1 // SIG_IGN or SIG_DFL
+		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGACTION, signal, uintptr(unsafe.Pointer(&ch.action)), 0, 8, 0, 0)
+	}
+	_, _, _ = syscall.RawSyscall(unix.SYS_READ, uintptr(ch.start[0]), uintptr(unsafe.Pointer(&ch.before)), 1)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&ch.blocked)), 0, 8, 0, 0)
+	env := unsafe.Pointer(unsafe.SliceData(ch.env))
+	_, _, ch.errno = syscall.RawSyscall(unix.SYS_EXECVE, uintptr(unsafe.Pointer(ch.path)), uintptr(unsafe.Pointer(unsafe.SliceData(ch.argv))), uintptr(env))
+	if ch.errno == unix.ENOEXEC && ch.shell != nil {
+		_, _, _ = syscall.RawSyscall(unix.SYS_EXECVE, uintptr(unsafe.Pointer(ch.shell)), uintptr(unsafe.Pointer(unsafe.SliceData(ch.shellArgv))), uintptr(env))
+	}
+	_, _, _ = syscall.RawSyscall(unix.SYS_WRITE, uintptr(ch.failure[1]), uintptr(unsafe.Pointer(&ch.errno)), 8)
+	for {
+		_, _, _ = syscall.RawSyscall(unix.SYS_EXIT_GROUP, 127, 0, 0)
+	}
+}

@@ -1,0 +1,181 @@
+package tracer
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+)
+
+// HelperCode returns the code that a thread runs when it works for the tracer.
+// By default it is put in unused space after the program's own code, each time.
+func HelperCode() []byte { return []byte(helperCode) }
+
+// UseHelper says where HelperCode is in the thread's address space, until its next exec.
+func (th *Thread) UseHelper(address uint64) { th.helper = address }
+
+// A Caller makes a system call in another process.
+type Caller func(number uint64, arguments ...uint64) (uint64, error)
+
+// Borrow has an Idle thread make system calls for work, and leaves it stopped as it was.
+func (th *Thread) Borrow(work func(Caller) error) error {
+	if err := th.park(); err != nil {
+		return err
+	}
+	th.injecting = true
+	defer func() { th.injecting = false }()
+	saved, err := th.registers()
+	if err != nil {
+		return ErrGone
+	}
+	mask, err := th.Blocked()
+	if err != nil {
+		return ErrGone
+	}
+	helper := th.helper
+	if helper == 0 {
+		var remove func()
+		if helper, remove, err = th.placeHelper(); err != nil {
+			return err
+		}
+		defer remove()
+	}
+
+	err = work(func(number uint64, arguments ...uint64) (uint64, error) {
+		return th.inject(saved, helper, mask, number, arguments)
+	})
+	// A thread that stands at a system call's exit would not restart the call it
+	// was in, so it gets its registers back only once it is parked.
+	if th.park() != nil || th.SetBlocked(mask) != nil || th.setRegisters(&saved) != nil {
+		return ErrGone
+	}
+	return err
+}
+
+func (th *Thread) inject(r registers, helper, mask, number uint64, arguments []uint64) (uint64, error) {
+	if !th.Stopped() {
+		return 0, ErrGone
+	}
+	if err := th.poke(r.enterCall(helper, mask, number, arguments)); err != nil {
+		return 0, fmt.Errorf("no room on the stack of thread %d: %w", th.id, err)
+	}
+	if th.setRegisters(&r) != nil || th.SetBlocked(^uint64(0)) != nil {
+		return 0, ErrGone
+	}
+	for range 2 { // into the call, and out of it
+		if err := th.runToCall(); err != nil {
+			return 0, err
+		}
+	}
+	r, err := th.registers()
+	if err != nil {
+		return 0, ErrGone
+	}
+	if result := r.result(); result < 0 && result > -4096 {
+		return 0, syscall.Errno(-result)
+	}
+	return uint64(r.result()), nil
+}
+
+func (th *Thread) runToCall() error {
+	for {
+		if err := th.run(unix.PTRACE_SYSCALL); err != nil {
+			return err
+		}
+		if th.state != parked && th.signal == 0 {
+			return nil
+		}
+	}
+}
+
+func (th *Thread) peek(address uint64) (word uint64, err error) {
+	err = ptraceData(unix.PTRACE_PEEKDATA, th.id, uintptr(address), unsafe.Pointer(&word))
+	return word, err
+}
+
+func (th *Thread) poke(address uint64, words []uint64) error {
+	for i, word := range words {
+		if err := ptrace(unix.PTRACE_POKEDATA, th.id, uintptr(address)+8*uintptr(i), uintptr(word)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// placeHelper writes the helper code between the end of some module's code and
+// the end of its page.
+func (th *Thread) placeHelper() (address uint64, remove func(), err error) {
+	memory, err := procfs.OpenMemory(th.id)
+	if err != nil {
+		return 0, nil, err
+	}
+	maps, _ := procfs.ReadMaps(th.id)
+	for _, m := range maps {
+		if m.Offset != 0 || m.Shared || m.File.Inode == 0 && m.Path != "[vdso]" {
+			continue
+		}
+		address = spareRoom(memory, m.Start)
+		if code, ok := maps.At(address); !ok || !code.Exec || code.Shared {
+			continue
+		}
+		before := make([]byte, len(helperCode))
+		if _, err := memory.ReadAt(before, int64(address)); err != nil {
+			continue
+		}
+		if bytes.Equal(before, HelperCode()) { // in use since earlier
+			return address, func() { _ = memory.Close() }, nil
+		}
+		if _, err := memory.WriteAt(HelperCode(), int64(address)); err != nil {
+			_ = memory.Close()
+			return 0, nil, fmt.Errorf("this kernel does not let a tracer write to a program's code (see proc_mem.force_override): %w", err)
+		}
+		return address, func() {
+			if th.helper != address {
+				_, _ = memory.WriteAt(before, int64(address))
+			}
+			_ = memory.Close()
+		}, nil
+	}
+	_ = memory.Close()
+	return 0, nil, errors.New("the program's code leaves no room for a system call")
+}
+
+// spareRoom returns room for the helper in the ELF module at base, or 0.
+func spareRoom(memory io.ReaderAt, base uint64) uint64 {
+	const maxSegments = 64
+	var header elf.Header64
+	if binary.Read(io.NewSectionReader(memory, int64(base), 64), binary.NativeEndian, &header) != nil ||
+		string(header.Ident[:4]) != elf.ELFMAG || header.Phnum > maxSegments {
+		return 0
+	}
+	segments := make([]elf.Prog64, header.Phnum)
+	if binary.Read(io.NewSectionReader(memory, int64(base+header.Phoff), 1<<16), binary.NativeEndian, segments) != nil {
+		return 0
+	}
+	page, bias := uint64(os.Getpagesize()), base
+	for _, s := range segments {
+		if elf.ProgType(s.Type) != elf.PT_LOAD {
+			continue
+		}
+		if s.Off < page {
+			bias = base - (s.Vaddr - s.Off)
+		}
+		// The page's very end, as a breakpoint may use the padding after the last function.
+		const padding = 16
+		end := bias + s.Vaddr + s.Memsz
+		room := (end+page-1)/page*page - uint64(len(helperCode))
+		if elf.ProgFlag(s.Flags)&elf.PF_X != 0 && room >= end+padding {
+			return room
+		}
+	}
+	return 0
+}

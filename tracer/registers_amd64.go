@@ -1,0 +1,107 @@
+package tracer
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	redZone         = 128
+	systemCallSize  = 2
+	userCodeSegment = 0x33
+	noSystemCall    = ^uint64(0)
+	sysEpollWait    = unix.SYS_EPOLL_WAIT
+)
+
+// Results with which the kernel asks itself to restart a system call.
+const (
+	restartAlways    = -513
+	restartSys       = -512
+	restartNoHandler = -514
+	restartBlock     = -516
+)
+
+type registers unix.PtraceRegs
+
+func (th *Thread) registers() (r registers, err error) {
+	err = ptraceData(unix.PTRACE_GETREGS, th.id, 0, unsafe.Pointer(&r))
+	return r, err
+}
+
+func (th *Thread) setRegisters(r *registers) error {
+	return ptraceData(unix.PTRACE_SETREGS, th.id, 0, unsafe.Pointer(r))
+}
+
+func (r *registers) argument(i int) *uint64 {
+	return [...]*uint64{&r.Rdi, &r.Rsi, &r.Rdx, &r.R10, &r.R8, &r.R9}[i]
+}
+
+// call returns the system call that the thread is in, if any. Those of 32-bit
+// programs have other numbers, and are left alone.
+func (r *registers) call() uint64 {
+	if r.Cs != userCodeSegment {
+		return noSystemCall
+	}
+	return r.Orig_rax
+}
+
+func (r *registers) result() int64          { return int64(r.Rax) }
+func (r *registers) setResult(result int64) { r.Rax = uint64(result) }
+
+// restarted returns the registers with which a parked thread would go on if no
+// signal handler ran.
+func (r registers) restarted() registers {
+	if r.call() != noSystemCall {
+		switch r.result() {
+		case restartAlways, restartSys, restartNoHandler:
+			r.Rax, r.Rip = r.Orig_rax, r.Rip-systemCallSize
+		case restartBlock:
+			r.Rax, r.Rip = unix.SYS_RESTART_SYSCALL, r.Rip-systemCallSize
+		}
+	}
+	r.Orig_rax = noSystemCall
+	return r
+}
+
+// Position returns the program counter and stack pointer of a stopped thread.
+func (th *Thread) Position() (pc, sp uint64, err error) {
+	r, err := th.registers()
+	return r.Rip, r.Rsp, err
+}
+
+// SetPC moves a stopped thread.
+func (th *Thread) SetPC(pc uint64) error {
+	return ptrace(unix.PTRACE_POKEUSR, th.id, unsafe.Offsetof(registers{}.Rip), uintptr(pc))
+}
+
+// ThreadPointer returns the base of a stopped thread's local storage.
+func (th *Thread) ThreadPointer() (uint64, error) {
+	r, err := th.registers()
+	return r.Fs_base, err
+}
+
+// SetThreadPointer sets the base of a stopped thread's local storage.
+func (th *Thread) SetThreadPointer(pointer uint64) error {
+	return ptrace(unix.PTRACE_POKEUSR, th.id, unsafe.Offsetof(registers{}.Fs_base), uintptr(pointer))
+}
+
+// Native tells whether a stopped thread runs code of the tracer's architecture.
+func (th *Thread) Native() bool {
+	r, err := th.registers()
+	return err == nil && r.Cs == userCodeSegment
+}
+
+func (th *Thread) childSharesMemory() bool {
+	r, _ := th.registers()
+	switch r.call() {
+	case unix.SYS_VFORK:
+		return true
+	case unix.SYS_CLONE:
+		return r.Rdi&unix.CLONE_VM != 0
+	case unix.SYS_CLONE3:
+		flags, _ := th.peek(r.Rdi)
+		return flags&unix.CLONE_VM != 0
+	}
+	return false
+}

@@ -1,0 +1,244 @@
+package tracer
+
+import (
+	"errors"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrGone means that a thread ended while it was being worked on.
+var ErrGone = errors.New("the thread has ended")
+
+type state int
+
+const (
+	running          state = iota
+	parked                 // in PTRACE_EVENT_STOP, the one stop from which any change is safe
+	stoppedElsewhere       // at a signal, a system call or an event
+	inVfork                // in the kernel until its child execs; it reports before it goes on
+	exiting
+)
+
+// A Thread is a traced thread.
+type Thread struct {
+	tracer      *Tracer
+	id, process int
+	state       state
+	held        bool // by Stop or an injection: no stop is passed over
+	queued      int  // events that hold it, and that Poll has not returned
+	signal      syscall.Signal
+	suspendedBy syscall.Signal
+	vforking    bool
+	injecting   bool
+	wait        *interruptedWait
+	helper      uint64 // where the helper code is, if it is there for good
+}
+
+// ID returns the thread's id.
+func (th *Thread) ID() int { return th.id }
+
+// Process returns the id of the thread's process.
+func (th *Thread) Process() int { return th.process }
+
+// Stopped tells whether the thread stands still, so that its registers can be used.
+func (th *Thread) Stopped() bool { return th.state == parked || th.state == stoppedElsewhere }
+
+// Idle tells whether the thread is stopped with no event or signal to be dealt with.
+func (th *Thread) Idle() bool { return th.Stopped() && th.queued == 0 && th.signal == 0 }
+
+// Suspended tells whether job control has stopped the thread.
+func (th *Thread) Suspended() bool { return th.suspendedBy != 0 }
+
+func (th *Thread) stopped(status syscall.WaitStatus) {
+	th.state = stoppedElsewhere
+	signal := status.StopSignal()
+	switch event := eventOf(status); {
+	case event == unix.PTRACE_EVENT_STOP:
+		th.parkedBy(signal)
+	case event == unix.PTRACE_EVENT_EXIT:
+		pointer, _ := th.ThreadPointer()
+		th.state = exiting
+		_ = ptrace(unix.PTRACE_CONT, th.id, 0, 0)
+		th.tracer.emit(Event{Kind: Exiting, Thread: th, ThreadPointer: pointer})
+	case event == unix.PTRACE_EVENT_EXEC:
+		th.executed()
+	case event == unix.PTRACE_EVENT_VFORK_DONE:
+		th.vforking = false
+	case event != 0:
+		if child, err := unix.PtraceGetEventMsg(th.id); err == nil {
+			th.tracer.announce(th, int(child), th.childSharesMemory())
+		}
+		th.vforking = event == unix.PTRACE_EVENT_VFORK
+	case signal == unix.SIGTRAP|0x80:
+		if !th.injecting {
+			th.followWait()
+		}
+	case th.injecting:
+		th.signal = signal // only SIGSTOP gets past the mask
+	default:
+		th.signaled(signal)
+	}
+	if !th.held {
+		th.Resume()
+	}
+}
+
+func (th *Thread) parkedBy(signal syscall.Signal) {
+	th.state = parked
+	if signal == unix.SIGTRAP {
+		signal = 0
+	}
+	if signal != 0 && th.suspendedBy == 0 {
+		th.tracer.emit(Event{Kind: Suspended, Thread: th, Signal: signal})
+	}
+	th.suspendedBy = signal
+	if !th.injecting {
+		th.hideInterruption()
+	}
+}
+
+// executed finds that whichever thread called exec now has the leader's id.
+func (th *Thread) executed() {
+	former, _ := unix.PtraceGetEventMsg(th.id)
+	if caller := th.tracer.threads[int(former)]; caller != nil && caller != th {
+		delete(th.tracer.threads, caller.id)
+		caller.state = exiting
+		th.tracer.emit(Event{Kind: Gone, Thread: caller})
+	}
+	th.signal, th.suspendedBy, th.vforking, th.wait, th.helper = 0, 0, false, nil, 0
+	th.tracer.emit(Event{Kind: Executed, Thread: th})
+}
+
+func (th *Thread) signaled(signal syscall.Signal) {
+	var info struct {
+		_, _, code, _, sender int32
+		_                     [27]int32
+	}
+	_ = ptraceData(unix.PTRACE_GETSIGINFO, th.id, 0, unsafe.Pointer(&info))
+	th.signal = signal
+	th.hideInterruption()
+	th.tracer.emit(Event{Kind: Signaled, Thread: th, Signal: signal, Code: int(info.code), Sender: int(info.sender)})
+}
+
+// DropSignal keeps a Signaled thread from getting its signal.
+func (th *Thread) DropSignal() { th.signal = 0 }
+
+// Resume lets the thread go on, unless an event of its has yet to be polled.
+func (th *Thread) Resume() {
+	th.held = false
+	if !th.Stopped() || th.queued > 0 {
+		return
+	}
+	th.finishTransfer()
+	if th.state == parked && th.suspendedBy != 0 {
+		th.proceed(unix.PTRACE_LISTEN)
+	} else {
+		th.proceed(th.continuation())
+	}
+}
+
+func (th *Thread) continuation() int {
+	if th.wait != nil && !th.injecting {
+		return unix.PTRACE_SYSCALL
+	}
+	return unix.PTRACE_CONT
+}
+
+// proceed fails only if the thread was killed, which an event will tell.
+func (th *Thread) proceed(request int) {
+	_ = ptrace(request, th.id, 0, uintptr(th.signal))
+	th.signal, th.state = 0, running
+	if th.vforking {
+		th.state = inVfork
+	}
+}
+
+// Detach lets go of a stopped thread that has no event waiting.
+func (th *Thread) Detach() {
+	if !th.injecting && th.park() != nil {
+		return
+	}
+	th.finishTransfer()
+	th.handOverWait()
+	_ = ptrace(unix.PTRACE_DETACH, th.id, 0, uintptr(th.signal))
+	th.state = exiting
+	delete(th.tracer.threads, th.id)
+}
+
+// Stop holds the threads until each is resumed. It reports whether all of them
+// were past running the program within the timeout; one that hangs in a file
+// system may not be. Some may have ended, or be waiting in vfork.
+func (t *Tracer) Stop(threads []*Thread, timeout time.Duration) bool {
+	for _, th := range threads {
+		th.held = true
+		if th.state == running {
+			_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
+		}
+	}
+	start := time.Now()
+	for _, th := range threads {
+		for th.state == running {
+			if t.collect(unix.WNOHANG) {
+				continue
+			}
+			waited := time.Since(start)
+			if waited > timeout {
+				return false
+			}
+			nap := unix.NsecToTimespec(min(waited/8+time.Microsecond, time.Millisecond).Nanoseconds())
+			_ = unix.Nanosleep(&nap, nil)
+		}
+	}
+	return true
+}
+
+// run lets a held thread go on to its next stop.
+func (th *Thread) run(request int) error {
+	th.proceed(request)
+	for th.state == running || th.state == inVfork {
+		if !th.tracer.collect(0) {
+			return ErrGone
+		}
+	}
+	if th.state == exiting || th.queued > 0 {
+		return ErrGone
+	}
+	return nil
+}
+
+// park finishes what the kernel was doing for a stopped thread, and stops it
+// again before it runs any of the program.
+func (th *Thread) park() error {
+	if !th.Stopped() || th.queued > 0 {
+		return ErrGone
+	}
+	th.held = true
+	for th.state != parked {
+		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
+		if err := th.run(th.continuation()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ptraceData(request, tid int, address uintptr, data unsafe.Pointer) error {
+	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), address, uintptr(data), 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// Blocked returns the thread's signal mask.
+func (th *Thread) Blocked() (mask uint64, err error) {
+	err = ptraceData(unix.PTRACE_GETSIGMASK, th.id, 8, unsafe.Pointer(&mask))
+	return mask, err
+}
+
+// SetBlocked sets the thread's signal mask.
+func (th *Thread) SetBlocked(mask uint64) error {
+	return ptraceData(unix.PTRACE_SETSIGMASK, th.id, 8, unsafe.Pointer(&mask))
+}
