@@ -48,6 +48,7 @@ func (t *Tracer) Launch(c Command) (*Thread, error) {
 		return nil, err
 	}
 	th := t.add(pid, pid)
+	t.child = pid
 	_, _ = unix.Write(ch.start[1], []byte{1})
 	for th.state != exiting && t.collect(0) {
 		if len(t.queue) == 0 || th.state == exiting {

@@ -49,6 +49,9 @@ func (th *Thread) Stopped() bool { return th.state == parked || th.state == stop
 // Idle tells whether the thread is stopped with no event or signal to be dealt with.
 func (th *Thread) Idle() bool { return th.Stopped() && th.queued == 0 && th.signal == 0 }
 
+// Waiting tells whether the thread is held up in vfork, or is ending.
+func (th *Thread) Waiting() bool { return th.state == inVfork || th.state == exiting }
+
 // Suspended tells whether job control has stopped the thread.
 func (th *Thread) Suspended() bool { return th.suspendedBy != 0 }
 
@@ -156,16 +159,19 @@ func (th *Thread) proceed(request int) {
 	}
 }
 
-// Detach lets go of a stopped thread that has no event waiting.
-func (th *Thread) Detach() {
+// Detach lets go of an Idle thread, and tells whether it could.
+func (th *Thread) Detach() bool {
 	if !th.injecting && th.park() != nil {
-		return
+		return false
 	}
 	th.finishTransfer()
 	th.handOverWait()
 	_ = ptrace(unix.PTRACE_DETACH, th.id, 0, uintptr(th.signal))
 	th.state = exiting
-	delete(th.tracer.threads, th.id)
+	if th.id != th.tracer.child { // whose end is still to be reported
+		delete(th.tracer.threads, th.id)
+	}
+	return true
 }
 
 // Stop holds the threads until each is resumed. It reports whether all of them

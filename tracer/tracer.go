@@ -51,6 +51,7 @@ type Event struct {
 type Tracer struct {
 	threads map[int]*Thread
 	queue   []Event
+	child   int // the launched process
 	// A new thread's first stop and its parent's event come in either order.
 	births map[int]*birth
 }
@@ -189,6 +190,9 @@ func (t *Tracer) born(tid int, b *birth) {
 	}
 	t.emit(Event{Kind: Started, Thread: th, Parent: b.parent, SharesMemory: b.sharesMemory})
 }
+
+// Pending tells whether Poll has an event that no further SIGCHLD will announce.
+func (t *Tracer) Pending() bool { return len(t.queue) > 0 }
 
 // Expecting tells whether a new thread is on its way to being Started.
 func (t *Tracer) Expecting() bool { return len(t.births) > 0 }

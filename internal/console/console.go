@@ -66,6 +66,9 @@ func (l *Log) Report(text string) {
 	}
 }
 
+// ShowsProgress tells whether Progress has any effect.
+func (l *Log) ShowsProgress() bool { return l.verbosity >= Report && l.columns() > 0 }
+
 // Progress redraws the status line of a terminal; "" clears it.
 func (l *Log) Progress(text string) {
 	if l.verbosity < Report {

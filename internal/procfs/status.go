@@ -72,3 +72,6 @@ func CPUTime(tid int) uint64 {
 	_, _ = fmt.Sscan(string(text), &nanoseconds)
 	return nanoseconds
 }
+
+// Sleeping tells whether the thread is waiting in a system call.
+func (s Status) Sleeping() bool { return strings.HasPrefix(s.Field("State"), "S") }

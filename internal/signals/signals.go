@@ -41,25 +41,10 @@ var (
 )
 
 func handlerAddress() uint64
-func inheritedHandlers() *[lastSignal + 1]uint64
-func inheritedMask() uint64
 
 func sigaction(signal syscall.Signal, set, old *action) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal),
 		uintptr(unsafe.Pointer(set)), uintptr(unsafe.Pointer(old)), 8, 0, 0)
-}
-
-// Inherited returns the signals that were ignored and blocked when the process
-// started, as bit masks. Call it before Catch.
-func Inherited() (ignored, blocked uint64) {
-	for signal := syscall.Signal(1); signal <= lastSignal; signal++ {
-		var now action
-		sigaction(signal, nil, &now)
-		if now.handler == ignoreAction || inheritedHandlers()[signal] == ignoreAction {
-			ignored |= 1 << (signal - 1)
-		}
-	}
-	return ignored, inheritedMask()
 }
 
 // Catch takes over every signal that the Go runtime can do without, for Wait.

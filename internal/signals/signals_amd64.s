@@ -25,15 +25,3 @@ TEXT ·handlerAddress(SB), NOSPLIT, $0-8
 	LEAQ handler<>(SB), AX
 	MOVQ AX, ret+0(FP)
 	RET
-
-// The runtime replaces the inherited state before any Go code runs, and these
-// two variables of its own are the only record.
-TEXT ·inheritedHandlers(SB), NOSPLIT, $0-8
-	LEAQ runtime·fwdSig(SB), AX
-	MOVQ AX, ret+0(FP)
-	RET
-
-TEXT ·inheritedMask(SB), NOSPLIT, $0-8
-	MOVQ runtime·initSigmask(SB), AX
-	MOVQ AX, ret+0(FP)
-	RET

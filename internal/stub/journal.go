@@ -14,15 +14,14 @@ const (
 	recordRegion   = iota + 1 // size
 	recordFrames              // number of blocks
 	recordArena               // size
-	recordPatch               // address of the trampoline
-	recordUnwinder            // the same, for a patch that unwinders need
+	recordPatch               // none
+	recordUnwinder            // none; a patch that unwinders need
 )
 
 // A Patch is a change to the program's code.
 type Patch struct {
 	Address       uint64
 	Before, After []byte
-	Trampoline    uint64
 	ForUnwinders  bool
 }
 
@@ -99,7 +98,7 @@ func (s *Stub) AddPatches(patches []Patch) error {
 	records := make([]record, len(patches))
 	for i, p := range patches {
 		r := &records[i]
-		*r = record{Kind: recordPatch, Address: p.Address, Value: p.Trampoline, Length: uint8(len(p.After))}
+		*r = record{Kind: recordPatch, Address: p.Address, Length: uint8(len(p.After))}
 		if p.ForUnwinders {
 			r.Kind = recordUnwinder
 		}
@@ -108,11 +107,6 @@ func (s *Stub) AddPatches(patches []Patch) error {
 		}
 	}
 	return s.addRecords(records...)
-}
-
-// Leads tells whether a recorded patch leads into an arena.
-func (s *Stub) Leads(a Arena) bool {
-	return slices.ContainsFunc(s.records, func(r record) bool { return r.Kind >= recordPatch && a.Holds(r.Value) })
 }
 
 // ForgetPatches drops the records of patches in memory that has been unmapped.

@@ -2,47 +2,47 @@
 
 package stub
 
-const sourceHash = "1323c4de8340404f"
+const sourceHash = "991d9c54034dc0f3"
 
 // Offsets into the image.
 const (
-	atCallCount        = 0x13c4
-	atCallEnd          = 0x13d6
-	atCallEnter        = 0x1374
-	atCallEntry        = 0x138e
-	atCallIncrement    = 0x13d4
-	atCallNext         = 0x13cb
-	atCallSlots        = 0x136c
-	atCallTarget       = 0x1381
-	atCallTemplate     = 0x136c
+	atCallCount        = 0x13d4
+	atCallEnd          = 0x13e6
+	atCallEnter        = 0x1384
+	atCallEntry        = 0x139e
+	atCallIncrement    = 0x13e4
+	atCallNext         = 0x13db
+	atCallSlots        = 0x137c
+	atCallTarget       = 0x1391
+	atCallTemplate     = 0x137c
 	atClaimSlot        = 0x430
-	atCodeEnd          = 0x81b00
+	atCodeEnd          = 0x81b10
 	atData             = 0x82000
 	atEnd              = 0x5e4000
 	atEnter            = 0x40
 	atFindSlot         = 0x3e0
 	atHook             = 0xe5
-	atHookBacktrace    = 0x1230
+	atHookBacktrace    = 0x1240
 	atHookCaller       = 0xa60
-	atHookCatch        = 0x1300
-	atHookEnd          = 0x1416
-	atHookFindObject   = 0xfe0
-	atHookGlibcLongjmp = 0x1320
-	atHookGlue         = 0x13fe
-	atHookListObjects  = 0x1040
+	atHookCatch        = 0x1310
+	atHookEnd          = 0x1426
+	atHookFindObject   = 0xff0
+	atHookGlibcLongjmp = 0x1330
+	atHookGlue         = 0x140e
+	atHookListObjects  = 0x1050
 	atHookLoader       = 0x330
-	atHookMuslLongjmp  = 0x1350
+	atHookMuslLongjmp  = 0x1360
 	atHookResolver     = 0x350
 	atHookSigaction    = 0x390
-	atHookTemplate     = 0x13ef
-	atHookWords        = 0x1406
+	atHookTemplate     = 0x13ff
+	atHookWords        = 0x1416
 	atImage            = 0x0
 	atJournal          = 0x82000
 	atLeaveFrames      = 0x970
-	atLooseEnd         = 0x13ef
-	atLooseIncrement   = 0x13ee
-	atLooseRoot        = 0x13e1
-	atLooseTemplate    = 0x13d6
+	atLooseEnd         = 0x13ff
+	atLooseIncrement   = 0x13fe
+	atLooseRoot        = 0x13f1
+	atLooseTemplate    = 0x13e6
 	atOnEntry          = 0x580
 	atOnReturn         = 0x810
 	atOriginals        = 0x4820a0
@@ -52,11 +52,11 @@ const (
 	atRoots            = 0x4c3000
 	atScratch          = 0x130
 	atState            = 0x482000
-	atThunkJump        = 0x1b0f
-	atThunkOriginal    = 0x1b0a
-	atThunkReturn      = 0x1b04
-	atThunks           = 0x1b00
-	atUnwindTable      = 0x1418
+	atThunkJump        = 0x1b1f
+	atThunkOriginal    = 0x1b1a
+	atThunkReturn      = 0x1b14
+	atThunks           = 0x1b10
+	atUnwindTable      = 0x1428
 )
 
 const (
@@ -69,6 +69,7 @@ const (
 	maxRequests    = 16
 	maxJournal     = 131072
 	neverTimed     = 1073741824
+	periodNever    = 2147483647
 	squareShift    = 8
 	requestFree    = 0
 	requestFilling = 1

@@ -143,6 +143,9 @@ func (c *counter) estimate(t *Tally, calls uint64, r Reading) {
 	t.Variance = max(squares-sum*sum/float64(c.Samples), 0) * scale * scale
 }
 
+// Never is the period of a target that is only counted.
+const Never = periodNever
+
 // SetPeriod has one in so many calls of a target timed.
 func (s *Stub) SetPeriod(target int, period uint32) {
 	atomic.StoreUint32(&s.control.Periods[target], period)

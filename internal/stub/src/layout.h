@@ -17,6 +17,7 @@ enum peak_constants {
   MAX_REQUESTS = 16,
   MAX_JOURNAL = 131072,
   NEVER_TIMED = 1 << 30, /* a flag beside a target's number */
+  PERIOD_NEVER = 0x7fffffff,
   SQUARE_SHIFT = 8,
 
   REQUEST_FREE = 0,

@@ -137,6 +137,10 @@ COLD static u64 claim_thunk(u64 return_address) {
 COLD static u64 thin(struct thread *thread, struct counter *counter, u64 count, u32 period) {
   u64 weight = counter->weight ? counter->weight : 1;
   counter->weight = period;
+  if (period == PERIOD_NEVER) {
+    counter->next = ~0ul;
+    return 0;
+  }
   if (period > 1) {
     thread->random = thread->random * 6364136223846793005ul + 1442695040888963407ul;
     counter->next = count + 1 + ((thread->random >> 32) * (2ul * period - 1) >> 32);

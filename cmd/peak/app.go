@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/peak-profiler/peak/internal/spelling"
+)
+
+func runApp(args []string) error {
+	app := &cli.App{
+		Name:           "peak",
+		HelpName:       "peak",
+		Usage:          "time named functions in unmodified programs",
+		Version:        version(),
+		Commands:       []*cli.Command{runCommand(), attachCommand(), listCommand(), reportCommand()},
+		Action:         noCommand,
+		OnUsageError:   usageError,
+		ExitErrHandler: func(*cli.Context, error) {}, // main decides the status
+		// The library takes the positional in "peak attach 123 -h" for a help topic.
+		CommandNotFound: func(ctx *cli.Context, _ string) { _ = cli.ShowSubcommandHelp(ctx) },
+	}
+	for _, command := range app.Commands {
+		command.HideHelpCommand = true // "help" may be a program or a folder
+		command.OnUsageError = usageError
+	}
+	if len(args) > 1 {
+		if command := app.Command(args[1]); command != nil && command.Name != "run" {
+			args = append(args[:2:2], optionsFirst(command, args[2:])...)
+		}
+	}
+	return app.Run(args)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func noCommand(ctx *cli.Context) error {
+	const choices = "peak run PROGRAM profiles a program, and peak --help lists the other commands"
+	if !ctx.Args().Present() {
+		return errors.New("no command is given; " + choices)
+	}
+	var names []string
+	for _, command := range ctx.App.Commands {
+		names = append(names, command.Name)
+	}
+	word := ctx.Args().First()
+	if near := spelling.Nearest(word, names); near != "" {
+		return fmt.Errorf("there is no command %q; did you mean %s?", word, near) //nolint:staticcheck // a question
+	}
+	return fmt.Errorf("there is no command %q; %s", word, choices)
+}
+
+// usageError replaces the library's report, which goes to stdout with the whole help.
+func usageError(ctx *cli.Context, err error, _ bool) error {
+	help := "see " + ctx.Command.HelpName + " --help"
+	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
+		return fmt.Errorf("%s needs a value; %s", dashed(name), help)
+	}
+	name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	if !ok {
+		return fmt.Errorf("%w; %s", err, help)
+	}
+	var names []string
+	for _, flag := range ctx.Command.Flags {
+		names = append(names, flag.Names()...)
+	}
+	if near := spelling.Nearest(name, names); near != "" {
+		help = "did you mean " + dashed(near) + "?"
+	}
+	return fmt.Errorf("%s has no option %s; %s", ctx.Command.HelpName, dashed(name), help)
+}
+
+func dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}

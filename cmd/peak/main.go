@@ -1,0 +1,38 @@
+// Peak times named functions in unmodified programs.
+package main
+
+import (
+	"errors"
+	"os"
+	"runtime"
+
+	"github.com/peak-profiler/peak/internal/console"
+)
+
+// ptrace takes its requests from one thread only, and actions run on this one.
+func init() { runtime.LockOSThread() }
+
+// The statuses of peak's own failures are those of env.
+const (
+	statusFailed        = 125
+	statusNotExecutable = 126
+	statusNotFound      = 127
+)
+
+// A statusError ends peak with a status other than statusFailed.
+type statusError struct {
+	error
+	status int
+}
+
+func main() {
+	err := runApp(os.Args)
+	if err == nil {
+		return
+	}
+	console.New(os.Stderr, console.Silent).Errorf("%v", err)
+	if failure, ok := errors.AsType[statusError](err); ok {
+		os.Exit(failure.status)
+	}
+	os.Exit(statusFailed)
+}

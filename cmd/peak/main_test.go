@@ -1,0 +1,109 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/peak-profiler/peak/internal/supervisor"
+	"github.com/peak-profiler/peak/report"
+)
+
+const sampleRun = "../../report/testdata/format1"
+
+// TestMain lets the test binary serve as peak.
+func TestMain(m *testing.M) {
+	if os.Getenv("TEST_AS_PEAK") != "" {
+		main()
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func TestCommandLine(t *testing.T) {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, test := range []struct {
+		line           string
+		status         int
+		stdout, stderr string // a part of each; "" for nothing at all
+	}{
+		{"--version", 0, "peak version", ""},
+		{"run --help", 0, "-t, --target LIST", ""},
+		{"attach 1x -h", 0, "--allow-seccomp", ""},
+		{"", 125, "", "no command is given"},
+		{"reprot x", 125, "", "did you mean report?"},
+		{"./app", 125, "", "peak run PROGRAM"},
+		{"run", 125, "", "no program is named"},
+		{"run -t", 125, "", "-t needs a value"},
+		{"run --tagret f ./app", 125, "", "peak run has no option --tagret; did you mean --target?"},
+		{"run --duration 1s ./app", 125, "", "peak run has no option --duration"},
+		{"run --overhead lots ./app", 125, "", "--overhead lots: want"},
+		{"run -o OUT -- help", 127, "", "help"},
+		{"run -o OUT -t f<a,b> --target g ./missing --help --overhead lots", 127, "", "missing"},
+		{"run -o OUT /dev/null", 126, "", "/dev/null"},
+		{"attach", 125, "", "no process is named"},
+		{"attach lmp -t f", 125, "", `"lmp" is not a process id`},
+		{"attach 2147483647 --allow-seccomp --duration soon", 125, "", "--duration soon: want"},
+		{"list a b", 125, "", "name one program"},
+		{"report RUN", 0, "85,000,000  lsame_", ""},
+		{"report --threads RUN --format=text", 0, "thread 4243", ""},
+		{"report RUN --format csv", 0, `"dgemm_",1201,601,1201,`, ""},
+		{"report --format json -- RUN", 0, `"count_exact": true`, ""},
+		{"report RUN --format", 125, "", "--format needs a value"},
+		{"report RUN --format html", 125, "", "want text, csv or json"},
+		{"report help", 125, "", "stat help: no such file"},
+		{"report -- --threads", 125, "", "stat --threads: no such file"},
+	} {
+		t.Run(test.line, func(t *testing.T) {
+			args := strings.Fields(test.line)
+			for placeholder, path := range map[string]string{"RUN": sampleRun, "OUT": t.TempDir()} {
+				if i := slices.Index(args, placeholder); i >= 0 {
+					args[i] = path
+				}
+			}
+			var stdout, stderr strings.Builder
+			cmd := exec.Command(self, args...)
+			cmd.Env, cmd.Stdout, cmd.Stderr = []string{"TEST_AS_PEAK=1", "PATH=/no/such"}, &stdout, &stderr
+			if err := cmd.Run(); cmd.ProcessState.ExitCode() != test.status {
+				t.Errorf("got %v, want status %d", err, test.status)
+			}
+			for _, stream := range [][2]string{{stdout.String(), test.stdout}, {stderr.String(), test.stderr}} {
+				if got, want := stream[0], stream[1]; !strings.Contains(got, want) || want == "" && got != "" {
+					t.Errorf("got %q, want %q", got, want)
+				}
+			}
+		})
+	}
+}
+
+func TestParsePIDs(t *testing.T) {
+	if got, err := parsePIDs([]string{"7,8", "9\n7"}); err != nil || !slices.Equal(got, []int{7, 8, 9}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	for _, bad := range []string{"0", "-1", "4294967297"} {
+		if got, err := parsePIDs([]string{bad}); err == nil {
+			t.Errorf("%s: got %v", bad, got)
+		}
+	}
+}
+
+func TestListIsAligned(t *testing.T) {
+	var got strings.Builder
+	err := writeList(&got, []supervisor.Listed{
+		{Name: "solve\x1b", Module: "app", Address: 0x1130, Breakpoint: "jump"},
+		{Name: "tiny", Module: "libm.so.6", Address: 0x123456, Breakpoint: "trap", Remark: "too short"},
+	}, []report.Skip{{Requested: "slove", Reason: "not found"}})
+	const want = `breakpoint   address  module     function
+jump          0x1130  app        solve\x1b
+trap        0x123456  libm.so.6  tiny  (too short)
+none               -  -          slove  (not found)
+`
+	if err != nil || got.String() != want {
+		t.Errorf("got %v and\n%s", err, &got)
+	}
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/peak-profiler/peak/internal/console"
+	"github.com/peak-profiler/peak/report"
+)
+
+func reportCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "report",
+		Usage:       "print the profile in a run folder, also while the run goes on",
+		UsageText:   "peak report [options] RUN...",
+		Description: "RUN is a run folder, of which the newest run is read, or one run's subfolder. Several are added up.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "the `FORMAT`: text, csv or json"},
+			&cli.BoolFlag{Name: "threads", Usage: "add a line for each thread to the text", DisableDefaultText: true},
+		},
+		Action: printReport,
+	}
+}
+
+func printReport(ctx *cli.Context) error {
+	var write func(io.Writer, *report.Profile) error
+	format, threads := ctx.String("format"), ctx.Bool("threads")
+	switch format {
+	case "text":
+		write = func(w io.Writer, p *report.Profile) error {
+			return report.WriteText(w, p, report.TextOptions{Threads: threads})
+		}
+	case "csv":
+		if threads {
+			return errors.New("the CSV has no rows for threads; use --format json or text")
+		}
+		write = report.WriteCSV
+	case "json":
+		write = report.WriteJSON
+	default:
+		return fmt.Errorf("--format %s: want text, csv or json", format)
+	}
+	if !ctx.Args().Present() {
+		return errors.New("no run folder is named; use peak report RUN")
+	}
+	profile, warnings, err := report.Open(ctx.Args().Slice()...)
+	log := console.New(os.Stderr, console.Warn)
+	for _, warning := range warnings {
+		log.Warnf("%s", warning)
+	}
+	if err != nil {
+		return err
+	}
+	if format == "csv" && !profile.Complete {
+		log.Warnf("the profile is incomplete, which the CSV cannot show; --format text says why")
+	}
+	return write(os.Stdout, profile)
+}

@@ -1,0 +1,132 @@
+// Package catalog decides what to patch in each program and library. It knows
+// files, not processes, so its work is done once however many of them load a file.
+package catalog
+
+import (
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/peak-profiler/peak/breakpoint"
+	"github.com/peak-profiler/peak/internal/symbols"
+	"github.com/peak-profiler/peak/report"
+)
+
+// Options say what to look for, and how to patch it.
+type Options struct {
+	Targets, Groups []string
+	Planning        breakpoint.Options
+	JumpsOnly       bool
+}
+
+// A Function is a row of the profile. The versions of a symbol share one.
+type Function struct {
+	Name, Module, Requested string
+	Aliases                 []string
+	Order                   int
+	Trap                    string // why it has a trap breakpoint, if it has
+	Untimed                 string // why it is only counted, if it is
+
+	library *Library
+	match   symbols.Match
+}
+
+// A Catalog holds the libraries that have been seen.
+type Catalog struct {
+	options   Options
+	matcher   *symbols.Matcher
+	libraries map[fileKey]*Library
+	functions map[[2]string]*Function
+	skipped   map[report.Skip]bool
+	skips     []report.Skip
+}
+
+// New returns an empty Catalog, or an error about a target or group.
+func New(o Options) (*Catalog, error) {
+	matcher, err := symbols.NewMatcher(o.Targets, o.Groups)
+	return &Catalog{o, matcher, map[fileKey]*Library{}, map[[2]string]*Function{}, map[report.Skip]bool{}, nil}, err
+}
+
+// Unbounded tells whether there may be any number of targets.
+func (c *Catalog) Unbounded() bool { return c.matcher.Open() }
+
+// Skip records why a function is not measured.
+func (c *Catalog) Skip(f *Function, reason string) {
+	c.skip(report.Skip{Requested: f.Requested, Name: f.Name, Module: f.Module, Reason: reason})
+}
+
+func (c *Catalog) skip(s report.Skip) {
+	if !c.skipped[s] {
+		c.skipped[s], c.skips = true, append(c.skips, s)
+	}
+}
+
+// Skipped returns the functions that were found and not measured.
+func (c *Catalog) Skipped() []report.Skip { return slices.Clone(c.skips) }
+
+// Missing returns the targets that were never found. It reads the libraries again, for near matches.
+func (c *Catalog) Missing() []report.Skip {
+	var files []*symbols.File
+	for _, l := range slices.SortedFunc(maps.Values(c.libraries), func(a, b *Library) int { return a.order - b.order }) {
+		if l.File != nil {
+			files = append(files, l.File)
+		}
+	}
+	var missing []report.Skip
+	for _, miss := range c.matcher.Unmatched(files) {
+		missing = append(missing, report.Skip{Requested: miss.Requested, Reason: miss.Reason})
+	}
+	return missing
+}
+
+// Inlined returns the names of functions, asked for by name, that are also inlined somewhere.
+func (c *Catalog) Inlined() []string {
+	explicit := map[*Library][]symbols.Match{}
+	for _, f := range c.functions {
+		if f.match.Explicit && f.library.File != nil {
+			explicit[f.library] = append(explicit[f.library], f.match)
+		}
+	}
+	var names []string
+	for l, matches := range explicit {
+		names = append(names, l.File.Inlined(matches)...)
+		l.File.Release()
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (c *Catalog) function(l *Library, m symbols.Match) *Function {
+	key := [2]string{m.Display, l.File.Name}
+	f := c.functions[key]
+	if f == nil {
+		f = &Function{Name: m.Display, Module: l.File.Name, Requested: m.Requested, Order: m.Order, library: l, match: m}
+		c.functions[key] = f
+	}
+	f.alias(m.Aliases...)
+	return f
+}
+
+func (f *Function) alias(names ...string) {
+	for _, name := range names {
+		if name != f.Name && !slices.Contains(f.Aliases, name) {
+			f.Aliases = append(f.Aliases, name)
+		}
+	}
+}
+
+// Release gives a library back. Unused ones are kept for the next process that
+// loads them, but each holds a descriptor.
+func (c *Catalog) Release(l *Library) {
+	const kept = 512
+	if l.users--; l.users == 0 && len(c.libraries) > kept {
+		delete(c.libraries, l.key)
+		if closer, ok := l.source.(io.Closer); ok {
+			_ = closer.Close()
+		}
+		l.File = nil
+	}
+}
+
+// Retain takes another hold on a library.
+func (c *Catalog) Retain(l *Library) { l.users++ }

@@ -1,0 +1,211 @@
+package catalog
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/peak-profiler/peak/breakpoint"
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/internal/symbols"
+	"github.com/peak-profiler/peak/report"
+)
+
+// A Library is a program or shared library.
+type Library struct {
+	File   *symbols.File
+	Points []*Point
+	IFuncs []*IFunc
+
+	Unwinds bool // it holds an unwinder
+	JVM     bool // all native code in its process may be called from Java
+
+	catalog *Catalog
+	key     fileKey
+	source  io.ReaderAt
+	order   int
+	users   int
+	v8      bool
+	libc    cLibrary
+	asks    *bool
+	planner *breakpoint.Planner
+	points  map[uint64]*Point
+}
+
+// A Point is an address to patch, for a target, a hook or both.
+type Point struct {
+	Address  uint64
+	Plan     *breakpoint.Plan // nil if there is none; Problem says why
+	Problem  string
+	Function *Function
+	Measure  stub.Measure
+	Hook     stub.Hook
+
+	size  uint64
+	parts []symbols.Range
+}
+
+// An IFunc is a target whose code is known only when its resolver has run.
+type IFunc struct {
+	Function *Function
+	Resolver *Point
+	Names    []string
+}
+
+// code is a file as the planner reads it.
+type code struct{ *symbols.File }
+
+func (c code) Text() []breakpoint.Range { return ranges(c.File.Text()) }
+
+func ranges(from []symbols.Range) []breakpoint.Range {
+	var to []breakpoint.Range
+	for _, r := range from {
+		to = append(to, breakpoint.Range(r))
+	}
+	return to
+}
+
+func (c *Catalog) add(key fileKey, source io.ReaderAt, file *symbols.File) *Library {
+	l := &Library{File: file, catalog: c, key: key, source: source, order: len(c.libraries), users: 1, points: map[uint64]*Point{}}
+	c.libraries[key] = l
+	l.addHooks()
+	matches, err := c.matcher.Match(file)
+	if err != nil {
+		c.skip(report.Skip{Requested: file.Name + "!*", Module: file.Name, Reason: "its symbols cannot be read: " + err.Error()})
+	}
+	for _, m := range matches {
+		// The loader's private strlen or malloc, known from debug files, is not what anybody means.
+		if isLoader(file) && !strings.Contains(m.Requested, "!") && len(file.Lookup(m.Name)) == 0 {
+			continue
+		}
+		f := c.function(l, m)
+		if !m.IFunc {
+			l.addTarget(l.point(m.Addr, m.Size), f, m.AllNames).parts = m.Parts
+			continue
+		}
+		resolver := l.point(m.Addr, m.Size)
+		resolver.Hook = stub.HookResolver
+		l.IFuncs = append(l.IFuncs, &IFunc{f, resolver, m.AllNames})
+	}
+	slices.SortStableFunc(l.IFuncs, func(a, b *IFunc) int { return cmp.Compare(a.Function.Order, b.Function.Order) })
+	l.plan(l.Points)
+	if len(l.IFuncs) == 0 {
+		l.planner = nil
+		file.Release()
+	}
+	return l
+}
+
+func (l *Library) addHooks() {
+	found := map[string]bool{}
+	defined := l.File.Lookup(append([]string{unwinderMarker, glibcMarker, staticMarker, muslMarker, v8Marker, jvmMarker}, hookedNames...)...)
+	for _, s := range defined {
+		found[s.Name] = true
+	}
+	l.Unwinds, l.v8, l.JVM = found[unwinderMarker], found[v8Marker], found[jvmMarker]
+	l.libc = libcOf(l.File, found)
+	for _, s := range defined {
+		if hook := hookFor(s.Name, l.libc); hook != 0 && !s.IFunc {
+			l.point(s.Addr, s.Size).Hook = hook
+		}
+	}
+}
+
+func (l *Library) point(address, size uint64) *Point {
+	p := l.points[address]
+	if p == nil {
+		p = &Point{Address: address, size: size}
+		l.points[address], l.Points = p, append(l.Points, p)
+	}
+	return p
+}
+
+func (l *Library) addTarget(p *Point, f *Function, names []string) *Point {
+	p.Function, p.Measure = f, stub.Time
+	for _, name := range names {
+		f.Untimed = cmp.Or(f.Untimed, whyUntimed(name))
+		p.Problem = cmp.Or(p.Problem, whyUnpatched(name))
+	}
+	switch {
+	case l.File.TextRelocations:
+		p.Problem = "the loader rewrites this library's code; build it with -fPIC"
+	case l.File.IsGo(p.Address):
+		p.Measure, f.Untimed = stub.CountLoosely, ownStacks
+	case !l.File.EnteredByCall(p.Address):
+		p.Problem = notCalled
+	case l.v8:
+		f.Untimed = ownStacks
+	}
+	if f.Untimed != "" && p.Measure == stub.Time {
+		p.Measure = stub.Count
+	}
+	return p
+}
+
+// plan puts hooks first: where two patches exclude each other, the first wins.
+func (l *Library) plan(points []*Point) {
+	var sites []breakpoint.Site
+	var planned []*Point
+	for _, p := range points {
+		if p.Problem == "" {
+			planned = append(planned, p)
+			sites = append(sites, breakpoint.Site{
+				Addr: p.Address, Size: p.size, Parts: ranges(p.parts),
+				NoFaults: p.Measure == stub.CountLoosely,
+				// A trap would kill a program that outlives peak, which is too much for a hook.
+				JumpOnly: l.catalog.options.JumpsOnly || p.Hook != 0,
+			})
+		}
+	}
+	if len(sites) > 0 {
+		if l.planner == nil {
+			l.planner = breakpoint.NewPlanner(code{l.File}, l.catalog.options.Planning)
+		}
+		for i, outcome := range l.planner.Plan(sites) {
+			if planned[i].Plan = outcome.Plan; outcome.Err != nil {
+				planned[i].Problem = outcome.Err.Error()
+			}
+		}
+	}
+	for _, p := range points {
+		switch {
+		case p.Function == nil:
+		case p.Plan == nil:
+			l.catalog.Skip(p.Function, p.Problem)
+		case p.Plan.Kind() == breakpoint.Trap:
+			p.Function.Trap = cmp.Or(p.Plan.WhyTrap(), "asked for")
+		}
+	}
+}
+
+// Implementation returns the point for code that an IFUNC's resolver has chosen,
+// which may be in another library than the IFUNC. It is nil if there is none.
+func (l *Library) Implementation(i *IFunc, address uint64) *Point {
+	p := l.points[address]
+	switch {
+	case p == nil:
+		p = &Point{Address: address}
+		if start, end, ok := l.File.FunctionAt(address); ok && start == address {
+			p.size = end - start
+		}
+		l.points[address] = l.addTarget(p, i.Function, i.Names)
+		l.plan([]*Point{p})
+	case p.Function == nil:
+		l.catalog.Skip(i.Function, "it resolves to a function that peak itself needs")
+		return nil
+	case p.Function != i.Function:
+		p.Function.alias(append(i.Function.Aliases, i.Function.Name)...)
+	}
+	return p
+}
+
+// AsksForUnwindTables tells whether the library holds an unwinder, even a stripped one.
+func (l *Library) AsksForUnwindTables() bool {
+	if l.asks == nil {
+		defer l.File.Release()
+		asks := l.Unwinds || l.libc == notLibc && len(l.File.IFuncSlots(0, []string{"_dl_find_object", "dl_iterate_phdr"})) > 0
+		l.asks = &asks
+	}
+	return *l.asks
+}

@@ -1,0 +1,108 @@
+package catalog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/symbols"
+)
+
+// A fileKey changes when a file is replaced or rewritten.
+type fileKey struct {
+	device, inode  uint64
+	size, modified int64
+	memory         io.ReaderAt // for a library that has no file
+	base           uint64
+}
+
+func keyOf(info os.FileInfo) fileKey {
+	stat := info.Sys().(*syscall.Stat_t)
+	return fileKey{device: stat.Dev, inode: stat.Ino, size: info.Size(), modified: info.ModTime().UnixNano()}
+}
+
+// OpenFile returns the library in a file.
+func (c *Catalog) OpenFile(path string) (*Library, error) { return c.openFile(path, path, "") }
+
+func (c *Catalog) openFile(location, path, root string) (*Library, error) {
+	info, err := os.Stat(location)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: %w", path, symbols.ErrNotELF)
+	}
+	if l := c.libraries[keyOf(info)]; l != nil {
+		l.users++
+		return l, nil
+	}
+	source, err := os.Open(location)
+	if err != nil {
+		return nil, err
+	}
+	file, err := symbols.Open(source, info.Size(), path, root)
+	if err != nil {
+		return nil, errors.Join(err, source.Close())
+	}
+	return c.add(keyOf(info), source, file), nil
+}
+
+// OpenMapped returns the library whose header a thread has mapped at m: from the
+// very file if that can still be had, else from memory.
+func (c *Catalog) OpenMapped(tid int, memory io.ReaderAt, m procfs.Mapping) (*Library, error) {
+	root := procfs.Path(tid, "root")
+	if sameFile(root, "/") && sameFile(procfs.Path(tid, "ns/mnt"), "/proc/self/ns/mnt") {
+		root = "" // still of use when the process has ended
+	}
+	for _, location := range []string{
+		root + m.Path,
+		procfs.Path(tid, "exe"),
+		procfs.Path(tid, fmt.Sprintf("map_files/%x-%x", m.Start, m.End)),
+	} {
+		info, err := os.Stat(location)
+		if err != nil {
+			continue
+		}
+		// Some layered file systems show another inode number in the maps.
+		if keyOf(info).inode != m.File.Inode && (m.Deleted || location != root+m.Path || !startsAlike(location, memory, m)) {
+			continue
+		}
+		if l, err := c.openFile(location, m.Path, root); !errors.Is(err, os.ErrPermission) {
+			return l, err
+		}
+	}
+
+	key := fileKey{inode: m.File.Inode, memory: memory, base: m.Start}
+	if l := c.libraries[key]; l != nil {
+		l.users++
+		return l, nil
+	}
+	file, err := symbols.OpenMemory(memory, m.Start, m.Path)
+	if err != nil {
+		return nil, err
+	}
+	return c.add(key, nil, file), nil
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+// startsAlike compares the first page, which holds the build id.
+func startsAlike(location string, memory io.ReaderAt, m procfs.Mapping) bool {
+	file, err := os.OpenFile(location, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	var stored, mapped [4096]byte
+	n, _ := file.ReadAt(stored[:], 0)
+	_, err = memory.ReadAt(mapped[:], int64(m.Start))
+	return n > 0 && err == nil && bytes.Equal(stored[:n], mapped[:n])
+}

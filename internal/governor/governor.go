@@ -1,0 +1,274 @@
+// Package governor is the overhead policy. It is a pure function of counters
+// and time: it reads no clock and touches no process.
+//
+// The budget is a cap on all that profiling has cost since the start, so a quiet
+// phase pays for a busy one. Timing is given up first, as counting is nearly free.
+package governor
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/peak-profiler/peak/internal/config"
+)
+
+// Shares of the budget. Costs are measured in a loop, and are higher among a
+// program's own cache misses, so these leave room.
+const (
+	timingAim   = 0.25 // calls are timed until counting and timing together cost this
+	timingFloor = 0.06 // but timing always gets this, or there would be no estimates
+	countingAim = 0.55 // targets are detached when counting costs this, times the detach factor
+	countingCap = 0.85 // or this, whatever the factor
+	// The first second's budget is given in advance, so that short runs are measured whole.
+	advance   = 1.0
+	maxPeriod = 1 << 20
+)
+
+// The rules that can ask for a step, by their names in the detach trace.
+const (
+	ByCount     = "detach-count"
+	ByTarget    = "per-target-heartbeat"
+	ByAllOfThem = "global-heartbeat"
+)
+
+// Usage is what a target did in one beat.
+type Usage struct {
+	Calls, Timed float64 // per thread
+	MostCalls    uint64  // ever, by any one thread
+	// Seconds added to a call that is only counted, and on top of that to a timed one.
+	CountCost, TimeCost float64
+	Detached            bool // as things are, whatever was asked for
+}
+
+// A Beat is one look at a process. Times are seconds since profiling began.
+type Beat struct {
+	Time    float64
+	Paused  float64 // in all
+	Cost    float64 // of all calls on all threads
+	Targets []Usage
+}
+
+// A Target is the governor's memory of one, and what it wants done with it.
+type Target struct {
+	Period   uint32 // time one call in so many
+	Detached bool
+	Rule     string  // that last changed Detached
+	Rate     float64 // calls a second; it rises at once and falls slowly
+	Spent    float64
+
+	since   float64
+	forGood bool
+}
+
+// State is what one decision passes to the next. Start with the zero value.
+type State struct {
+	Targets []Target
+	Sleep   float64 // until the next beat
+	Spent   float64 // per thread, pauses included
+
+	time, paused, cost, share, growth float64
+	beats                             int
+}
+
+// Active tells whether any rule is on.
+func Active(o config.Overhead) bool {
+	return o.TargetRatio > 0 || o.GlobalRatio > 0 || o.Cost > 0 || o.DetachCount > 0
+}
+
+type decision struct {
+	State
+	o  config.Overhead
+	b  Beat
+	dt float64
+}
+
+// Decide returns the next state.
+func Decide(o config.Overhead, s State, b Beat) State {
+	d := decision{s, o, b, max(b.Time-s.time, 1e-6)}
+	d.Targets = make([]Target, len(b.Targets))
+	copy(d.Targets, s.Targets)
+	d.account()
+	d.detachByCount()
+	d.detachOverBudget()
+	if d.beats++; o.Reattach && o.HibernationCycle > 0 && d.beats%o.HibernationCycle == 0 {
+		d.reattach()
+	}
+	d.pace()
+	d.thin()
+	d.time, d.paused, d.cost = b.Time, b.Paused, b.Cost
+	return d.State
+}
+
+func (d *decision) account() {
+	d.Spent += d.b.Paused - d.paused
+	for i, u := range d.b.Targets {
+		t := &d.Targets[i]
+		cost := u.Calls*u.CountCost + u.Timed*u.TimeCost
+		t.Spent += cost
+		d.Spent += cost
+		if !u.Detached {
+			t.Rate = max(u.Calls/d.dt, (1-d.o.Smoothing)*t.Rate)
+		}
+	}
+}
+
+// counting is the share of the last beat that counting a target took.
+func (d *decision) counting(i int) float64 {
+	if d.Targets[i].Detached {
+		return 0
+	}
+	return d.b.Targets[i].Calls / d.dt * d.b.Targets[i].CountCost
+}
+
+func (d *decision) allCounting() (share float64) {
+	for i := range d.Targets {
+		share += d.counting(i)
+	}
+	return share
+}
+
+// credit is what is left of a share of a budget.
+func (d *decision) credit(share, spent float64) float64 { return share*(d.b.Time+advance) - spent }
+
+func (d *decision) set(i int, detached bool, rule string) {
+	t := &d.Targets[i]
+	t.Detached, t.Rule, t.since, t.forGood = detached, rule, d.b.Time, rule == ByCount
+}
+
+func (d *decision) detachByCount() {
+	limit := d.o.Cost.Seconds()
+	for i, u := range d.b.Targets {
+		over := d.o.DetachCount > 0 && u.MostCalls >= d.o.DetachCount
+		if d.o.DetachCount == 0 && limit > 0 {
+			// One more beat like the last must fit. What would take days to add a thousandth may stay.
+			over = 2*d.b.Cost-d.cost >= limit && d.counting(i) > limit*1e-3
+		}
+		if over && !d.Targets[i].forGood {
+			d.set(i, true, ByCount)
+		}
+	}
+}
+
+func (d *decision) detachOverBudget() {
+	trigger := min(countingAim*d.o.DetachFactor, countingCap)
+	if limit := trigger * d.o.TargetRatio; limit > 0 {
+		for i, t := range d.Targets {
+			if d.counting(i) > limit && d.credit(limit, t.Spent) < 0 {
+				d.set(i, true, ByTarget)
+			}
+		}
+	}
+	share, limit := d.allCounting(), trigger*d.o.GlobalRatio
+	if limit == 0 || share <= limit || d.credit(limit, d.Spent) >= 0 {
+		return
+	}
+	for _, i := range d.sorted(func(i int) float64 { return -d.counting(i) }) {
+		if share -= d.counting(i); d.counting(i) > 0 {
+			d.set(i, true, ByAllOfThem)
+		}
+		if share <= countingAim*d.o.GlobalRatio {
+			return
+		}
+	}
+}
+
+// reattach takes back, cheapest first, the targets for which there is credit
+// for two beats at their old rate. If they are still too hot, they go again.
+func (d *decision) reattach() {
+	aim := countingAim * d.o.ReattachFactor
+	credit, rule := d.credit(aim*d.o.GlobalRatio, d.Spent), ByAllOfThem
+	if d.o.GlobalRatio == 0 {
+		credit, rule = math.Inf(1), ByTarget
+	}
+	trial := func(i int) float64 {
+		return d.Targets[i].Rate * d.b.Targets[i].CountCost * 2 * d.o.MinSleep.Seconds()
+	}
+	for _, i := range d.sorted(trial) {
+		t := d.Targets[i]
+		if !t.Detached || t.forGood || t.since == d.b.Time || d.b.Time-t.since < d.o.Cooldown.Seconds() || trial(i) > credit {
+			continue
+		}
+		if d.o.TargetRatio == 0 || trial(i) <= d.credit(aim*d.o.TargetRatio, t.Spent) {
+			credit -= trial(i)
+			d.set(i, false, rule)
+		}
+	}
+}
+
+// sorted returns the targets for which a key is not zero, by that key.
+func (d *decision) sorted(key func(int) float64) []int {
+	var order []int
+	for i := range d.Targets {
+		if key(i) != 0 {
+			order = append(order, i)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(key(a), key(b)) })
+	return order
+}
+
+// budget is the tighter of the ratios that are on, or 0.
+func (d *decision) budget() float64 {
+	if d.o.GlobalRatio > 0 && d.o.TargetRatio > 0 {
+		return min(d.o.GlobalRatio, d.o.TargetRatio)
+	}
+	return max(d.o.GlobalRatio, d.o.TargetRatio)
+}
+
+// pace sleeps less when the cost is over budget or growing, and never for so
+// long that a sudden hot phase could use up the budget unseen.
+func (d *decision) pace() {
+	var share float64
+	reattached := false
+	for i, u := range d.b.Targets {
+		share += (u.Calls*u.CountCost + u.Timed*u.TimeCost) / d.dt
+		reattached = reattached || u.Detached && !d.Targets[i].Detached
+	}
+	d.growth = d.o.Smoothing*(share-d.share)/d.dt + (1-d.o.Smoothing)*d.growth
+	d.share = share
+
+	d.Sleep = cmp.Or(d.o.Heartbeat, d.o.MaxSleep).Seconds()
+	if budget := d.budget(); budget > 0 {
+		if share == 0 {
+			d.Sleep = max(d.Sleep, min(2*d.dt, d.o.MaxSleep.Seconds()))
+		}
+		d.Sleep /= 1 + d.o.ErrorGain*max(share/budget-1, 0) + d.o.RateGain*max(d.growth, 0)
+		d.Sleep = min(d.Sleep, max(d.credit(countingAim*budget, d.Spent)/2, d.o.Heartbeat.Seconds()/4))
+	}
+	if reattached || d.o.DetachCount > 0 && share > 0 {
+		d.Sleep = 0
+	} else if d.o.Cost > 0 && d.b.Cost < d.o.Cost.Seconds() {
+		d.Sleep = min(d.Sleep, (d.o.Cost.Seconds()-d.b.Cost)/4)
+	}
+	d.Sleep = min(max(d.Sleep, d.o.MinSleep.Seconds()), d.o.MaxSleep.Seconds())
+}
+
+// allowance is the share of the next beat that timing may take.
+func (d *decision) allowance(budget, counting, spent float64) float64 {
+	if budget == 0 {
+		return math.Inf(1)
+	}
+	const payback = 2 // beats over which credit is spent
+	return max(timingAim*budget-counting+d.credit(timingAim*budget, spent)/max(payback*d.Sleep, 0.25), timingFloor*budget)
+}
+
+// thin shares the allowance out evenly; what a target does not need goes to the others.
+func (d *decision) thin() {
+	need := func(i int) float64 { return d.Targets[i].Rate * d.b.Targets[i].TimeCost }
+	left := d.allowance(d.o.GlobalRatio, d.allCounting(), d.Spent)
+	if limit := d.o.Cost.Seconds(); limit > 0 && d.o.DetachCount == 0 {
+		left = min(left, max(limit/2-d.b.Cost, limit/1000)/max(d.Sleep, 0.25))
+	}
+	order := d.sorted(need)
+	for i := range d.Targets {
+		d.Targets[i].Period = 1
+	}
+	for n, i := range order {
+		t := &d.Targets[i]
+		given := min(need(i), left/float64(len(order)-n), d.allowance(d.o.TargetRatio, d.counting(i), t.Spent))
+		t.Period = uint32(min(math.Ceil(need(i)/given), maxPeriod))
+		left -= need(i) / float64(t.Period)
+		left = max(left, 0)
+	}
+}

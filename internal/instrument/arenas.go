@@ -1,0 +1,91 @@
+package instrument
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/tracer"
+)
+
+// An arena holds trampolines near the code that jumps to them. It is never
+// unmapped, as a thread may be in it at any time.
+type arena struct {
+	stub.Arena
+	used  uint64
+	users int
+}
+
+func (a *arena) release() {
+	if a.users--; a.users == 0 {
+		a.used = 0
+	}
+}
+
+// Half of what a jump can span, which leaves the other half for the module itself.
+const reach = 1 << 30
+
+func near(a, b uint64) bool { return max(a, b)-min(a, b) < reach }
+
+// allocate finds room for a module's trampolines. The space must be paused.
+func (s *Space) allocate(m *module, size uint64) (uint64, error) {
+	i := slices.IndexFunc(s.arenas, func(a arena) bool { return a.Size-a.used >= size && near(a.Address, m.key.base) })
+	if i < 0 {
+		const least = 64 << 10
+		page := uint64(os.Getpagesize())
+		a, err := s.mapArena(m.key.base, max((size+page-1)/page*page, least))
+		if err != nil {
+			return 0, err
+		}
+		i, s.arenas = len(s.arenas), append(s.arenas, arena{Arena: a})
+	}
+	a := &s.arenas[i]
+	a.used, a.users, m.arenas = a.used+size, a.users+1, append(m.arenas, i)
+	return a.Address + a.used - size, nil
+}
+
+func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {
+	a := stub.Arena{Size: size}
+	layout, err := procfs.ReadMaps(s.anyThread())
+	if err != nil {
+		return a, err
+	}
+	err = s.borrow(func(_ int, call tracer.Caller) (err error) {
+		a.Address, err = call(unix.SYS_MMAP, gapNear(layout, base, size), size,
+			unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uint64(0), 0)
+		if err == nil && !near(a.Address, base) {
+			_, _ = call(unix.SYS_MUNMAP, a.Address, size)
+			return errors.New("no address space is free within a jump of its code")
+		}
+		return err
+	})
+	if err != nil {
+		return a, err
+	}
+	return a, s.stub.AddArena(a)
+}
+
+// gapNear picks the top of a gap, as the kernel would, below base if it can. It
+// keeps out of the way of the heap and the stack, which grow into theirs.
+func gapNear(layout procfs.Maps, base, size uint64) uint64 {
+	const lowest = 1 << 16
+	var best uint64
+	for i, above := range layout {
+		below := procfs.Mapping{End: lowest}
+		if i > 0 {
+			below = layout[i-1]
+		}
+		address := above.Start - size
+		if above.Start < below.End+size || !near(address, base) || above.Path == "[stack]" || above.Path == "[heap]" || below.Path == "[heap]" {
+			continue
+		}
+		if best == 0 || address < base {
+			best = address
+		}
+	}
+	return best
+}

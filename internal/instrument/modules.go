@@ -1,0 +1,279 @@
+package instrument
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/internal/symbols"
+	"github.com/peak-profiler/peak/tracer"
+)
+
+type moduleKey struct {
+	file procfs.FileID
+	base uint64
+}
+
+// A module is a library as loaded in one space.
+type module struct {
+	key     moduleKey
+	library *catalog.Library
+	bias    uint64
+	sites   map[*catalog.Point]*site
+	arenas  []int // once for each of its allocations
+}
+
+func (m *module) clone() *module {
+	clone := *m
+	clone.sites, clone.arenas = maps.Clone(m.sites), slices.Clone(m.arenas)
+	return &clone
+}
+
+func (m *module) end() uint64 {
+	last := m.library.File.Segments[len(m.library.File.Segments)-1]
+	return m.bias + last.Addr + last.MemSize
+}
+
+func (m *module) holdsCode(address uint64) bool {
+	return slices.ContainsFunc(m.library.File.Text(), func(r symbols.Range) bool { return address-m.bias-r.Start < r.End-r.Start })
+}
+
+// headers returns the first mapping of each file that has code mapped.
+func headers(layout procfs.Maps) []procfs.Mapping {
+	var found []procfs.Mapping
+	latest := map[procfs.FileID]procfs.Mapping{}
+	for _, m := range layout {
+		if m.File.Inode == 0 || m.Shared {
+			continue
+		}
+		// Small files have several segments in their first page.
+		if before, ok := latest[m.File]; m.Offset == 0 && (!ok || before.End != m.Start) {
+			latest[m.File] = m
+		} else if ok && m.Offset == 0 {
+			before.End = m.End
+			latest[m.File] = before
+		}
+		if header, ok := latest[m.File]; ok && m.Exec && (len(found) == 0 || found[len(found)-1].Start != header.Start) {
+			found = append(found, header)
+		}
+	}
+	for i := range found {
+		found[i], _ = layout.At(found[i].Start)
+	}
+	return found
+}
+
+// loadedAt tells whether a file's code and data lie where a loader would have put them.
+func loadedAt(file *symbols.File, layout procfs.Maps, header procfs.Mapping) (bias uint64, ok bool) {
+	if len(file.Segments) == 0 {
+		return 0, false
+	}
+	bias = header.Start - (file.Segments[0].Addr - file.Segments[0].Offset)
+	for _, segment := range file.Segments {
+		m, mapped := layout.At(bias + segment.Addr)
+		if segment.FileSize > 0 && (!mapped || segment.Exec && !m.Exec ||
+			m.File == header.File && m.Offset+(bias+segment.Addr-m.Start) != segment.Offset) {
+			return 0, false
+		}
+	}
+	return bias, true
+}
+
+// findModules opens the modules that the space does not know yet.
+func (s *Space) findModules(layout procfs.Maps) []*module {
+	var found []*module
+	for _, header := range headers(layout) {
+		key := moduleKey{header.File, header.Start}
+		if s.modules[key] != nil {
+			continue
+		}
+		library, err := s.env.Catalog.OpenMapped(s.anyThread(), s.memory, header)
+		if err != nil {
+			if !errors.Is(err, symbols.ErrNotELF) && !errors.Is(err, os.ErrNotExist) {
+				s.env.Note("no function of %s is measured: %v", header.Path, err)
+			}
+			continue
+		}
+		if bias, ok := loadedAt(library.File, layout, header); ok {
+			found = append(found, &module{key: key, library: library, bias: bias, sites: map[*catalog.Point]*site{}})
+		} else {
+			s.env.Catalog.Release(library)
+		}
+	}
+	return found
+}
+
+// Modules returns the libraries that a process has loaded, without touching it.
+func Modules(env *Env, pid int) (libraries []*catalog.Library, biases []uint64, err error) {
+	s := &Space{env: env, pid: pid}
+	layout, err := procfs.ReadMaps(pid)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.memory, _ = os.Open(procfs.Path(pid, "mem")) // needed only for deleted files, and kept for them
+	for _, m := range s.findModules(layout) {
+		libraries, biases = append(libraries, m.library), append(biases, m.bias)
+	}
+	return libraries, biases, nil
+}
+
+// LoadCounts tell how the loader's notices were dealt with.
+type LoadCounts struct {
+	Notices, Served, Retried, Partial, Libraries, MostWaiting int
+}
+
+// Add adds those of another space.
+func (l *LoadCounts) Add(other LoadCounts) {
+	*l = LoadCounts{l.Notices + other.Notices, l.Served + other.Served, l.Retried + other.Retried,
+		l.Partial + other.Partial, l.Libraries + other.Libraries, max(l.MostWaiting, other.MostWaiting)}
+}
+
+// ErrShadowStack means that the space must be withdrawn from.
+var ErrShadowStack = errors.New("it uses a hardware shadow stack, which peak's breakpoints would upset; " +
+	"run it without glibc.cpu.hwcaps=SHSTK in GLIBC_TUNABLES")
+
+// Sync brings the breakpoints in line with the libraries that are loaded now.
+func (s *Space) Sync() error {
+	s.stale = false
+	layout, err := procfs.ReadMaps(s.anyThread())
+	if err != nil || len(layout) == 0 {
+		return tracer.ErrGone
+	}
+	s.dropUnloaded(layout)
+	added := s.findModules(layout)
+	if len(added) == 0 {
+		return nil
+	}
+	if status, _ := procfs.ReadStatus(s.anyThread()); strings.Contains(status.Field("x86_Thread_features"), "shstk") {
+		return ErrShadowStack
+	}
+	var work []placement
+	for _, m := range added {
+		s.modules[m.key] = m
+		for _, p := range m.library.Points {
+			work = append(work, placement{m, p})
+		}
+	}
+	for _, m := range added {
+		work = append(work, s.resolvedIFuncs(m, layout)...)
+	}
+	s.checkTimeable()
+	err = s.place(work)
+	if errors.Is(err, ErrBusy) {
+		for _, m := range added {
+			s.drop(m)
+		}
+		s.stale = true
+		s.Loads.Retried++
+		return err
+	}
+	s.Loads.Libraries += len(added)
+	if err != nil {
+		s.Loads.Partial++
+	}
+	return err
+}
+
+func (s *Space) dropUnloaded(layout procfs.Maps) {
+	for key, m := range s.modules {
+		if now, ok := layout.At(key.base); !ok || now.File != key.file || now.Offset != key.base-now.Start {
+			// Programs do remap their own first pages, for huge pages; the code decides.
+			if text := m.library.File.Text(); len(text) > 0 {
+				if code, ok := layout.At(m.bias + text[0].Start); ok && code.Exec && code.File.Inode == 0 {
+					continue
+				}
+			}
+			s.drop(m)
+		}
+	}
+}
+
+func (s *Space) drop(m *module) {
+	delete(s.modules, m.key)
+	defer s.stub.Changing()()
+	if len(m.sites) > 0 {
+		_ = s.stub.ForgetPatches(m.key.base, m.end())
+	}
+	for p := range m.sites {
+		delete(s.traps, m.bias+p.Address)
+	}
+	for _, i := range m.arenas {
+		s.arenas[i].release()
+	}
+	s.env.Catalog.Release(m.library)
+}
+
+// checkTimeable stops all timing where a changed return address could do harm.
+func (s *Space) checkTimeable() {
+	var unwinds, hooked, dynamic bool
+	for _, m := range s.modules {
+		unwinds, dynamic = unwinds || m.library.Unwinds, dynamic || m.library.File.Interp != ""
+		if m.library.JVM {
+			s.stopTiming("the Java virtual machine walks its own stacks, and would not know a changed return address")
+		}
+		for _, p := range m.library.Points {
+			if forUnwinders(p.Hook) {
+				hooked = true
+				if p.Plan == nil {
+					s.stopTiming(noUnwinding + p.Problem)
+				}
+			}
+		}
+	}
+	if unwinds && !hooked && !dynamic {
+		s.stopTiming(noUnwinding + "the program has no symbol for dl_iterate_phdr")
+	}
+}
+
+const noUnwinding = "exceptions could not be made to pass through a timed call: "
+
+func forUnwinders(h stub.Hook) bool { return h == stub.HookFindObject || h == stub.HookListObjects }
+
+func (s *Space) stopTiming(reason string) {
+	s.untimed = cmp.Or(s.untimed, reason)
+	for i, t := range s.targets {
+		t.Function.Untimed = cmp.Or(t.Function.Untimed, reason)
+		s.SetPeriod(i, stub.Never)
+	}
+}
+
+// Serve answers the threads that are waiting for the supervisor.
+func (s *Space) Serve() error {
+	if !s.measures {
+		return nil
+	}
+	requests := s.stub.Requests()
+	s.Loads.MostWaiting = max(s.Loads.MostWaiting, len(requests))
+	var err error
+	if len(requests) == 0 && s.stale {
+		s.env.Note("a library was loaded while the program could not be stopped, so its first calls may be missing")
+		return s.Sync()
+	}
+	if s.polls && time.Since(s.polled) > 100*time.Millisecond {
+		s.polled = time.Now()
+		err = s.Sync()
+	}
+	for _, r := range requests {
+		start, paused := time.Now(), s.Paused
+		if r.Resolver != 0 {
+			err = errors.Join(err, s.resolved(r.Resolver, r.Result))
+		} else {
+			s.Loads.Notices++
+			if syncErr := s.Sync(); syncErr == nil {
+				s.Loads.Served++
+			} else {
+				err = errors.Join(err, syncErr)
+			}
+		}
+		s.Paused = paused + time.Since(start)
+		r.Answer()
+	}
+	return err
+}

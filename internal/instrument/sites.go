@@ -1,0 +1,260 @@
+package instrument
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/peak-profiler/peak/breakpoint"
+	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/stub"
+)
+
+// A site is a point with a trampoline in this space. It never changes.
+type site struct {
+	*breakpoint.Breakpoint
+	point  *catalog.Point
+	target int    // or noTarget
+	word   uint64 // the address of its hook's word
+}
+
+const noTarget = -1
+
+// A placement is a point that is to become a site.
+type placement struct {
+	module *module
+	point  *catalog.Point
+}
+
+// place builds trampolines and installs their breakpoints.
+func (s *Space) place(work []placement) error {
+	work = s.wanted(work)
+	if len(work) == 0 {
+		return nil
+	}
+	return s.pause(func() error {
+		defer s.stub.Changing()()
+		var sites []*site
+		var failure error
+		for len(work) > 0 {
+			n := 1
+			for n < len(work) && work[n].module == work[0].module {
+				n++
+			}
+			built, err := s.build(work[0].module, work[:n])
+			if errors.Is(err, ErrBusy) {
+				return err
+			} else if err != nil {
+				failure = err
+				for _, w := range work[:n] {
+					s.giveUp(w.point, err)
+				}
+			}
+			sites, work = append(sites, built...), work[n:]
+		}
+		if err := s.record(sites); err != nil {
+			return err
+		}
+		sites = slices.DeleteFunc(sites, func(site *site) bool { return site.target != noTarget && s.targets[site.target].Detached })
+		return cmp.Or(s.install(sites), failure)
+	})
+}
+
+// wanted leaves out what is in place or cannot be, and sorts the rest by module.
+func (s *Space) wanted(work []placement) []placement {
+	traps := len(s.traps) > 0 || slices.ContainsFunc(work, func(w placement) bool {
+		return w.point.Plan != nil && w.point.Plan.Kind() == breakpoint.Trap
+	})
+	if traps {
+		for _, m := range s.modules {
+			for _, p := range m.library.Points {
+				if p.Hook == stub.HookSigaction {
+					work = append(work, placement{m, p})
+				}
+			}
+		}
+	}
+	seen := map[placement]bool{}
+	work = slices.DeleteFunc(work, func(w placement) bool {
+		repeated := seen[w]
+		seen[w] = true
+		if w.point.Plan == nil && w.point.Hook != 0 {
+			s.giveUp(w.point, errors.New(w.point.Problem))
+		}
+		return repeated || w.point.Plan == nil || w.module.sites[w.point] != nil ||
+			w.point.Hook == stub.HookSigaction && w.point.Function == nil && !traps
+	})
+	slices.SortStableFunc(work, func(a, b placement) int { return cmp.Compare(a.module.key.base, b.module.key.base) })
+	return work
+}
+
+func (s *Space) giveUp(p *catalog.Point, cause error) {
+	if p.Function != nil {
+		s.env.Catalog.Skip(p.Function, cause.Error())
+	}
+	switch {
+	case forUnwinders(p.Hook):
+		s.stopTiming(noUnwinding + cause.Error())
+	case p.Hook == stub.HookLoader:
+		s.env.Note("the loader cannot be hooked, so libraries are found late and their first calls are missing: %v", cause)
+		s.polls = true
+	case p.Hook == stub.HookResolver:
+		s.env.Note("an IFUNC's resolver cannot be hooked, so that function is measured only if it was bound at the start: %v", cause)
+	}
+}
+
+func (s *Space) targetOf(f *catalog.Function) (int, error) {
+	if i, ok := s.indices[f]; ok {
+		return i, nil
+	}
+	if len(s.targets) == s.stub.Capacity() {
+		return noTarget, fmt.Errorf("the process has counters for %d targets; name fewer", len(s.targets))
+	}
+	i := len(s.targets)
+	s.indices[f], s.targets = i, append(s.targets, Target{Function: f})
+	if s.untimed != "" {
+		f.Untimed = cmp.Or(f.Untimed, s.untimed)
+		s.SetPeriod(i, stub.Never)
+	}
+	return i, nil
+}
+
+// build writes the trampolines of one module.
+func (s *Space) build(m *module, work []placement) ([]*site, error) {
+	const alignment = 32
+	trampoline := func(p *catalog.Point) (stub.Trampoline, uint64) {
+		t := stub.Trampoline{Measure: p.Measure, Hook: p.Hook}
+		return t, (t.Size() + uint64(p.Plan.BodySize()) + alignment - 1) / alignment * alignment
+	}
+	var total uint64
+	for _, w := range work {
+		_, size := trampoline(w.point)
+		total += size
+	}
+	start, err := s.allocate(m, total)
+	if err != nil {
+		return nil, err
+	}
+
+	var sites []*site
+	code := make([]byte, 0, total)
+	for _, w := range work {
+		p, address := w.point, start+uint64(len(code))
+		t, size := trampoline(p)
+		if t.Target = noTarget; p.Function != nil {
+			if t.Target, err = s.targetOf(p.Function); err != nil {
+				s.env.Catalog.Skip(p.Function, err.Error())
+				if t.Measure = stub.Nothing; t.Hook == 0 {
+					continue
+				}
+			} else if t.Hook != 0 {
+				s.targets[t.Target].Pinned = true
+			}
+		}
+		b, err := p.Plan.Place(m.bias, address+t.Entry(), address+t.Size())
+		if err != nil {
+			s.giveUp(p, err)
+			continue
+		}
+		code = append(append(code, s.stub.Code(t)...), b.Body...)[:len(code)+int(size)]
+		sites = append(sites, &site{b, p, t.Target, address + t.Word()})
+		if p.Plan.Kind() == breakpoint.Trap {
+			if err := s.addTrap(m.bias+p.Address, address+t.Entry()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if _, err := s.memory.WriteAt(code, int64(start)); err != nil {
+		return nil, err
+	}
+	for _, site := range sites {
+		m.sites[site.point] = site
+	}
+	return sites, nil
+}
+
+func (s *Space) record(sites []*site) error {
+	var patches []stub.Patch
+	for _, site := range sites {
+		for _, p := range site.Patches {
+			patches = append(patches, stub.Patch{Address: p.Addr, Before: p.Old, After: p.New, ForUnwinders: forUnwinders(site.point.Hook)})
+		}
+	}
+	return s.stub.AddPatches(patches)
+}
+
+// install patches a paused space, first moving whatever would resume inside a patch.
+func (s *Space) install(sites []*site) error {
+	at := map[uint64][]resumption{}
+	if s.started {
+		resumptions, err := s.resumptions()
+		if err != nil {
+			return err
+		}
+		for _, r := range resumptions {
+			at[r.pc] = append(at[r.pc], r)
+		}
+	}
+	// Should peak die halfway, no timed call must be without the unwinders' hooks.
+	slices.SortStableFunc(sites, func(a, b *site) int { return cmp.Compare(b.point.Hook, a.point.Hook) })
+	for _, site := range sites {
+		var err error
+		if s.started && mayHoldGoroutine(site) {
+			err = errors.New("a goroutine may be suspended in its first bytes; it can be measured only from the program's start")
+		}
+		for _, move := range site.Displaced() {
+			for _, r := range at[move.From] {
+				if err == nil {
+					err = r.move(move.To)
+				}
+			}
+		}
+		if err == nil {
+			err = site.Install(s.memory)
+		}
+		if err != nil {
+			s.giveUp(site.point, err)
+		}
+	}
+	return nil
+}
+
+// mayHoldGoroutine is for Go, which keeps preempted goroutines where peak cannot find them.
+func mayHoldGoroutine(site *site) bool {
+	if site.point.Measure != stub.CountLoosely {
+		return false
+	}
+	const stackCheck = 16 // bytes, at most, before its branch
+	entry := site.Patches[len(site.Patches)-1]
+	return slices.ContainsFunc(site.Displaced(), func(m breakpoint.Move) bool {
+		return m.From-entry.Addr > stackCheck || !goChecksStack(entry.Old)
+	})
+}
+
+// SetDetached restores the original bytes of some targets, and patches others again.
+func (s *Space) SetDetached(changes map[int]bool) error {
+	return s.pause(func() error {
+		defer s.stub.Changing()()
+		var again []*site
+		for _, m := range s.modules {
+			for _, site := range m.sites {
+				if detach, changed := changes[site.target]; changed && detach {
+					// Bytes that something else has changed are no longer peak's to restore.
+					_ = site.Remove(s.memory)
+				} else if changed {
+					again = append(again, site)
+				}
+			}
+		}
+		if len(again) > 0 {
+			if err := s.install(again); err != nil {
+				return err
+			}
+		}
+		for i, detach := range changes {
+			s.targets[i].Detached = detach
+		}
+		return nil
+	})
+}

@@ -1,0 +1,105 @@
+package instrument
+
+import (
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/tracer"
+)
+
+// adopt gives a stopped thread what the stub needs of it.
+func (s *Space) adopt(th *tracer.Thread) {
+	th.UseHelper(s.stub.Scratch())
+	pointer, err := th.ThreadPointer()
+	if err != nil {
+		return
+	}
+	if pointer == 0 {
+		_ = th.SetThreadPointer(s.stub.BootPointer())
+	}
+	s.threads[th] = pointer
+}
+
+// AddThread takes in a thread that has Started, and has yet to be resumed.
+func (s *Space) AddThread(th *tracer.Thread) {
+	s.threads[th] = 0
+	if !s.measures {
+		return
+	}
+	s.adopt(th)
+	if wanted := len(s.threads) + spareBlocks; s.stub.Lacks(wanted) {
+		defer s.stub.Changing()()
+		err := s.permit(th.ID())
+		if err == nil {
+			err = th.Borrow(func(call tracer.Caller) error { return s.stub.Grow(call, wanted) })
+		}
+		if err != nil && th.Stopped() {
+			s.env.Note("some threads' calls are counted together and not timed: %v", err)
+		}
+	}
+}
+
+// A Visitor is given one thread's tallies. tid is 0 for the calls that could not be told apart by thread.
+type Visitor func(tid int, tallies []stub.Tally)
+
+// RemoveThread takes out a thread that has ended or exec'd. If its thread pointer
+// is known, and is its own, its tallies are passed on and will not be Read again.
+func (s *Space) RemoveThread(th *tracer.Thread, pointer uint64, visit Visitor) {
+	if _, ours := s.threads[th]; !ours {
+		return
+	}
+	delete(s.threads, th)
+	if !s.measures || pointer == 0 || th.Process() != s.pid {
+		return
+	}
+	for _, other := range s.threads {
+		if other == pointer {
+			return
+		}
+	}
+	s.stub.Retire(pointer, s.env.Clock.Read(len(s.targets)), func(t *stub.Thread) { visit(th.ID(), t.Tallies) })
+}
+
+// Read passes on the tallies of the threads that have not been removed with theirs.
+func (s *Space) Read(visit Visitor) {
+	if !s.measures {
+		return
+	}
+	tids := make(map[uint64]int, len(s.threads))
+	for th, pointer := range s.threads {
+		if th.Process() == s.pid {
+			tids[pointer] = th.ID()
+		}
+	}
+	s.stub.Read(s.env.Clock.Read(len(s.targets)), func(t *stub.Thread) {
+		tid, known := tids[t.Pointer]
+		if t.Pointer == 0 {
+			tid = 0
+		} else if !known {
+			tid = s.pid // the main thread sets its pointer unseen
+		}
+		if len(t.Tallies) > 0 {
+			visit(tid, t.Tallies)
+		}
+	})
+	if !s.stub.Intact() {
+		s.env.Note("the program wrote over peak's counters, so counts and times may be wrong; look for a stray write")
+	}
+}
+
+// SetPeriod has one in so many of a target's calls timed.
+func (s *Space) SetPeriod(target int, period uint32) {
+	if s.untimed != "" {
+		period = stub.Never
+	}
+	before := s.targets[target].Period
+	if period == before {
+		return
+	}
+	s.targets[target].Period = period
+	s.stub.SetPeriod(target, period)
+	if period < before/4 || period == 1 && before > 1 {
+		s.stub.Hasten(target)
+	}
+}
+
+// SetClockBias passes on stub.Costs.ClockBias.
+func (s *Space) SetClockBias(ticks int64) { s.stub.SetClockBias(ticks) }

@@ -1,0 +1,154 @@
+package instrument
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/tracer"
+)
+
+// How long threads get to leave peak's code. One that is stopped, or in a long signal handler, will not.
+const patience = 500 * time.Millisecond
+
+// retry handles events and naps between tries of step, until that is done.
+func (s *Space) retry(step func(late bool) (done bool, err error)) error {
+	for start := time.Now(); !s.closed; s.env.Drain() {
+		waited := time.Since(start)
+		done, err := step(waited > patience)
+		if done || err != nil && !errors.Is(err, ErrBusy) {
+			return err
+		}
+		time.Sleep(min(waited/4+50*time.Microsecond, 100*time.Millisecond))
+	}
+	return tracer.ErrGone
+}
+
+// onceQuiet takes the breakpoints out, but for the unwinders' hooks, waits for
+// the threads to leave peak's code, and then does work in a pause.
+func (s *Space) onceQuiet(work func(quiet bool) error) error {
+	return s.retry(func(late bool) (done bool, err error) {
+		err = s.pause(func() error {
+			changed := s.stub.Changing()
+			err := s.stub.UndoPatches(false)
+			if changed(); err != nil {
+				return err
+			}
+			quiet, err := s.quiet()
+			if err != nil || !quiet && !late {
+				return err
+			}
+			done = true
+			return work(quiet)
+		})
+		return done, err
+	})
+}
+
+func (s *Space) quiet() (bool, error) {
+	resumptions, err := s.resumptions()
+	arenas := s.stub.Arenas()
+	return !slices.ContainsFunc(resumptions, func(r resumption) bool {
+		_, trapped := s.traps[r.pc-trapSize]
+		return trapped || s.stub.Runs(r.pc) || slices.ContainsFunc(arenas, func(a stub.Arena) bool { return a.Holds(r.pc) })
+	}), err
+}
+
+// Withdraw restores the program's code, and calls last for a final Read. The
+// stub stays mapped, idle, for the next peak.
+func (s *Space) Withdraw(last func()) error {
+	if s.stub == nil {
+		return nil
+	}
+	s.stub.StopListening()
+	s.unwinds() // slow the first time, so not in a pause
+	var inFlight int
+	var complete bool
+	err := s.onceQuiet(func(quiet bool) error {
+		last()
+		s.measures = false
+		if !quiet {
+			s.stub.LoseFrames()
+		}
+		inFlight, complete = s.stub.RestoreReturns()
+		if err := s.stub.Disconnect(); err != nil || inFlight > 0 && s.unwinds() {
+			return err
+		}
+		inFlight = 0
+		return s.unhookUnwinders(complete)
+	})
+	if err != nil || inFlight == 0 {
+		return err
+	}
+	if err := s.outlastUnwinders(); err != nil {
+		return err
+	}
+	return s.retry(func(bool) (bool, error) {
+		err := s.pause(func() error { return s.unhookUnwinders(complete) })
+		return err == nil, err
+	})
+}
+
+// unwinds errs towards yes: a stripped program may hold an unwinder of its own.
+func (s *Space) unwinds() bool {
+	for _, m := range s.modules {
+		if m.library.AsksForUnwindTables() {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Space) unhookUnwinders(complete bool) error {
+	if !complete && s.unwinds() {
+		s.env.Note("process %d keeps two idle hooks in its C library, since a suspended call may still need them to pass an exception on", s.pid)
+		return nil
+	}
+	defer s.stub.Changing()()
+	return s.stub.UndoPatches(true)
+}
+
+// outlastUnwinders lets each thread run a little: one that has just read a
+// thunk's address from its stack is about to ask the hooks about it.
+func (s *Space) outlastUnwinders() error {
+	const enough = uint64(time.Millisecond)
+	pending := map[*tracer.Thread]uint64{}
+	for th := range s.threads {
+		pending[th] = procfs.CPUTime(th.ID())
+	}
+	return s.retry(func(late bool) (bool, error) {
+		for th, before := range pending {
+			status, err := procfs.ReadStatus(th.ID())
+			if err != nil || status.Dead() || status.Sleeping() || procfs.CPUTime(th.ID())-before > enough {
+				delete(pending, th)
+			}
+		}
+		return len(pending) == 0 || late, nil
+	})
+}
+
+// Reclaim takes over what a process has inherited from a parent that is being
+// withdrawn from, so that it can be withdrawn from too.
+func (s *Space) Reclaim() error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	layout, err := procfs.ReadMaps(s.anyThread())
+	if s.stub = stub.Find(s.memory, layout); s.stub != nil {
+		for _, m := range s.findModules(layout) {
+			s.modules[m.key] = m
+		}
+		// Traps that it has inherited are not known here, so it must not run until they are out.
+		return s.pause(func() error { return s.stub.UndoPatches(false) })
+	}
+	return err
+}
+
+// Abandon keeps the process from waiting for a supervisor that can no longer serve it.
+func (s *Space) Abandon() {
+	if s.stub != nil {
+		s.stub.StopListening()
+	}
+}

@@ -1,0 +1,143 @@
+package supervisor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/config"
+	"github.com/peak-profiler/peak/internal/console"
+	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/signals"
+	"github.com/peak-profiler/peak/tracer"
+)
+
+// Attach profiles running processes until they end, the time is up or the user
+// interrupts. If it cannot attach to all of them, it leaves all as they were.
+func Attach(c *config.Config, log *console.Log, pids []int) error {
+	if len(c.Targets)+len(c.Groups) == 0 {
+		return errors.New("name the functions to measure with -t or -g; peak list PID shows them")
+	}
+	ignored, _, _ := signals.Inherited()
+	s, err := newSupervisor(c, log, procfs.Command(pids[0]))
+	if err != nil {
+		return err
+	}
+	s.pid = pids[0]
+	live, ending := map[int]bool{}, "detached"
+	s.observe = func(event tracer.Event) {
+		if id := event.Thread.ID(); event.Kind == tracer.Gone && live[id] {
+			if delete(live, id); len(live) == 0 {
+				ending = Ending{event.Status}.String()
+			}
+		}
+	}
+	for _, pid := range pids {
+		if err := s.attach(pid, live); err != nil {
+			s.leave()
+			return err
+		}
+	}
+	s.started = time.Now()
+	s.announce(pids)
+
+	end := time.Now().Add(cmp.Or(c.Duration, 1<<62))
+	done := func() bool { return len(live) == 0 || len(s.threads) == 0 || !time.Now().Before(end) }
+	for shown := time.Now(); !done(); {
+		limit := end
+		if log.ShowsProgress() {
+			if time.Since(shown) >= progressInterval {
+				shown = time.Now()
+				s.showProgress()
+			}
+			limit = earlier(end, shown.Add(progressInterval))
+		}
+		for _, signal := range s.step(limit, done) {
+			switch number := syscall.Signal(signal.Number); number {
+			case unix.SIGUSR1:
+				s.output.Interim(s.profile())
+			case unix.SIGTSTP:
+				log.Warnf("peak cannot be suspended, as the program would hang with it; Ctrl-C detaches")
+			case unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGHUP:
+				if number != unix.SIGHUP || ignored&(1<<(number-1)) == 0 {
+					end = time.Now()
+				}
+			}
+		}
+	}
+	log.Progress("")
+	signals.Ignore(unix.SIGTTOU)
+	s.finish(ending)
+	return nil
+}
+
+func (s *supervisor) attach(pid int, live map[int]bool) error {
+	status, _ := procfs.ReadStatus(pid)
+	if s.traces(status.Int("Tgid")) {
+		return nil // named twice, or a child that has been followed already
+	}
+	threads, err := s.env.Tracer.Seize(pid)
+	if len(threads) == 0 {
+		return err
+	}
+	p := s.addProcess(procfs.Command(threads[0].ID())[0], threads...)
+	if err != nil {
+		return err
+	}
+	live[p.pid] = true
+	const tries = 10
+	for try := 1; ; try++ {
+		if err = p.space.Attach(); !errors.Is(err, instrument.ErrBusy) || try == tries || p.space.Measures() {
+			break
+		}
+		s.drain()
+		time.Sleep(time.Duration(try) * time.Millisecond)
+	}
+	s.traceAttach(p)
+	switch {
+	case err == nil:
+	case p.space.Measures() && !errors.Is(err, instrument.ErrShadowStack):
+		s.failed(p, err)
+	case errors.Is(err, tracer.ErrGone) || p.ending():
+		return fmt.Errorf("process %d ended, or started another program, while peak was attaching; try again", pid)
+	default:
+		return fmt.Errorf("cannot profile process %d: %w", pid, err)
+	}
+	return nil
+}
+
+func (s *supervisor) announce(pids []int) {
+	var targets int
+	var paused time.Duration
+	for _, p := range s.processes {
+		targets, paused = max(targets, len(p.space.Targets())), max(paused, p.space.Paused)
+	}
+	until := "Ctrl-C detaches and reports"
+	if s.config.Duration > 0 {
+		until = "measuring for " + s.config.Duration.String()
+	}
+	s.log.Warnf("attached to %s with %d functions, in a pause of %.1f ms; %s",
+		strings.Trim(fmt.Sprint(slices.Compact(slices.Clone(pids))), "[]"), targets, paused.Seconds()*1e3, until)
+}
+
+const progressInterval = 500 * time.Millisecond
+
+func (s *supervisor) showProgress() {
+	var calls uint64
+	profile := s.profile()
+	for _, f := range profile.Functions {
+		calls += f.Count
+	}
+	elapsed := fmt.Sprintf("%.0f s", profile.Elapsed)
+	if s.config.Duration > 0 {
+		elapsed += " of " + s.config.Duration.String()
+	}
+	s.log.Progress(fmt.Sprintf("%s: %d calls of %d functions", elapsed, calls, len(profile.Functions)))
+}

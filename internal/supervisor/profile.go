@@ -1,0 +1,92 @@
+package supervisor
+
+import (
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/report"
+)
+
+// addCost adds a process's cost, given those of its live threads.
+func (s *supervisor) addCost(total *report.Cost, p *process, live []float64) {
+	calls, worst := p.retiredCost, p.worstCost
+	for _, cost := range live {
+		calls, worst = calls+cost, max(worst, cost)
+	}
+	// Short threads that follow one another add up as one does.
+	worst = max(worst, calls/float64(runtime.NumCPU())) + p.space.Paused.Seconds()
+	total.Calls += calls
+	total.Paused += p.space.Paused.Seconds()
+	total.Share = max(total.Share, worst) // in seconds, until the end is known
+	total.Detaches += p.detaches
+	total.Reattaches += p.reattaches
+}
+
+// profile returns all that has been measured so far.
+func (s *supervisor) profile() *report.Profile {
+	accounts, cost := s.ledger.Clone(), s.cost
+	for _, p := range s.processes {
+		if !p.space.Measures() {
+			continue
+		}
+		var live []float64
+		p.space.Read(func(tid int, tallies []stub.Tally) {
+			p.record(accounts, tid, tallies)
+			live = append(live, p.costOf(tallies, &s.meter))
+		})
+		p.recordGaps(accounts)
+		s.addCost(&cost, p, live)
+	}
+	host, _ := os.Hostname()
+	profile := &report.Profile{
+		RunID: s.output.RunID(), Command: s.command, Host: host, PID: s.pid, Ranks: 1,
+		Started: s.started, Elapsed: time.Since(s.started).Seconds(), Notes: slices.Clone(s.notes),
+	}
+	var damaged []report.Skip
+	profile.Functions, damaged = accounts.Rows(s.meter.cost)
+	profile.Skipped = append(s.env.Catalog.Skipped(), damaged...)
+	if len(profile.Functions) > 0 {
+		cost.TimedCall, cost.CountedCall = s.meter.costs().Timed, s.meter.costs().Counted
+	}
+	cost.Budget, cost.Share = s.config.Overhead.GlobalRatio, cost.Share/profile.Elapsed
+	profile.Cost = cost
+	return profile
+}
+
+// scheduleCheckpoint keeps what a kill can lose under a second or a tenth of the
+// run, and under ten minutes, with time to spare for the writing.
+func (s *supervisor) scheduleCheckpoint() {
+	interval := s.config.Checkpoint
+	if interval == 0 {
+		interval = min(max(time.Since(s.started)/10, time.Second), 10*time.Minute) * 4 / 5
+	}
+	s.checkpoint = time.Now().Add(interval)
+}
+
+func (s *supervisor) writeCheckpoint() {
+	s.output.Checkpoint(s.profile())
+	s.scheduleCheckpoint()
+}
+
+// finish lets go of what is left, and writes the report.
+func (s *supervisor) finish(ending string) {
+	elapsed := time.Since(s.started).Seconds()
+	s.leave()
+	profile := s.profile()
+	profile.Cost.Share *= profile.Elapsed / elapsed
+	profile.Complete, profile.Ending, profile.Elapsed = true, ending, elapsed
+	if elapsed > 1 { // reading DWARF takes time, and a launcher may be about to kill
+		s.output.Checkpoint(s.profile())
+	}
+	profile.Skipped = append(s.env.Catalog.Missing(), profile.Skipped...)
+	if inlined := s.env.Catalog.Inlined(); len(inlined) > 0 {
+		profile.Notes = append(profile.Notes, "also inlined into other functions, where calls cannot be seen: "+strings.Join(inlined, ", "))
+	}
+	s.traceLoads()
+	s.detachTrace.Close()
+	s.output.Finish(profile)
+}

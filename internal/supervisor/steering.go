@@ -1,0 +1,206 @@
+package supervisor
+
+import (
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/governor"
+	"github.com/peak-profiler/peak/internal/ledger"
+	"github.com/peak-profiler/peak/internal/stub"
+)
+
+// steering is what it takes to hold one process to the budget.
+type steering struct {
+	nextBeat time.Time // zero if there is no budget
+	lastBeat time.Time
+	state    governor.State
+	history  []history             // by target
+	seen     map[int]map[int]calls // by live thread and target, at the last beat
+
+	// The cost of the calls of ended threads: in all, and to the one most affected.
+	retiredCost, worstCost float64
+	detaches, reattaches   int
+	pendingSince           time.Time
+	retries                int // -1 once given up
+}
+
+type calls struct{ all, timed uint64 }
+
+type history struct {
+	total     uint64 // as of the last beat
+	mostCalls uint64 // by one thread
+	fresh     calls  // since the last beat
+	busiest   uint64 // the most of those on one thread
+
+	// For the estimate of the calls that were not seen.
+	rate, missed float64
+	detachedAt   time.Time
+	wasDetached  bool
+	reattached   bool
+}
+
+func (p *process) historyOf(target int) *history {
+	for len(p.history) < len(p.space.Targets()) {
+		h := history{}
+		if p.space.Targets()[len(p.history)].Detached { // inherited through a fork
+			h.detachedAt, h.wasDetached = p.began, true
+		}
+		p.history = append(p.history, h)
+	}
+	return &p.history[target]
+}
+
+// look notes a thread's calls since it was last looked at, and returns their number.
+func (p *process) look(tid int, tallies []stub.Tally) (fresh uint64) {
+	if p.seen == nil {
+		p.seen = map[int]map[int]calls{}
+	}
+	if p.seen[tid] == nil {
+		p.seen[tid] = map[int]calls{}
+	}
+	seen := p.seen[tid]
+	for _, t := range tallies {
+		before, h := seen[t.Target], p.historyOf(t.Target)
+		if t.Count <= before.all {
+			continue
+		}
+		added := t.Count - before.all
+		h.total, h.fresh.all, fresh = h.total+added, h.fresh.all+added, fresh+added
+		h.fresh.timed += t.Timed - min(before.timed, t.Timed)
+		h.busiest, h.mostCalls = max(h.busiest, added), max(h.mostCalls, t.Count)
+		seen[t.Target] = calls{t.Count, t.Timed}
+	}
+	return fresh
+}
+
+func (p *process) retire(tid int, tallies []stub.Tally, m *meter) {
+	if !p.nextBeat.IsZero() {
+		p.look(tid, tallies)
+		delete(p.seen, tid)
+	}
+	cost := p.costOf(tallies, m)
+	p.retiredCost, p.worstCost = p.retiredCost+cost, max(p.worstCost, cost)
+}
+
+func (p *process) costOf(tallies []stub.Tally, m *meter) (seconds float64) {
+	for _, t := range tallies {
+		seconds += m.cost(p.space.Targets()[t.Target].Function, t.Count, t.Timed)
+	}
+	return seconds
+}
+
+func (p *process) record(l *ledger.Ledger, tid int, tallies []stub.Tally) {
+	for _, t := range tallies {
+		l.Add(p.space.Targets()[t.Target].Function, p.pid, tid, t)
+	}
+}
+
+func (p *process) recordGaps(l *ledger.Ledger) {
+	for i, t := range p.space.Targets() {
+		if h := p.historyOf(i); h.wasDetached {
+			missed := h.missed
+			if t.Detached {
+				missed += h.rate * time.Since(h.detachedAt).Seconds()
+			}
+			l.AddGap(t.Function, missed, h.reattached)
+		}
+	}
+}
+
+// parallelism is over how many threads a cost is spread: no more than can run at once.
+func (p *process) parallelism(all, busiest float64, threads int) float64 {
+	if threads <= 1 || busiest == 0 {
+		return 1
+	}
+	var cpus unix.CPUSet
+	limit := threads
+	// Runtimes pin the main thread, so peak's own share of the node counts too.
+	if unix.SchedGetaffinity(p.pid, &cpus) == nil {
+		limit = min(threads, max(cpus.Count(), runtime.NumCPU()))
+	}
+	return min(max(all/busiest, 1), float64(limit))
+}
+
+// beat shows the governor what has happened, and does as it says.
+func (s *supervisor) beat(p *process) {
+	var all, busiest float64
+	cost := p.retiredCost
+	p.space.Read(func(tid int, tallies []stub.Tally) {
+		busiest = max(busiest, float64(p.look(tid, tallies)))
+		cost += p.costOf(tallies, &s.meter)
+	})
+	targets := p.space.Targets()
+	for i := range targets {
+		all += float64(p.historyOf(i).fresh.all)
+	}
+	now, spread := time.Now(), p.parallelism(all, busiest, p.space.Threads())
+	elapsed := now.Sub(p.lastBeat).Seconds()
+	if p.lastBeat.IsZero() {
+		elapsed = now.Sub(p.began).Seconds()
+	}
+	beat := governor.Beat{Time: now.Sub(p.began).Seconds(), Paused: p.space.Paused.Seconds(), Cost: cost, Targets: make([]governor.Usage, len(targets))}
+	for i, t := range targets {
+		h, u := &p.history[i], &beat.Targets[i]
+		*u = governor.Usage{MostCalls: h.mostCalls, Detached: t.Detached}
+		if h.total > 0 {
+			u.CountCost, u.TimeCost = s.meter.prices(t.Function)
+		}
+		if h.fresh.all > 0 {
+			u.Calls = max(float64(h.fresh.all)/spread, float64(h.busiest))
+			u.Timed = float64(h.fresh.timed) * u.Calls / float64(h.fresh.all)
+			// Without its breakpoint it would have been called that much more often.
+			h.rate = float64(h.fresh.all) / max(elapsed-u.Calls*u.CountCost-u.Timed*u.TimeCost, elapsed/4)
+		}
+		h.fresh, h.busiest = calls{}, 0
+	}
+
+	p.state, p.lastBeat = governor.Decide(s.config.Overhead, p.state, beat), now
+	p.nextBeat = now.Add(time.Duration(p.state.Sleep * float64(time.Second)))
+	if all > 0 {
+		p.space.SetClockBias(s.meter.costs().ClockBias)
+	}
+	changes := map[int]bool{}
+	for i, wanted := range p.state.Targets {
+		p.space.SetPeriod(i, wanted.Period)
+		if wanted.Detached != targets[i].Detached && !targets[i].Pinned {
+			changes[i] = wanted.Detached
+		}
+	}
+	if len(changes) > 0 && p.retries >= 0 {
+		s.change(p, changes)
+	}
+}
+
+// change detaches and reattaches targets. If the process cannot be stopped it
+// is tried again soon, up to the limits.
+func (s *supervisor) change(p *process, changes map[int]bool) {
+	start, o := time.Now(), s.config.Overhead
+	if p.retries == 0 {
+		p.pendingSince = start
+	}
+	err := p.space.SetDetached(changes)
+	abandon := err != nil && (o.MaxRetries > 0 && p.retries >= o.MaxRetries || o.MaxPendingAge > 0 && time.Since(p.pendingSince) > o.MaxPendingAge)
+	s.traceChanges(p, changes, err, abandon, time.Since(start))
+	switch {
+	case abandon:
+		s.note("%s could not be stopped to detach its hottest targets, so it may have gone over the budget: %v", p.name, err)
+		p.retries = -1
+		return
+	case err != nil:
+		p.retries++
+		p.nextBeat = earlier(p.nextBeat, time.Now().Add(time.Millisecond*time.Duration(min(1<<min(p.retries, 6), 50))))
+		return
+	}
+	p.retries = 0
+	for i, detached := range changes {
+		if h := &p.history[i]; detached {
+			h.detachedAt, h.wasDetached = start, true
+			p.detaches++
+		} else {
+			h.missed, h.reattached = h.missed+h.rate*start.Sub(h.detachedAt).Seconds(), true
+			p.reattaches++
+		}
+	}
+}

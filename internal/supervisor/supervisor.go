@@ -1,0 +1,195 @@
+// Package supervisor runs the life of a profile: it follows the processes, has
+// them instrumented, steers their overhead, and writes what was measured.
+//
+// Run and Attach must be called on a goroutine that is locked to its thread.
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/peak-profiler/peak/breakpoint"
+	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/config"
+	"github.com/peak-profiler/peak/internal/console"
+	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/ledger"
+	"github.com/peak-profiler/peak/internal/output"
+	"github.com/peak-profiler/peak/internal/signals"
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/report"
+	"github.com/peak-profiler/peak/tracer"
+)
+
+type supervisor struct {
+	config *config.Config
+	log    *console.Log
+	output *output.Output
+	env    *instrument.Env
+
+	command []string
+	pid     int
+	started time.Time
+
+	threads   map[*tracer.Thread]*process
+	processes []*process
+	leaving   bool // new programs are left alone
+
+	// observe sees each event before the supervisor does.
+	observe func(tracer.Event)
+
+	ledger      *ledger.Ledger // of the threads that have ended
+	notes       []string
+	cost        report.Cost
+	loads       instrument.LoadCounts
+	meter       meter
+	detachTrace *output.Trace
+	batches     int
+	checkpoint  time.Time
+}
+
+func newCatalog(c *config.Config, targets []string) (*catalog.Catalog, error) {
+	return catalog.New(catalog.Options{
+		Targets: targets, Groups: c.Groups, JumpsOnly: c.Breakpoint == "jump",
+		Planning: breakpoint.Options{Trap: c.Breakpoint == "trap", Conservative: c.ConservativePrologues, AllowUnsafe: c.AllowUnsafePrologues},
+	})
+}
+
+func newSupervisor(c *config.Config, log *console.Log, command []string) (*supervisor, error) {
+	targets, err := newCatalog(c, c.Targets)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.Targets)+len(c.Groups) == 0 {
+		log.Warnf("no function is named, so none is measured; name some with -t or -g, and see them with peak list")
+	}
+	s := &supervisor{
+		config: c, log: log, output: output.New(c, log, command[0]), command: command, started: time.Now(),
+		threads: map[*tracer.Thread]*process{}, ledger: ledger.New(), observe: func(tracer.Event) {},
+		detachTrace: output.OpenTrace(c.DetachTracePath, log),
+	}
+	s.env = &instrument.Env{
+		Tracer: tracer.New(), Catalog: targets, Clock: stub.NewClock(c.CycleCounter), AllowSeccomp: c.AllowSeccomp,
+		Wake: signals.Wake, Drain: s.drain, Note: s.note,
+	}
+	s.meter.clock = s.env.Clock
+	s.scheduleCheckpoint()
+	return s, signals.Catch()
+}
+
+// note adds a remark to the report, once.
+func (s *supervisor) note(format string, args ...any) {
+	const most = 50
+	if text := fmt.Sprintf(format, args...); !slices.Contains(s.notes, text) && len(s.notes) <= most {
+		if len(s.notes) == most {
+			text = "further notes are left out"
+		}
+		s.notes = append(s.notes, text)
+	}
+}
+
+// drain handles the events that have come. It returns even if they keep coming.
+func (s *supervisor) drain() {
+	const batch = 256
+	for range batch {
+		event, ok := s.env.Tracer.Poll()
+		if !ok {
+			return
+		}
+		s.observe(event)
+		s.handle(event)
+	}
+	signals.Wake()
+}
+
+// step does what is due, and then waits for more, until limit at the latest.
+// It returns the signals that peak has had. done cuts the wait short.
+func (s *supervisor) step(limit time.Time, done func() bool) []signals.Signal {
+	s.drain()
+	for _, p := range slices.Clone(s.processes) {
+		if err := p.space.Serve(); err != nil {
+			s.failed(p, err)
+		}
+		if p.space.Measures() && !p.nextBeat.IsZero() {
+			if !time.Now().Before(p.nextBeat) {
+				s.beat(p)
+			}
+			limit = earlier(limit, p.nextBeat)
+		}
+	}
+	if !s.config.CheckpointOff {
+		if !time.Now().Before(s.checkpoint) {
+			s.writeCheckpoint()
+		}
+		limit = earlier(limit, s.checkpoint)
+	}
+	if done() || s.env.Tracer.Pending() {
+		limit = time.Now()
+	}
+	return signals.Wait(time.Until(limit))
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// failed deals with an error in instrumenting a process, which itself goes on.
+func (s *supervisor) failed(p *process, err error) {
+	switch {
+	case errors.Is(err, instrument.ErrShadowStack):
+		s.note("%s is not profiled: %v", p.name, err)
+		s.withdraw(p)
+	case errors.Is(err, tracer.ErrGone) || errors.Is(err, instrument.ErrBusy) || p.ending():
+		s.log.Debugf("process %d: %v", p.pid, err)
+	case p.space.Measures():
+		s.note("%s is profiled only in part: %v", p.name, err)
+	default:
+		s.note("%s is not profiled: %v", p.name, err)
+	}
+}
+
+// leave restores and lets go of every process that is still there.
+func (s *supervisor) leave() {
+	s.leaving = true
+	for len(s.threads) > 0 || s.env.Tracer.Expecting() {
+		if i := slices.IndexFunc(s.processes, func(p *process) bool { return !p.withdrawn }); i >= 0 {
+			s.withdraw(s.processes[i])
+			continue
+		}
+		var threads []*tracer.Thread
+		for th := range s.threads {
+			threads = append(threads, th)
+		}
+		// A thread that will not stop is let go by the kernel when peak ends.
+		stopped := s.env.Tracer.Stop(threads, time.Second)
+		for _, th := range threads {
+			if th.Idle() && th.Detach() {
+				s.removeThread(th, 0)
+			} else {
+				th.Resume()
+			}
+		}
+		if before := len(s.threads); !stopped && !s.env.Tracer.Pending() {
+			break
+		} else if s.drain(); len(s.threads) == before && before > 0 {
+			if s.onlyWaiting(threads) {
+				break
+			}
+			signals.Wait(time.Millisecond)
+		}
+	}
+	for _, p := range slices.Clone(s.processes) {
+		s.end(p)
+	}
+}
+
+// onlyWaiting tells whether none of the threads can be detached before it does
+// something of its own accord, as one that waits in vfork.
+func (s *supervisor) onlyWaiting(threads []*tracer.Thread) bool {
+	return !s.env.Tracer.Expecting() && !slices.ContainsFunc(threads, func(th *tracer.Thread) bool { return s.threads[th] != nil && !th.Waiting() })
+}
