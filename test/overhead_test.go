@@ -61,7 +61,11 @@ func startGoverned(t *testing.T, overhead string, env ...string) governed {
 	t.Helper()
 	g := governed{folder: h.Folder(t), trace: filepath.Join(h.Dir(t), "detach.csv")}
 	c := puppet(t).With(env...).With("PEAK_DETACH_TRACE_PATH=" + g.trace)
-	g.sample = startSample(t, c.Under(t, "-o", g.folder, "-t", "tiny,work", "--overhead", overhead))
+	options := []string{"-o", g.folder, "-t", "tiny,work"}
+	if overhead != "" { // the flag would beat the variables
+		options = append(options, "--overhead", overhead)
+	}
+	g.sample = startSample(t, c.Under(t, options...))
 	return g
 }
 
@@ -157,7 +161,7 @@ func TestReattachAfterTheCooldown(t *testing.T) {
 func TestCountLimitsDetach(t *testing.T) {
 	each(t, []string{"PEAK_DETACH_COUNT=1000", "PEAK_COST=0.001"}, func(t *testing.T, limit string) {
 		// With the ratio's rules off, only the limit can detach.
-		g := startGoverned(t, "0.1", limit, "PEAK_ENABLE_PER_TARGET_HEARTBEAT=0", "PEAK_ENABLE_GLOBAL_HEARTBEAT=0")
+		g := startGoverned(t, "", limit, "PEAK_ENABLE_PER_TARGET_HEARTBEAT=0", "PEAK_ENABLE_GLOBAL_HEARTBEAT=0")
 		if detach := g.heatUntilDetached(t); detach.source != "detach-count" {
 			t.Errorf("the detach was asked for by %q", detach.source)
 		}
@@ -167,7 +171,7 @@ func TestCountLimitsDetach(t *testing.T) {
 
 func TestVariablesThatSwitchTheRulesOff(t *testing.T) {
 	t.Parallel()
-	g := startGoverned(t, "1%", append(restless, "PEAK_ENABLE_PER_TARGET_HEARTBEAT=0", "PEAK_ENABLE_GLOBAL_HEARTBEAT=0")...)
+	g := startGoverned(t, "", append(restless, "PEAK_OVERHEAD_RATIO=0.01", "PEAK_ENABLE_PER_TARGET_HEARTBEAT=0", "PEAK_ENABLE_GLOBAL_HEARTBEAT=0")...)
 	g.do("hot 10")
 	want := g.finish(t).Calls()
 	h.ReadReport(t, g.folder).ExpectCounts(t, want)
@@ -179,7 +183,9 @@ func TestDetachAndReattachLeaveAThreadedProgramUnharmed(t *testing.T) {
 
 	trace := filepath.Join(h.Dir(t), "detach.csv")
 	c := h.Cmd(gcc(t, "stress.c")).With(restless...).With("PEAK_DETACH_TRACE_PATH=" + trace)
-	s := startSample(t, c.Under(t, "-t", "step_*", "--overhead", "5%"))
+	// Under the rule for single targets alone, each goes and comes by itself.
+	c = c.With("PEAK_ENABLE_GLOBAL_HEARTBEAT=0", "PEAK_OVERHEAD_RATIO=0.002")
+	s := startSample(t, c.Under(t, "-t", "step_*"))
 	want := h.Scale(200, 10000)
 	h.Eventually(t, fmt.Sprint(want, " steps are taken"), func() bool {
 		return s.Ended() || len(readSteps(t, trace)) >= want

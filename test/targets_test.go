@@ -132,7 +132,7 @@ func TestTargetsFromFlagsAndFromVariables(t *testing.T) {
 	run.Report.ExpectCounts(t, run.Calls())
 
 	run = h.Profile(t, c.With("PEAK_TARGET=main"), "-t", "work")
-	run.Report.ExpectCounts(t, counts{"work": 1011, "main": 0}) // a flag beats its variable
+	run.Report.ExpectCounts(t, counts{"work": 1011, "main": 1}) // targets from all sources are merged
 }
 
 func TestList(t *testing.T) {

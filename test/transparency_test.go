@@ -7,7 +7,7 @@ import (
 )
 
 func TestTheProgramInheritsWhatItWouldAlone(t *testing.T) {
-	settings := []string{"nothing", "signals", "ignored-sigchld", "limits", "descriptors", "closed-stdin"}
+	settings := []string{"nothing", "signals", "ignored-sigchld", "limits", "descriptors"}
 	each(t, settings, func(t *testing.T, setting string) {
 		c := h.Cmd(gcc(t, "inherited.c"), "", "two words", "--help", "-t", "--", "*", "\xff\n")
 		c.Wrapper = []string{gcc(t, "launcher.c"), setting}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -119,7 +120,13 @@ func (th *Thread) placeHelper() (address uint64, remove func(), err error) {
 		return 0, nil, err
 	}
 	maps, _ := procfs.ReadMaps(th.id)
-	for _, m := range maps {
+	err = errors.New("the program's code leaves no room for a system call")
+	// The vDSO comes first: should the tracer die, the program's files are then as they were.
+	candidates := slices.Clone(maps)
+	if i := slices.IndexFunc(maps, func(m procfs.Mapping) bool { return m.Path == "[vdso]" }); i >= 0 {
+		candidates[0], candidates[i] = maps[i], maps[0]
+	}
+	for _, m := range candidates {
 		if m.Offset != 0 || m.Shared || m.File.Inode == 0 && m.Path != "[vdso]" {
 			continue
 		}
@@ -134,9 +141,9 @@ func (th *Thread) placeHelper() (address uint64, remove func(), err error) {
 		if bytes.Equal(before, HelperCode()) { // in use since earlier
 			return address, func() { _ = memory.Close() }, nil
 		}
-		if _, err := memory.WriteAt(HelperCode(), int64(address)); err != nil {
-			_ = memory.Close()
-			return 0, nil, fmt.Errorf("this kernel does not let a tracer write to a program's code (see proc_mem.force_override): %w", err)
+		if _, denied := memory.WriteAt(HelperCode(), int64(address)); denied != nil {
+			err = fmt.Errorf("this kernel does not let a tracer write to a program's code (see proc_mem.force_override): %w", denied)
+			continue
 		}
 		return address, func() {
 			if th.helper != address {
@@ -146,7 +153,7 @@ func (th *Thread) placeHelper() (address uint64, remove func(), err error) {
 		}, nil
 	}
 	_ = memory.Close()
-	return 0, nil, errors.New("the program's code leaves no room for a system call")
+	return 0, nil, err
 }
 
 // spareRoom returns room for the helper in the ELF module at base, or 0.

@@ -49,8 +49,8 @@ func (th *Thread) Stopped() bool { return th.state == parked || th.state == stop
 // Idle tells whether the thread is stopped with no event or signal to be dealt with.
 func (th *Thread) Idle() bool { return th.Stopped() && th.queued == 0 && th.signal == 0 }
 
-// Waiting tells whether the thread is held up in vfork, or is ending.
-func (th *Thread) Waiting() bool { return th.state == inVfork || th.state == exiting }
+// Ending tells whether the thread will run no more of the program.
+func (th *Thread) Ending() bool { return th.state == exiting }
 
 // Suspended tells whether job control has stopped the thread.
 func (th *Thread) Suspended() bool { return th.suspendedBy != 0 }

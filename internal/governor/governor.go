@@ -121,6 +121,13 @@ func (d *decision) counting(i int) float64 {
 	return d.b.Targets[i].Calls / d.dt * d.b.Targets[i].CountCost
 }
 
+// thinned tells whether timing was the lesser part of a target's cost. Until then
+// it is not known how often it is called when only counted, so it stays attached.
+func (d *decision) thinned(i int) bool {
+	u := d.b.Targets[i]
+	return u.Timed*u.TimeCost <= u.Calls*u.CountCost
+}
+
 func (d *decision) allCounting() (share float64) {
 	for i := range d.Targets {
 		share += d.counting(i)
@@ -154,7 +161,7 @@ func (d *decision) detachOverBudget() {
 	trigger := min(countingAim*d.o.DetachFactor, countingCap)
 	if limit := trigger * d.o.TargetRatio; limit > 0 {
 		for i, t := range d.Targets {
-			if d.counting(i) > limit && d.credit(limit, t.Spent) < 0 {
+			if d.counting(i) > limit && d.thinned(i) && d.credit(limit, t.Spent) < 0 {
 				d.set(i, true, ByTarget)
 			}
 		}
@@ -164,7 +171,7 @@ func (d *decision) detachOverBudget() {
 		return
 	}
 	for _, i := range d.sorted(func(i int) float64 { return -d.counting(i) }) {
-		if share -= d.counting(i); d.counting(i) > 0 {
+		if share -= d.counting(i); d.counting(i) > 0 && d.thinned(i) {
 			d.set(i, true, ByAllOfThem)
 		}
 		if share <= countingAim*d.o.GlobalRatio {
@@ -235,6 +242,9 @@ func (d *decision) pace() {
 		}
 		d.Sleep /= 1 + d.o.ErrorGain*max(share/budget-1, 0) + d.o.RateGain*max(d.growth, 0)
 		d.Sleep = min(d.Sleep, max(d.credit(countingAim*budget, d.Spent)/2, d.o.Heartbeat.Seconds()/4))
+		if share > budget {
+			d.Sleep = min(d.Sleep, d.dt)
+		}
 	}
 	if reattached || d.o.DetachCount > 0 && share > 0 {
 		d.Sleep = 0

@@ -50,7 +50,7 @@ func (s *Space) allocate(m *module, size uint64) (uint64, error) {
 
 func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {
 	a := stub.Arena{Size: size}
-	layout, err := procfs.ReadMaps(s.anyThread())
+	layout, err := s.layout()
 	if err != nil {
 		return a, err
 	}

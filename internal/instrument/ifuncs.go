@@ -64,7 +64,7 @@ func (s *Space) resolved(word, code uint64) error {
 			if site := m.sites[i.Resolver]; site == nil || site.word != word {
 				continue
 			}
-			layout, _ := procfs.ReadMaps(s.anyThread())
+			layout, _ := s.layout()
 			if err := s.place(s.implementation(i, code, layout)); err != nil {
 				s.env.Catalog.Skip(i.Function, "some calls may be missing: "+err.Error())
 				return err

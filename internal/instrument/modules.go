@@ -13,7 +13,6 @@ import (
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
-	"github.com/peak-profiler/peak/tracer"
 )
 
 type moduleKey struct {
@@ -142,9 +141,9 @@ var ErrShadowStack = errors.New("it uses a hardware shadow stack, which peak's b
 // Sync brings the breakpoints in line with the libraries that are loaded now.
 func (s *Space) Sync() error {
 	s.stale = false
-	layout, err := procfs.ReadMaps(s.anyThread())
-	if err != nil || len(layout) == 0 {
-		return tracer.ErrGone
+	layout, err := s.layout()
+	if err != nil {
+		return err
 	}
 	s.dropUnloaded(layout)
 	added := s.findModules(layout)

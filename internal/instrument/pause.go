@@ -61,7 +61,7 @@ type resumption struct {
 
 // resumptions lists them for a paused space.
 func (s *Space) resumptions() ([]resumption, error) {
-	layout, err := procfs.ReadMaps(s.anyThread())
+	layout, err := s.layout()
 	if err != nil {
 		return nil, err
 	}

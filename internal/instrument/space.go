@@ -86,15 +86,33 @@ func (s *Space) Targets() []Target { return s.targets }
 // Threads returns the number of live threads.
 func (s *Space) Threads() int { return len(s.threads) }
 
-// anyThread prefers the process's own threads: a vfork child may have exec'd by now.
+// anyThread picks a thread to reach /proc through: the one least likely to end
+// meanwhile, and not a vfork child, which may have exec'd by now.
 func (s *Space) anyThread() int {
-	tid := s.pid
+	tid, own := s.pid, false
 	for th := range s.threads {
-		if tid = th.ID(); th.Process() == s.pid {
-			break
+		switch ours := th.Process() == s.pid; {
+		case th.ID() == s.pid && !th.Ending():
+			return s.pid
+		case th.Ending():
+		case ours && (!own || th.ID() < tid), !own:
+			tid, own = th.ID(), ours
 		}
 	}
 	return tid
+}
+
+func (s *Space) layout() (procfs.Maps, error) {
+	layout, _ := procfs.ReadMaps(s.anyThread())
+	for th := range s.threads {
+		if len(layout) == 0 && th.Process() == s.pid {
+			layout, _ = procfs.ReadMaps(th.ID())
+		}
+	}
+	if len(layout) == 0 {
+		return nil, tracer.ErrGone
+	}
+	return layout, nil
 }
 
 // Launch instruments a program whose only thread has just Executed.
@@ -106,7 +124,7 @@ func (s *Space) Attach() error {
 	if err := errors.Join(s.permit(s.anyThread()), s.open()); err != nil {
 		return err
 	}
-	layout, err := procfs.ReadMaps(s.anyThread())
+	layout, err := s.layout()
 	if err != nil {
 		return err
 	}

@@ -135,7 +135,7 @@ func (s *Space) Reclaim() error {
 	if err := s.open(); err != nil {
 		return err
 	}
-	layout, err := procfs.ReadMaps(s.anyThread())
+	layout, err := s.layout()
 	if s.stub = stub.Find(s.memory, layout); s.stub != nil {
 		for _, m := range s.findModules(layout) {
 			s.modules[m.key] = m

@@ -13,11 +13,12 @@ import (
 
 // steering is what it takes to hold one process to the budget.
 type steering struct {
-	nextBeat time.Time // zero if there is no budget
-	lastBeat time.Time
-	state    governor.State
-	history  []history             // by target
-	seen     map[int]map[int]calls // by live thread and target, at the last beat
+	nextBeat   time.Time // zero if there is no budget
+	lastBeat   time.Time
+	lastPaused time.Duration
+	state      governor.State
+	history    []history             // by target
+	seen       map[int]map[int]calls // by live thread and target, at the last beat
 
 	// The cost of the calls of ended threads: in all, and to the one most affected.
 	retiredCost, worstCost float64
@@ -140,6 +141,8 @@ func (s *supervisor) beat(p *process) {
 	if p.lastBeat.IsZero() {
 		elapsed = now.Sub(p.began).Seconds()
 	}
+	elapsed = max(elapsed-(p.space.Paused-p.lastPaused).Seconds(), 1e-6)
+	p.lastPaused = p.space.Paused
 	beat := governor.Beat{Time: now.Sub(p.began).Seconds(), Paused: p.space.Paused.Seconds(), Cost: cost, Targets: make([]governor.Usage, len(targets))}
 	for i, t := range targets {
 		h, u := &p.history[i], &beat.Targets[i]

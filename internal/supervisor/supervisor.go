@@ -7,6 +7,7 @@ package supervisor
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -153,43 +154,35 @@ func (s *supervisor) failed(p *process, err error) {
 	}
 }
 
-// leave restores and lets go of every process that is still there.
+// leave restores and lets go of every process that is still there. A thread
+// that will not stop is let go by the kernel when peak ends.
 func (s *supervisor) leave() {
+	const patience = 2 * time.Second
 	s.leaving = true
-	for len(s.threads) > 0 || s.env.Tracer.Expecting() {
+	for progress := time.Now(); len(s.threads) > 0 || s.env.Tracer.Expecting(); s.drain() {
 		if i := slices.IndexFunc(s.processes, func(p *process) bool { return !p.withdrawn }); i >= 0 {
 			s.withdraw(s.processes[i])
+			progress = time.Now()
 			continue
 		}
-		var threads []*tracer.Thread
-		for th := range s.threads {
-			threads = append(threads, th)
-		}
-		// A thread that will not stop is let go by the kernel when peak ends.
-		stopped := s.env.Tracer.Stop(threads, time.Second)
+		threads := slices.Collect(maps.Keys(s.threads))
+		s.env.Tracer.Stop(threads, patience)
 		for _, th := range threads {
 			if th.Idle() && th.Detach() {
 				s.removeThread(th, 0)
+				progress = time.Now()
 			} else {
 				th.Resume()
 			}
 		}
-		if before := len(s.threads); !stopped && !s.env.Tracer.Pending() {
+		if time.Since(progress) > patience {
 			break
-		} else if s.drain(); len(s.threads) == before && before > 0 {
-			if s.onlyWaiting(threads) {
-				break
-			}
+		}
+		if (len(s.threads) > 0 || s.env.Tracer.Expecting()) && !s.env.Tracer.Pending() {
 			signals.Wait(time.Millisecond)
 		}
 	}
 	for _, p := range slices.Clone(s.processes) {
 		s.end(p)
 	}
-}
-
-// onlyWaiting tells whether none of the threads can be detached before it does
-// something of its own accord, as one that waits in vfork.
-func (s *supervisor) onlyWaiting(threads []*tracer.Thread) bool {
-	return !s.env.Tracer.Expecting() && !slices.ContainsFunc(threads, func(th *tracer.Thread) bool { return s.threads[th] != nil && !th.Waiting() })
 }

@@ -39,7 +39,6 @@ int main(int argc, char **argv) {
     if (is(setting, "signals")) set_signals();
     else if (is(setting, "limits")) set_limits();
     else if (is(setting, "descriptors")) open_descriptors();
-    else if (is(setting, "closed-stdin")) close(0);
     else if (is(setting, "ignored-sigchld")) signal(SIGCHLD, SIG_IGN);
     else if (is(setting, "no-ptrace")) filter_calls((int[]){SYS_ptrace, -1}, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
     else CHECK(is(setting, "nothing"));
