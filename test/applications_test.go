@@ -11,18 +11,6 @@ import (
 	h "github.com/peak-profiler/peak/test/harness"
 )
 
-// loneRank has Open MPI start one rank with no daemon and no network.
-var loneRank = []string{
-	"OMPI_MCA_ess_singleton_isolated=1", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self", "OMPI_MCA_osc=sm",
-	"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
-}
-
-func melt(t *testing.T) h.Command {
-	t.Helper()
-	input := testenv.File(t, "/usr/share/lammps/examples/melt/in.melt", "lammps-examples")
-	return h.Cmd(testenv.Tool(t, "lmp", "lammps"), "-log", "none", "-in", input).With(loneRank...)
-}
-
 // meltSteps is the number of time steps in the example. One more force
 // computation comes before the first.
 const meltSteps = 250
@@ -46,12 +34,12 @@ func expectManyRows(t *testing.T, report h.Report, module string, least int) {
 
 func TestLAMMPS(t *testing.T) {
 	t.Parallel()
-	alone := thermoRows(melt(t).Output(t))
+	alone := thermoRows(h.Melt(t).Output(t))
 	if len(alone) != meltSteps/50+1 {
 		t.Fatalf("alone it prints these rows: %q", alone)
 	}
 	profile := func(t *testing.T, targets string) h.Report {
-		run := h.Profile(t, melt(t), "--overhead", "off", "-t", targets)
+		run := h.Profile(t, h.Melt(t), "--overhead", "off", "-t", targets)
 		if !slices.Equal(thermoRows(run.Stdout), alone) {
 			t.Errorf("want the rows %q\n%v", alone, run.Result)
 		}
@@ -76,7 +64,7 @@ func TestHPCChallengeWithEveryFunctionTargeted(t *testing.T) {
 	verdicts := func(run func(h.Command)) []string {
 		dir := h.Dir(t)
 		h.WriteFile(t, dir, "hpccinf.txt", input)
-		run(h.Cmd(testenv.Tool(t, "hpcc", "hpcc")).In(dir).With(loneRank...).With(referenceLibraries(t)))
+		run(h.Cmd(testenv.Tool(t, "hpcc", "hpcc")).In(dir).With(h.LoneRank...).With(referenceLibraries(t)))
 		output := h.ReadFile(t, filepath.Join(dir, "hpccoutf.txt"))
 		return regexp.MustCompile(`(?m)^Success=.*|^\w+_Errors=.*|PASSED|FAILED`).FindAllString(output, -1)
 	}

@@ -17,9 +17,10 @@ import (
 // program's own cache misses, so these leave room.
 const (
 	timingAim   = 0.25 // calls are timed until counting and timing together cost this
-	timingFloor = 0.06 // but timing always gets this, or there would be no estimates
+	timingFloor = 0.15 // but timing always gets this, or there would be no estimates
 	countingAim = 0.55 // targets are detached when counting costs this, times the detach factor
 	countingCap = 0.85 // or this, whatever the factor
+	pauseShare  = 0.1  // the start-up is paid off at this rate
 	// The first second's budget is given in advance, so that short runs are measured whole.
 	advance   = 1.0
 	maxPeriod = 1 << 20
@@ -35,10 +36,19 @@ const (
 // Usage is what a target did in one beat.
 type Usage struct {
 	Calls, Timed float64 // per thread
+	Duration     float64 // of a call, on average; 0 if not known
 	MostCalls    uint64  // ever, by any one thread
-	// Seconds added to a call that is only counted, and on top of that to a timed one.
-	CountCost, TimeCost float64
-	Detached            bool // as things are, whatever was asked for
+	// Seconds added to a call that is only counted; on top of that, to each call
+	// if all are timed, and to each timed one if only some are.
+	CountCost, TimeCost, SampleCost float64
+	Detached                        bool // as things are, whatever was asked for
+}
+
+func (u Usage) timing() float64 {
+	if u.Timed < 0.99*u.Calls {
+		return u.Timed * u.SampleCost
+	}
+	return u.Timed * u.TimeCost
 }
 
 // A Beat is one look at a process. Times are seconds since profiling began.
@@ -57,8 +67,9 @@ type Target struct {
 	Rate     float64 // calls a second; it rises at once and falls slowly
 	Spent    float64
 
-	since   float64
-	forGood bool
+	duration float64 // as Rate
+	since    float64
+	forGood  bool
 }
 
 // State is what one decision passes to the next. Start with the zero value.
@@ -104,10 +115,13 @@ func (d *decision) account() {
 	d.Spent += d.b.Paused - d.paused
 	for i, u := range d.b.Targets {
 		t := &d.Targets[i]
-		cost := u.Calls*u.CountCost + u.Timed*u.TimeCost
+		cost := u.Calls*u.CountCost + u.timing()
 		t.Spent += cost
 		d.Spent += cost
 		if !u.Detached {
+			if u.Duration > 0 {
+				t.duration = max(u.Duration, (1-d.o.Smoothing)*t.duration)
+			}
 			t.Rate = max(u.Calls/d.dt, (1-d.o.Smoothing)*t.Rate)
 		}
 	}
@@ -125,7 +139,7 @@ func (d *decision) counting(i int) float64 {
 // it is not known how often it is called when only counted, so it stays attached.
 func (d *decision) thinned(i int) bool {
 	u := d.b.Targets[i]
-	return u.Timed*u.TimeCost <= u.Calls*u.CountCost
+	return u.timing() <= u.Calls*u.CountCost
 }
 
 func (d *decision) allCounting() (share float64) {
@@ -137,6 +151,12 @@ func (d *decision) allCounting() (share float64) {
 
 // credit is what is left of a share of a budget.
 func (d *decision) credit(share, spent float64) float64 { return share*(d.b.Time+advance) - spent }
+
+// owed is what has been spent, with no more of the pauses than the run so far can
+// carry: no count is given up to pay for the start-up in the first seconds.
+func (d *decision) owed() float64 {
+	return d.Spent - max(d.b.Paused-pauseShare*d.budget()*d.b.Time, 0)
+}
 
 func (d *decision) set(i int, detached bool, rule string) {
 	t := &d.Targets[i]
@@ -167,7 +187,7 @@ func (d *decision) detachOverBudget() {
 		}
 	}
 	share, limit := d.allCounting(), trigger*d.o.GlobalRatio
-	if limit == 0 || share <= limit || d.credit(limit, d.Spent) >= 0 {
+	if limit == 0 || share <= limit || d.credit(limit, d.owed()) >= 0 {
 		return
 	}
 	for _, i := range d.sorted(func(i int) float64 { return -d.counting(i) }) {
@@ -229,7 +249,7 @@ func (d *decision) pace() {
 	var share float64
 	reattached := false
 	for i, u := range d.b.Targets {
-		share += (u.Calls*u.CountCost + u.Timed*u.TimeCost) / d.dt
+		share += (u.Calls*u.CountCost + u.timing()) / d.dt
 		reattached = reattached || u.Detached && !d.Targets[i].Detached
 	}
 	d.growth = d.o.Smoothing*(share-d.share)/d.dt + (1-d.o.Smoothing)*d.growth
@@ -263,22 +283,42 @@ func (d *decision) allowance(budget, counting, spent float64) float64 {
 	return max(timingAim*budget-counting+d.credit(timingAim*budget, spent)/max(payback*d.Sleep, 0.25), timingFloor*budget)
 }
 
-// thin shares the allowance out evenly; what a target does not need goes to the others.
+// thin shares the allowance out by the time that each target takes, so the
+// largest totals are known best. What a target does not need goes to the others.
 func (d *decision) thin() {
-	need := func(i int) float64 { return d.Targets[i].Rate * d.b.Targets[i].TimeCost }
-	left := d.allowance(d.o.GlobalRatio, d.allCounting(), d.Spent)
+	left := d.allowance(d.o.GlobalRatio, d.allCounting(), d.owed())
 	if limit := d.o.Cost.Seconds(); limit > 0 && d.o.DetachCount == 0 {
 		left = min(left, max(limit/2-d.b.Cost, limit/1000)/max(d.Sleep, 0.25))
 	}
-	order := d.sorted(need)
-	for i := range d.Targets {
-		d.Targets[i].Period = 1
+	need := func(i int) float64 { return d.Targets[i].Rate * d.b.Targets[i].TimeCost }
+	claim := func(i int) float64 { return d.Targets[i].Rate * max(d.Targets[i].duration, d.b.Targets[i].TimeCost) }
+	var claims, needs float64
+	order := d.sorted(func(i int) float64 {
+		if need(i) == 0 || d.Targets[i].Detached {
+			return 0
+		}
+		return need(i) / claim(i)
+	})
+	for _, i := range order {
+		claims, needs = claims+claim(i), needs+need(i)
 	}
-	for n, i := range order {
-		t := &d.Targets[i]
-		given := min(need(i), left/float64(len(order)-n), d.allowance(d.o.TargetRatio, d.counting(i), t.Spent))
-		t.Period = uint32(min(math.Ceil(need(i)/given), maxPeriod))
-		left -= need(i) / float64(t.Period)
-		left = max(left, 0)
+	for i := range d.Targets {
+		if !d.Targets[i].Detached { // else it comes back as thinned as it went
+			d.Targets[i].Period = 1
+		}
+	}
+	for _, i := range order {
+		t, u := &d.Targets[i], d.b.Targets[i]
+		given := d.allowance(d.o.TargetRatio, d.counting(i), t.Spent)
+		// Rare calls are timed whatever they take, as that costs nothing and makes them exact.
+		if needs > left && need(i) > left/float64(4*len(order)) {
+			given = min(given, left*claim(i)/max(claims, claim(i)))
+		}
+		used := need(i)
+		if given < used {
+			t.Period = uint32(min(max(math.Ceil(t.Rate*u.SampleCost/given), 2), maxPeriod))
+			used = t.Rate * u.SampleCost / float64(t.Period)
+		}
+		left, claims, needs = max(left-used, 0), claims-claim(i), needs-need(i)
 	}
 }

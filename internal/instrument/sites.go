@@ -157,7 +157,7 @@ func (s *Space) build(m *module, work []placement) ([]*site, error) {
 			s.giveUp(p, err)
 			continue
 		}
-		code = append(append(code, s.stub.Code(t)...), b.Body...)[:len(code)+int(size)]
+		code = append(append(code, s.stub.Code(t, address)...), b.Body...)[:len(code)+int(size)]
 		sites = append(sites, &site{b, p, t.Target, address + t.Word()})
 		if p.Plan.Kind() == breakpoint.Trap {
 			if err := s.addTrap(m.bias+p.Address, address+t.Entry()); err != nil {

@@ -97,8 +97,8 @@ func (l *Ledger) AddGap(f *catalog.Function, missed float64, reattached bool) {
 }
 
 // Rows returns the functions that were called, and those whose counters were damaged.
-// cost gives the seconds that so many calls, and so many of them timed, have cost.
-func (l *Ledger) Rows(cost func(f *catalog.Function, calls, timed uint64) float64) (rows []report.Function, damaged []report.Skip) {
+// cost gives the seconds that a function's calls have cost.
+func (l *Ledger) Rows(cost func(f *catalog.Function, t stub.Tally) float64) (rows []report.Function, damaged []report.Skip) {
 	functions := slices.SortedFunc(maps.Keys(l.accounts), func(a, b *catalog.Function) int {
 		return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Module, b.Module))
 	})
@@ -111,7 +111,7 @@ func (l *Ledger) Rows(cost func(f *catalog.Function, calls, timed uint64) float6
 				Reason: "the program wrote over its counters; look for a stray write"})
 		} else if a.Count > 0 {
 			row := a.row(f)
-			row.Overhead = cost(f, a.Count, a.Timed)
+			row.Overhead = cost(f, a.Tally)
 			if rows = append(rows, row); a.Thinned > 0 || a.detached {
 				estimates++
 			}

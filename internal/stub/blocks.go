@@ -101,12 +101,12 @@ func (s *Stub) resetBlock(b *block) error {
 	bottom := b.thread + sizeOf[thread]()
 	fresh := struct {
 		thread
-		sentinel uint64
+		sentinel frame
 	}{thread{
 		Owner: ^uint64(0), // no thread may take it half-written
 		Top:   bottom, Bottom: bottom, Limit: bottom + (s.maxFrames+1)*sizeOf[frame](),
-		Sink: b.thread + uint64(unsafe.Offsetof(thread{}.Idle)), Head: b.address, Random: rand.Uint64(),
-	}, ^uint64(0)}
+		Head: b.address, Random: rand.Uint64(),
+	}, frame{ReturnSlot: ^uint64(0), Sink: b.thread + uint64(unsafe.Offsetof(thread{}.Idle))}}
 	return errors.Join(write(s, b.thread, &fresh), procfs.WriteWords(s.memory, b.thread, 0))
 }
 

@@ -13,8 +13,8 @@ import (
 
 // Costs are what the stub adds to a call, in seconds.
 type Costs struct {
-	Timed, Counted float64
-	ClockBias      int64 // for SetClockBias
+	Timed, Sampled, Counted float64 // a sample is a timed call of a thinned target
+	ClockBias               int64   // for SetClockBias
 }
 
 // local is a stub in this process, with an empty function as target 0.
@@ -62,16 +62,16 @@ func loadLocally(systemClock uint64) (*local, error) {
 	if err := errors.Join(codeErr, stackErr); err != nil {
 		return nil, err
 	}
-	trampoline, at := Trampoline{Measure: Time}, code+2048
-	plain, patched, displaced := probeFunction(l.patched, at+trampoline.Entry())
-	body := append(s.Code(trampoline), displaced...)
-	linkBack(body, at, l.patched)
-	for address, data := range map[uint64][]byte{l.plain: plain, l.patched: patched, at: body} {
-		_, writeErr := memory.WriteAt(data, int64(address))
-		err = errors.Join(err, writeErr)
-	}
-	if err = errors.Join(err, s.Connect(os.Getpid(), localCall, systemClock)); err == nil {
-		err = s.Grow(localCall, 1)
+	if err = s.Connect(os.Getpid(), localCall, systemClock); err == nil {
+		trampoline, at := Trampoline{Measure: Time}, code+2048
+		plain, patched, displaced := probes(l.patched, at+trampoline.Entry())
+		body := append(s.Code(trampoline, at), displaced...)
+		linkBack(body, at, l.patched)
+		for address, data := range map[uint64][]byte{l.plain: plain, l.patched: patched, at: body} {
+			_, writeErr := memory.WriteAt(data, int64(address))
+			err = errors.Join(err, writeErr)
+		}
+		err = errors.Join(err, s.Grow(localCall, 1))
 	}
 	if err != nil {
 		l.release()
@@ -91,7 +91,7 @@ func (l *local) repeat(function uint64, calls uint64) float64 {
 	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }()
 
 	start := monotonic()
-	callC(l.base+atRepeat, l.stack, calls, function)
+	callC(function, l.stack, calls)
 	return float64(monotonic()-start) / 1e9 / float64(calls)
 }
 
@@ -103,7 +103,6 @@ func Calibrate(clock *Clock, vdso uint64) (Costs, error) {
 	}
 	defer l.release()
 
-	const rounds = 5
 	best := func(function, calls uint64) float64 {
 		var times [rounds]float64
 		for i := range times {
@@ -111,23 +110,37 @@ func Calibrate(clock *Clock, vdso uint64) (Costs, error) {
 		}
 		return slices.Min(times[:])
 	}
-	plain := best(l.plain, 5000)
-	timed := best(l.patched, 500)
 
-	var biases [rounds]int64
-	var before [1]counter
-	for i := -1; i < rounds; i++ {
-		l.repeat(l.patched, 200)
-		var after [1]counter
-		_, _ = l.shared.ReadAt(bytesOf(after[:]...), int64(l.blocks[0].offset+sizeOf[blockHead]()))
-		if i >= 0 {
-			biases[i] = int64(after[0].Total-before[0].Total) / 200
-		}
-		before = after
-	}
+	timed := best(l.patched, 300)
+
+	const period = 16
+	l.SetPeriod(0, period)
+	thinned, bias := best(l.patched, 1000), l.clockBias()
 	l.SetPeriod(0, 1<<30)
-	counted := best(l.patched, 5000)
+	counted := best(l.patched, 2000)
+
+	plain := best(l.plain, 2000)
 
 	const floor = 0.5e-9
-	return Costs{max(timed-plain, floor), max(counted-plain, floor), slices.Min(biases[:])}, nil
+	timed = max(timed-plain, floor)
+	return Costs{timed, max(period*(thinned-counted), timed), max(counted-plain, floor), bias}, nil
+}
+
+const rounds = 9
+
+// clockBias is the median of some rounds' mean samples.
+func (l *local) clockBias() int64 {
+	var biases [rounds]int64
+	counters := func() (c [1]counter) {
+		_, _ = l.shared.ReadAt(bytesOf(c[:]...), int64(l.blocks[0].offset+sizeOf[blockHead]()))
+		return c
+	}
+	for i := range biases {
+		before := counters()[0]
+		l.repeat(l.patched, 2000)
+		after := counters()[0]
+		biases[i] = (after.SampledTotal - before.SampledTotal) / int64(max(after.SampledWeight-before.SampledWeight, 1))
+	}
+	slices.Sort(biases[:])
+	return biases[rounds/2]
 }

@@ -2,61 +2,57 @@
 
 package stub
 
-const sourceHash = "991d9c54034dc0f3"
+const sourceHash = "4a8d358d1557ffae"
 
 // Offsets into the image.
 const (
-	atCallCount        = 0x13d4
-	atCallEnd          = 0x13e6
-	atCallEnter        = 0x1384
-	atCallEntry        = 0x139e
-	atCallIncrement    = 0x13e4
-	atCallNext         = 0x13db
-	atCallSlots        = 0x137c
-	atCallTarget       = 0x1391
-	atCallTemplate     = 0x137c
-	atClaimSlot        = 0x430
-	atCodeEnd          = 0x81b10
+	atCallCount        = 0x14b1
+	atCallEnd          = 0x14bc
+	atCallEntry        = 0x147b
+	atCallLeft         = 0x14b8
+	atCallStamp        = 0x1454
+	atCallTemplate     = 0x142c
+	atClaimSlot        = 0x610
+	atCodeEnd          = 0x81b80
 	atData             = 0x82000
 	atEnd              = 0x5e4000
 	atEnter            = 0x40
-	atFindSlot         = 0x3e0
-	atHook             = 0xe5
-	atHookBacktrace    = 0x1240
-	atHookCaller       = 0xa60
-	atHookCatch        = 0x1310
-	atHookEnd          = 0x1426
-	atHookFindObject   = 0xff0
-	atHookGlibcLongjmp = 0x1330
-	atHookGlue         = 0x140e
-	atHookListObjects  = 0x1050
-	atHookLoader       = 0x330
-	atHookMuslLongjmp  = 0x1360
-	atHookResolver     = 0x350
-	atHookSigaction    = 0x390
-	atHookTemplate     = 0x13ff
-	atHookWords        = 0x1416
+	atFindSlot         = 0x5c0
+	atHook             = 0x2c3
+	atHookBacktrace    = 0x12f0
+	atHookCaller       = 0xd50
+	atHookCatch        = 0x13c0
+	atHookEnd          = 0x14fc
+	atHookFindObject   = 0x10a0
+	atHookGlibcLongjmp = 0x13e0
+	atHookGlue         = 0x14e4
+	atHookListObjects  = 0x1100
+	atHookLoader       = 0x510
+	atHookMuslLongjmp  = 0x1410
+	atHookResolver     = 0x530
+	atHookSigaction    = 0x570
+	atHookTemplate     = 0x14d5
+	atHookWords        = 0x14ec
 	atImage            = 0x0
 	atJournal          = 0x82000
-	atLeaveFrames      = 0x970
-	atLooseEnd         = 0x13ff
-	atLooseIncrement   = 0x13fe
-	atLooseRoot        = 0x13f1
-	atLooseTemplate    = 0x13e6
-	atOnEntry          = 0x580
-	atOnReturn         = 0x810
+	atLeaveFrames      = 0xc60
+	atLooseEnd         = 0x14d5
+	atLooseIncrement   = 0x14d4
+	atLooseRoot        = 0x14c7
+	atLooseTemplate    = 0x14bc
+	atOnEntry          = 0x820
+	atOnReturn         = 0xb00
 	atOriginals        = 0x4820a0
-	atRendezvous       = 0x1b0
-	atRepeat           = 0x125
-	atReturn           = 0xc0
+	atRendezvous       = 0x390
+	atReturn           = 0x1c0
 	atRoots            = 0x4c3000
-	atScratch          = 0x130
+	atScratch          = 0x310
 	atState            = 0x482000
-	atThunkJump        = 0x1b1f
-	atThunkOriginal    = 0x1b1a
-	atThunkReturn      = 0x1b14
-	atThunks           = 0x1b10
-	atUnwindTable      = 0x1428
+	atThunkJump        = 0x1b8f
+	atThunkOriginal    = 0x1b8a
+	atThunkReturn      = 0x1b84
+	atThunks           = 0x1b80
+	atUnwindTable      = 0x1500
 )
 
 const (
@@ -68,7 +64,6 @@ const (
 	thunkSize      = 16
 	maxRequests    = 16
 	maxJournal     = 131072
-	neverTimed     = 1073741824
 	periodNever    = 2147483647
 	squareShift    = 8
 	requestFree    = 0
@@ -80,10 +75,8 @@ const (
 )
 
 type blockHead struct {
-	Owner     uint64
-	LastEvent uint64
-	Current   uint64
-	Padding   [5]uint64
+	Owner   uint64
+	Padding [7]uint64
 }
 
 type control struct {
@@ -97,14 +90,14 @@ type control struct {
 }
 
 type counter struct {
+	Exclusive        int64
 	Count            uint64
-	Next             uint64
-	Weight           uint32
+	Left             int64
 	Depth            uint32
+	Weight           uint32
 	OuterStart       uint64
 	OuterCount       uint64
 	Total            uint64
-	Exclusive        int64
 	Covered          uint64
 	NotMin           uint64
 	Max              uint64
@@ -124,9 +117,10 @@ type frame struct {
 	ReturnSlot uint64
 	Start      uint64
 	Counter    uint64
-	OuterSink  uint64
+	Sink       uint64
 	Weight     uint64
 	Exclusive  int64
+	Stamp      uint64
 }
 
 type record struct {
@@ -179,13 +173,21 @@ type state struct {
 	TrapAction  signalAction
 }
 
+type target struct {
+	Period        uint64
+	CounterOffset uint64
+	Slots         uint64
+	Enter         uint64
+	Never         uint32
+	Padding       uint32
+}
+
 type thread struct {
 	Owner  uint64
 	Busy   uint64
 	Top    uint64
 	Bottom uint64
 	Limit  uint64
-	Sink   uint64
 	Head   uint64
 	Random uint64
 	Idle   int64

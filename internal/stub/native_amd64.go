@@ -8,18 +8,26 @@ const (
 
 func cycleCounter() uint64
 
-// callC calls a C function of two arguments on the given stack.
-func callC(function, stack, first, second uint64)
+// callC calls a C function of one argument on the given stack.
+func callC(function, stack, argument uint64)
 
-// probeFunction is an empty function with room for a jump, and the jump that would replace its start.
-func probeFunction(address, trampoline uint64) (plain, patched, displaced []byte) {
-	const nop5, ret, jump = "\x0f\x1f\x44\x00\x00", "\xc3", "\xe9\x00\x00\x00\x00"
-	patched = []byte(jump + ret)
-	put32(patched, len(jump), trampoline-(address+uint64(len(jump))))
-	return []byte(nop5 + ret), patched, []byte(nop5 + jump)
+// A probe is a loop that calls an empty function, as often as its argument says.
+// The function is at probeFunction, and starts with what a jump can replace.
+const (
+	probeFunction = 32
+	probeLoop     = "\xe8\x1b\x00\x00\x00" + "\x48\xff\xcf" + "\x75\xf6" + "\xc3" // 1: call; dec %rdi; jnz 1b; ret
+	nop5, jump    = "\x0f\x1f\x44\x00\x00", "\xe9\x00\x00\x00\x00"
+)
+
+// probes returns a plain probe, one for address that jumps to a trampoline, and what that displaces.
+func probes(address, trampoline uint64) (plain, patched, displaced []byte) {
+	loop := probeLoop + string(make([]byte, probeFunction-len(probeLoop)))
+	patched = []byte(loop + jump + "\xc3")
+	put32(patched, probeFunction+len(jump), trampoline-(address+probeFunction+uint64(len(jump))))
+	return []byte(loop + nop5 + "\xc3"), patched, []byte(nop5 + jump)
 }
 
 // linkBack points the jump that ends code, which will be at address, at what follows the patch.
-func linkBack(code []byte, address, function uint64) {
-	put32(code, len(code), function+5-(address+uint64(len(code))))
+func linkBack(code []byte, address, probe uint64) {
+	put32(code, len(code), probe+probeFunction+uint64(len(jump))-(address+uint64(len(code))))
 }

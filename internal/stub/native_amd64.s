@@ -7,11 +7,10 @@ TEXT ·cycleCounter(SB), NOSPLIT, $0-8
 	MOVQ AX, ret+0(FP)
 	RET
 
-TEXT ·callC(SB), NOSPLIT, $0-32
+TEXT ·callC(SB), NOSPLIT, $0-24
 	MOVQ function+0(FP), AX
 	MOVQ stack+8(FP), CX
-	MOVQ first+16(FP), DI
-	MOVQ second+24(FP), SI
+	MOVQ argument+16(FP), DI
 	MOVQ SP, BX
 	MOVQ CX, SP
 	CALL AX

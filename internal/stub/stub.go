@@ -80,6 +80,9 @@ func Load(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
 	if _, err := memory.WriteAt(image, int64(base)); err != nil {
 		return nil, fmt.Errorf("writing code: %w", err)
 	}
+	if err := procfs.WriteWords(memory, base+atOriginals, 1); err != nil { // reserved
+		return nil, err
+	}
 	return s, write(s, base+atState, &state{BootPointer: [8]uint64{s.BootPointer()}, Capacity: s.capacity, MaxFrames: s.maxFrames})
 }
 

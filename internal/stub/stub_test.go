@@ -67,7 +67,7 @@ func TestErrorBoundCoversTheTrueTotal(t *testing.T) {
 				c.SampledSquares += root * root
 			}
 		}
-		got := c.tally(Reading{now: 1e9, tick: 1e-9}, 0)
+		got := c.tally(Reading{now: 1e9, tick: 1e-9})
 		if math.Abs(got.Total-truth) <= 1.96*math.Sqrt(got.Variance) {
 			covered++
 		}
@@ -83,7 +83,7 @@ func FuzzScribbledCounter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var c [1]counter
 		copy(bytesOf(c[:]...), data)
-		got := c[0].tally(Reading{now: 1e9, tick: 1e-9}, 0)
+		got := c[0].tally(Reading{now: 1e9, tick: 1e-9})
 		if !(got.Exclusive >= 0 && got.Exclusive <= got.Total && got.Total < 200) || math.IsNaN(got.Variance) || got.Unfinished > got.Count {
 			t.Errorf("%+v", got)
 		}
@@ -98,6 +98,7 @@ func BenchmarkCalibrate(b *testing.B) {
 			b.Fatal(err)
 		}
 		b.ReportMetric(costs.Timed*1e9, "ns/timed")
+		b.ReportMetric(costs.Sampled*1e9, "ns/sampled")
 		b.ReportMetric(costs.Counted*1e9, "ns/counted")
 		b.ReportMetric(float64(costs.ClockBias), "bias-ticks")
 	}

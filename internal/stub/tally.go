@@ -79,12 +79,7 @@ func (s *Stub) readBlock(b *block, r Reading) *Thread {
 		_, _ = s.shared.ReadAt(bytesOf(counters...), int64(first+uint64(next)*sizeOf[counter]()))
 		for i := range counters {
 			if c := &counters[i]; c.Count != 0 {
-				sum := b.address + sizeOf[blockHead]() + uint64(next+i)*sizeOf[counter]() + uint64(unsafe.Offsetof(c.Exclusive))
-				var running float64
-				if head[0].Current == sum {
-					running = r.since(head[0].LastEvent)
-				}
-				tally := c.tally(r, running)
+				tally := c.tally(r)
 				tally.Target = next + i
 				t.Tallies = append(t.Tallies, tally)
 			}
@@ -104,13 +99,17 @@ func (c *counter) plausible(r Reading) bool {
 		(c.Depth == 0 || r.since(c.OuterStart) < limit)
 }
 
-func (c *counter) tally(r Reading, running float64) Tally {
+func (c *counter) tally(r Reading) Tally {
 	if !c.plausible(r) {
 		return Tally{Damaged: true}
 	}
+	exclusive := c.Exclusive
+	if exclusive < -int64(r.start/2) { // it is the innermost call
+		exclusive += int64(r.now)
+	}
 	t := Tally{
 		Count: c.Count, Timed: min(c.Timed, c.Count), Unfinished: min(uint64(c.Depth), c.Count), Interrupted: c.Interrupted,
-		Total: float64(c.Total) * r.tick, Exclusive: float64(c.Exclusive)*r.tick + running,
+		Total: float64(c.Total) * r.tick, Exclusive: float64(exclusive) * r.tick,
 		Min: math.Inf(1), Max: float64(c.Max) * r.tick,
 	}
 	if c.NotMin != 0 {
@@ -119,7 +118,7 @@ func (c *counter) tally(r Reading, running float64) Tally {
 	covered := c.Covered
 	if c.Depth > 0 {
 		t.Total += r.since(c.OuterStart)
-		covered += c.Count - min(c.OuterCount, c.Count)
+		covered += c.Count - min(c.OuterCount, c.Count) + 1
 	}
 	rest := c.Count - min(covered, c.Count)
 	if c.Samples == 0 || c.SampledCalls == 0 {
@@ -148,6 +147,9 @@ const Never = periodNever
 
 // SetPeriod has one in so many calls of a target timed.
 func (s *Stub) SetPeriod(target int, period uint32) {
+	if period == 1 {
+		period = 0
+	}
 	atomic.StoreUint32(&s.control.Periods[target], period)
 }
 
@@ -158,8 +160,8 @@ func (s *Stub) Hasten(target int) {
 		at := int64(b.offset + sizeOf[blockHead]() + uint64(target)*sizeOf[counter]())
 		var c [1]counter
 		if _, err := s.shared.ReadAt(bytesOf(c[:]...), at); err == nil && c[0].Weight > 1 {
-			const nextAndWeight = 12
-			_, _ = s.shared.WriteAt(make([]byte, nextAndWeight), at+int64(unsafe.Offsetof(c[0].Next)))
+			_, _ = s.shared.WriteAt(bytesOf[uint32](0), at+int64(unsafe.Offsetof(c[0].Weight)))
+			_, _ = s.shared.WriteAt(bytesOf[int64](0), at+int64(unsafe.Offsetof(c[0].Left)))
 		}
 	}
 }

@@ -70,25 +70,26 @@ func (t Trampoline) Entry() uint64 {
 // Word is the offset of the word that belongs to its hook.
 func (t Trampoline) Word() uint64 { return t.Size() - 8 }
 
-// Code returns a trampoline's code, which can go anywhere.
-func (s *Stub) Code(t Trampoline) []byte {
+// Code returns a trampoline's code, for the address that it will have.
+func (s *Stub) Code(t Trampoline, address uint64) []byte {
 	code := []byte(t.measuring())
-	count := uint64(t.Target) * sizeOf[counter]()
+	offset := uint64(t.Target) * sizeOf[counter]()
+	count := offset + uint64(unsafe.Offsetof(counter{}.Count))
 	switch t.Measure {
 	case CountLoosely:
 		binary.LittleEndian.PutUint64(code[atLooseRoot-atLooseTemplate-8:], s.rootField(unsafe.Offsetof(roots{}.Loose)))
 		put32(code, atLooseIncrement-atLooseTemplate, count)
 	case Time, Count:
-		target := uint64(t.Target)
-		if t.Measure == Count {
-			target |= neverTimed
+		head := target{
+			Period: s.regions[0].address + uint64(unsafe.Offsetof(control{}.Periods)) + 4*uint64(t.Target), CounterOffset: offset,
+			Slots: s.rootField(unsafe.Offsetof(roots{}.Slots)), Enter: s.base + atEnter, Never: periodNever,
 		}
-		binary.LittleEndian.PutUint64(code[atCallSlots-atCallTemplate:], s.rootField(unsafe.Offsetof(roots{}.Slots)))
-		binary.LittleEndian.PutUint64(code[atCallEnter-atCallTemplate:], s.base+atEnter)
-		put32(code, atCallTarget-atCallTemplate, target)
+		if t.Measure == Count { // out of the program's reach, as timing it would do harm
+			head.Period = address + uint64(unsafe.Offsetof(head.Never))
+		}
+		copy(code, bytesOf(head))
 		put32(code, atCallCount-atCallTemplate, count)
-		put32(code, atCallNext-atCallTemplate, count+uint64(unsafe.Offsetof(counter{}.Next)))
-		put32(code, atCallIncrement-atCallTemplate, count)
+		put32(code, atCallLeft-atCallTemplate, offset+uint64(unsafe.Offsetof(counter{}.Left)))
 	}
 	if t.Hook != 0 {
 		hook := []byte(builtImage[atHookTemplate:atHookEnd])

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/governor"
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
@@ -59,20 +60,20 @@ func (m *meter) trapped(start time.Time) {
 	m.lastTrap = now
 }
 
-// prices returns the seconds that counting a call of a function adds, and timing it on top.
-func (m *meter) prices(f *catalog.Function) (count, timing float64) {
+// prices returns a Usage with only its costs filled in.
+func (m *meter) prices(f *catalog.Function) governor.Usage {
 	costs := m.costs()
-	count, timing = costs.Counted, max(costs.Timed-costs.Counted, 0)
-	if f.Untimed != "" {
-		timing = 0
+	u := governor.Usage{CountCost: costs.Counted}
+	if f.Untimed == "" {
+		u.TimeCost, u.SampleCost = max(costs.Timed-costs.Counted, 0), costs.Sampled
 	}
 	if f.Trap != "" {
-		count += m.trap
+		u.CountCost += m.trap
 	}
-	return count, timing
+	return u
 }
 
-func (m *meter) cost(f *catalog.Function, calls, timed uint64) float64 {
-	count, timing := m.prices(f)
-	return float64(calls)*count + float64(timed)*timing
+func (m *meter) cost(f *catalog.Function, t stub.Tally) float64 {
+	u := m.prices(f)
+	return float64(t.Count)*u.CountCost + float64(t.Timed-min(t.Samples, t.Timed))*u.TimeCost + float64(t.Samples)*u.SampleCost
 }

@@ -27,7 +27,10 @@ type steering struct {
 	retries                int // -1 once given up
 }
 
-type calls struct{ all, timed uint64 }
+type calls struct {
+	all, timed uint64
+	seconds    float64
+}
 
 type history struct {
 	total     uint64 // as of the last beat
@@ -70,8 +73,9 @@ func (p *process) look(tid int, tallies []stub.Tally) (fresh uint64) {
 		added := t.Count - before.all
 		h.total, h.fresh.all, fresh = h.total+added, h.fresh.all+added, fresh+added
 		h.fresh.timed += t.Timed - min(before.timed, t.Timed)
+		h.fresh.seconds += max(t.Total-before.seconds, 0)
 		h.busiest, h.mostCalls = max(h.busiest, added), max(h.mostCalls, t.Count)
-		seen[t.Target] = calls{t.Count, t.Timed}
+		seen[t.Target] = calls{t.Count, t.Timed, t.Total}
 	}
 	return fresh
 }
@@ -87,7 +91,7 @@ func (p *process) retire(tid int, tallies []stub.Tally, m *meter) {
 
 func (p *process) costOf(tallies []stub.Tally, m *meter) (seconds float64) {
 	for _, t := range tallies {
-		seconds += m.cost(p.space.Targets()[t.Target].Function, t.Count, t.Timed)
+		seconds += m.cost(p.space.Targets()[t.Target].Function, t)
 	}
 	return seconds
 }
@@ -146,13 +150,14 @@ func (s *supervisor) beat(p *process) {
 	beat := governor.Beat{Time: now.Sub(p.began).Seconds(), Paused: p.space.Paused.Seconds(), Cost: cost, Targets: make([]governor.Usage, len(targets))}
 	for i, t := range targets {
 		h, u := &p.history[i], &beat.Targets[i]
-		*u = governor.Usage{MostCalls: h.mostCalls, Detached: t.Detached}
 		if h.total > 0 {
-			u.CountCost, u.TimeCost = s.meter.prices(t.Function)
+			*u = s.meter.prices(t.Function)
 		}
+		u.MostCalls, u.Detached = h.mostCalls, t.Detached
 		if h.fresh.all > 0 {
 			u.Calls = max(float64(h.fresh.all)/spread, float64(h.busiest))
 			u.Timed = float64(h.fresh.timed) * u.Calls / float64(h.fresh.all)
+			u.Duration = h.fresh.seconds / float64(h.fresh.all)
 			// Without its breakpoint it would have been called that much more often.
 			h.rate = float64(h.fresh.all) / max(elapsed-u.Calls*u.CountCost-u.Timed*u.TimeCost, elapsed/4)
 		}

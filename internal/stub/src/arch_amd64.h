@@ -29,11 +29,7 @@ static inline u64 cycle_counter(void) {
 }
 
 /* One instruction, so that a signal handler cannot come between. */
-static inline u64 count_up(u64 *count) {
-  u64 before = 1;
-  __asm__ volatile("xadd %0, %1" : "+r"(before), "+m"(*count));
-  return before;
-}
+static inline void count_up(u64 *count) { __asm__ volatile("incq %0" : "+m"(*count)); }
 
 static inline i64 system_call(u64 number, u64 a, u64 b, u64 c, u64 d) {
   register u64 r10 __asm__("r10") = d;
@@ -50,6 +46,3 @@ static inline u64 glibc_jump_stack(const u64 *jump_buffer) {
 }
 
 #define ALIGNS_STACK __attribute__((force_align_arg_pointer))
-
-_Static_assert(SLOT_BITS == 15 && sizeof(struct slot) == 32 && THUNK_BITS == 15 && THUNK_SIZE == 16,
-               "entry_amd64.S has these figures built in");

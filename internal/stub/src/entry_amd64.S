@@ -2,8 +2,7 @@
    callers built with -fipa-ra keep values in scratch registers across a call.
    Words just below the stack pointer are safe from signals: the red zone. */
 
-#define THUNKS (1 << 15)
-#define THUNK_SIZE 16
+#include "offsets.h"
 
 	.macro save registers:vararg
 	.irp register, \registers
@@ -25,42 +24,184 @@
 \name:
 	.endm
 
+/* From a trampoline's body back to its struct target. */
+#define TARGET (peak_call_template - peak_call_end)
+
 	.text
 
-/* In: the body in rax, the target in ecx; their old values on the stack. */
+/* Leaves the thread's key in \key, and the offset of its home slot in rcx. */
+	.macro home_slot key, key32
+	mov %fs:0, \key
+	not \key
+	imul $HASH, \key32, %ecx
+	shr $32 - AT_SLOT_BITS, %ecx
+	shl $AT_SLOT_SHIFT, %ecx
+	.endm
+
+/* In: the body in rdx; the thread's counters in rax and its slot in rcx, or 0 in
+   rax if they were not found; the old values of these three on the stack.
+   This is peak_on_entry, for an outermost call of a target that is not thinned. */
 	.p2align 6
 	label peak_enter
 	.cfi_startproc
-	.cfi_def_cfa_offset 24
-	save %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11, %rax
-	mov %ecx, %edi
-	lea 80(%rsp), %rsi
-	call peak_on_entry
-	restore %rcx, %r11, %r10, %r9, %r8, %rdi, %rsi, %rdx
-	mov %rcx, -8(%rsp)
+	.cfi_def_cfa_offset 32
+	save %rsi, %rdi
 	test %rax, %rax
-	jz 1f
-	mov %rax, -16(%rsp)
+	jz .Lany_entry
+	mov SLOT_THREAD(%rcx), %rcx
+	test %rcx, %rcx
+	jz .Lany_entry
+	add TARGET + TARGET_OFFSET(%rdx), %rax
+	mov TARGET + TARGET_PERIOD(%rdx), %rsi
+	mov (%rsi), %esi
+	or COUNTER_DEPTH(%rax), %esi
+	or THREAD_BUSY(%rcx), %rsi
+	or peak_state + STATE_SYSTEM_CLOCK(%rip), %rsi
+	jnz .Lany_entry
+	mov %rsp, THREAD_BUSY(%rcx)
+	mov %rdx, -8(%rsp)
+
+	mov 40(%rsp), %rdi
+	imul $HASH, %edi, %esi
+	shr $32 - AT_THUNK_BITS, %esi
+	lea peak_originals(%rip), %rdx
+	cmp (%rdx,%rsi,8), %rdi
+	jne .Lunlock_entry
+	add %esi, %esi
+	lea peak_thunks(%rip), %rdx
+	lea (%rdx,%rsi,8), %rdx
+	mov %rdx, -16(%rsp)
+
+	mov THREAD_TOP(%rcx), %rdi
+	lea 40(%rsp), %rdx
+	cmp FRAME_RETURN_SLOT(%rdi), %rdx
+	jae .Lunlock_entry
+	add $FRAME_SIZE, %rdi
+	cmp THREAD_LIMIT(%rcx), %rdi
+	jae .Lunlock_entry
+	mov %rdx, FRAME_RETURN_SLOT(%rdi)
+	mov %rax, FRAME_COUNTER(%rdi)
+	mov %rax, FRAME_SINK(%rdi)
+	mov %rax, %rsi
+	mov COUNTER_COUNT(%rsi), %rax
+	mov %rax, COUNTER_OUTER_COUNT(%rsi)
+	incq COUNTER_TIMED(%rsi)
+
+	rdtsc
+	shl $32, %rdx
+	or %rdx, %rax
+	mov %rax, FRAME_START(%rdi)
+	mov %rax, COUNTER_OUTER_START(%rsi)
+	mov FRAME_SINK - FRAME_SIZE(%rdi), %rdx
+	add %rax, (%rdx)
+	sub %rax, (%rsi)
+	movl $1, COUNTER_DEPTH(%rsi)
+	mov %rdi, THREAD_TOP(%rcx)
+	movq $0, THREAD_BUSY(%rcx)
+.Lcall_from_thunk:
 	.cfi_remember_state
-	restore %rcx, %rax
+	restore %rdi, %rsi, %rdx, %rcx, %rax
 	/* The thunk's call puts its return address where the caller's was. */
 	lea 8(%rsp), %rsp
 	.cfi_adjust_cfa_offset -8
-	jmp *-40(%rsp)
+	jmp *-64(%rsp)
 	.cfi_restore_state
-1:	restore %rcx, %rax
-	jmp *-24(%rsp)
+
+.Lunlock_entry:
+	movq $0, THREAD_BUSY(%rcx)
+	mov -8(%rsp), %rdx
+.Lany_entry:
+	save %r8, %r9, %r10, %r11, %rdx
+	lea TARGET(%rdx), %rdi
+	lea 80(%rsp), %rsi
+	xor %edx, %edx
+	test %rax, %rax
+	setnz %dl
+	call peak_on_entry
+	restore %rcx, %r11, %r10, %r9, %r8
+	test %rdx, %rdx
+	lea peak_call_stamp - peak_call_end(%rcx), %rsi
+	cmovnz %rsi, %rcx
+	mov %rcx, -8(%rsp)
+	mov %rax, -16(%rsp)
+	mov %rdx, -24(%rsp)
+	test %rax, %rax
+	jnz .Lcall_from_thunk
+	restore %rdi, %rsi, %rdx, %rcx, %rax
+	jmp *-48(%rsp)
 	.cfi_endproc
 
-/* In: the original return address on the stack. */
+/* In: the original return address on the stack. This is peak_on_return, for an
+   outermost call that is no sample, and is the innermost call in flight. */
 	.p2align 6
 	label peak_return
 	.cfi_startproc
-	save %rax, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11
-	lea 72(%rsp), %rdi
-	call peak_on_return
-	restore %r11, %r10, %r9, %r8, %rdi, %rsi, %rdx, %rcx, %rax
+	save %rax, %rdx, %rcx, %rsi, %rdi
+	xor %eax, %eax
+	cmp peak_state + STATE_SYSTEM_CLOCK(%rip), %rax
+	jne .Lany_return
+	rdtsc
+	shl $32, %rdx
+	or %rdx, %rax
+	home_slot %rdx, %edx
+	lea peak_roots + ROOTS_SLOTS(%rip), %rsi
+	cmp (%rsi,%rcx), %rdx
+	jne .Lany_return
+	mov SLOT_THREAD(%rsi,%rcx), %rcx
+	test %rcx, %rcx
+	jz .Lany_return
+	cmpq $0, THREAD_BUSY(%rcx)
+	jne .Lany_return
+	mov %rsp, THREAD_BUSY(%rcx)
+
+	mov THREAD_TOP(%rcx), %rdi
+	lea 40(%rsp), %rdx
+	cmp FRAME_RETURN_SLOT(%rdi), %rdx
+	jne .Lunlock_return
+	cmp FRAME_RETURN_SLOT - FRAME_SIZE(%rdi), %rdx
+	je .Lunlock_return
+	mov FRAME_COUNTER(%rdi), %rsi
+	cmp FRAME_SINK(%rdi), %rsi
+	jne .Lunlock_return
+	cmpl $1, COUNTER_DEPTH(%rsi)
+	jne .Lunlock_return
+	mov %rax, %rdx
+	sub FRAME_START(%rdi), %rdx
+	jb .Lunlock_return
+	cmp COUNTER_MAX(%rsi), %rdx
+	ja .Lunlock_return
+	not %rdx
+	cmp COUNTER_NOT_MIN(%rsi), %rdx
+	ja .Lunlock_return
+	not %rdx
+
+	movl $0, COUNTER_DEPTH(%rsi)
+	sub $FRAME_SIZE, %rdi
+	mov %rdi, THREAD_TOP(%rcx)
+	add %rdx, COUNTER_TOTAL(%rsi)
+	add %rax, (%rsi)
+	mov FRAME_SINK(%rdi), %rdx
+	sub %rax, (%rdx)
+	mov COUNTER_COUNT(%rsi), %rax
+	sub COUNTER_OUTER_COUNT(%rsi), %rax
+	inc %rax
+	add %rax, COUNTER_COVERED(%rsi)
+	movq $0, THREAD_BUSY(%rcx)
+.Lreturn:
+	.cfi_remember_state
+	restore %rdi, %rsi, %rcx, %rdx, %rax
 	ret
+	.cfi_restore_state
+
+.Lunlock_return:
+	movq $0, THREAD_BUSY(%rcx)
+.Lany_return:
+	save %r8, %r9, %r10, %r11
+	lea 72(%rsp), %rdi
+	mov %rax, %rsi
+	call peak_on_return
+	restore %r11, %r10, %r9, %r8
+	jmp .Lreturn
 	.cfi_endproc
 
 /* In: the hook's two words at rax; the old rax and rcx on the stack. Builds a
@@ -93,16 +234,6 @@
 1:	ret
 	.cfi_endproc
 
-/* For calibration, as a C function: calls the second argument, as many times as
-   the first says, and does nothing else. */
-	label peak_repeat
-	.cfi_startproc
-1:	call *%rsi
-	dec %rdi
-	jnz 1b
-	ret
-	.cfi_endproc
-
 /* Room for the tracer's own helper code. */
 	.p2align 4
 	label peak_scratch
@@ -115,37 +246,44 @@
 	.section .rodata
 
 	label peak_call_template
-	label peak_call_slots
-.Lslots:
-	.quad 0
-	label peak_call_enter
-.Lenter:
-	.quad 0
-.Lslow:	mov $0x7fffffff, %ecx
-	label peak_call_target
-	lea .Lcall_end(%rip), %rax
-	jmp *.Lenter(%rip)
+.Ltarget:
+	.skip TARGET_SIZE
+/* A sample's call comes here first. It is rare, so the branches that led here
+   were mispredicted, which would count for much in a short function. */
+	label peak_call_stamp
+	push %rax
+	push %rdx
+	push %rcx
+	mov -40(%rsp), %rcx
+	lfence
+	rdtsc
+	mov %eax, (%rcx)
+	mov %edx, 4(%rcx)
+	pop %rcx
+	pop %rdx
+	pop %rax
+	jmp .Lcall_end
+.Lmissed:
+	xor %eax, %eax
+.Ltimed:
+	push %rdx
+	lea .Lcall_end(%rip), %rdx
+	jmp *.Ltarget + TARGET_ENTER(%rip)
 	label peak_call_entry
 	push %rax
 	push %rcx
-	mov %fs:0, %rax
-	not %rax
-	imul $0x9e3779b1 - (1 << 32), %eax, %ecx
-	shr $32 - 15, %ecx
-	shl $5, %ecx
-	add .Lslots(%rip), %rcx
+	home_slot %rax, %eax
+	add .Ltarget + TARGET_SLOTS(%rip), %rcx
 	cmp (%rcx), %rax
-	jne .Lslow
-	mov 8(%rcx), %rax
+	jne .Lmissed
+	mov SLOT_COUNTERS(%rcx), %rax
 	test %rax, %rax
-	jz .Lslow
-	mov 0x7fffffff(%rax), %rcx
-	label peak_call_count
-	cmp 0x7fffffff(%rax), %rcx
-	label peak_call_next
-	jae .Lslow
+	jz .Ltimed
 	incq 0x7fffffff(%rax)
-	label peak_call_increment
+	label peak_call_count
+	decq 0x7fffffff(%rax)
+	label peak_call_left
+	js .Ltimed
 	pop %rcx
 	pop %rax
 .Lcall_end:
@@ -193,7 +331,7 @@
 	.cfi_escape 0x16, 7, 11, CALLER_STACK
 	/* The return address is stored where the push reads it. */
 	.cfi_escape 0x10, 16, 13, THUNK, 0x12, 0x23, 6, 0x94, 4, 0x22, 0x23, 10
-	call *-32(%rsp)
+	call *-56(%rsp)
 	label peak_thunk_return
 	pushq peak_originals(%rip)
 	label peak_thunk_original
@@ -201,7 +339,7 @@
 	.long peak_return - . - 4
 	label peak_thunk_jump
 	int3
-	.skip (THUNKS - 1) * THUNK_SIZE
+	.skip ((1 << AT_THUNK_BITS) - 1) * 16
 	.cfi_endproc
 
 	.section .note.GNU-stack, "", @progbits

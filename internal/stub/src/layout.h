@@ -16,7 +16,6 @@ enum peak_constants {
   THUNK_SIZE = 16,
   MAX_REQUESTS = 16,
   MAX_JOURNAL = 131072,
-  NEVER_TIMED = 1 << 30, /* a flag beside a target's number */
   PERIOD_NEVER = 0x7fffffff,
   SQUARE_SHIFT = 8,
 
@@ -34,14 +33,15 @@ enum peak_constants {
 
 /* One target on one thread. Times are clock ticks. */
 struct counter {
-  u64 count;
-  u64 next;   /* calls are only counted while count is below this */
-  u32 weight; /* how many calls the next timed one stands for; 0 is 1 */
-  u32 depth;  /* timed calls in flight */
-  u64 outer_start;
-  u64 outer_count; /* count before the outermost call in flight */
-  u64 total;
+  /* Less the time at which it last became the innermost call, while it is that. */
   i64 exclusive;
+  u64 count;
+  i64 left;   /* calls to be only counted before the next timed one */
+  u32 depth;  /* timed calls in flight */
+  u32 weight; /* how many calls the next timed one stands for; 0 is 1 */
+  u64 outer_start;
+  u64 outer_count; /* count, up to and with the outermost call in flight */
+  u64 total;
   u64 covered; /* calls that total accounts for, recursive ones included */
 
   u64 not_min; /* complemented, so that zero means none */
@@ -63,9 +63,7 @@ struct counter {
 /* A thread's block starts with this; its counters follow. */
 struct block_head {
   u64 owner; /* as struct slot's key */
-  u64 last_event;
-  u64 current; /* address of the sum that the time since last_event belongs to */
-  u64 padding[5];
+  u64 padding[7];
 };
 
 struct request {
@@ -82,19 +80,31 @@ struct control {
   u64 image; /* lets a later supervisor find the stub */
   i64 clock_bias;
   struct request requests[MAX_REQUESTS];
-  u32 periods[MAX_TARGETS]; /* time one call in so many; 0 is 1 */
+  u32 periods[MAX_TARGETS]; /* time one call in so many; 0 for every call */
 };
 
 /* ---- Private to the process. ---- */
+
+/* The start of a target's trampoline. */
+struct target {
+  const u32 *period;
+  u64 counter_offset;
+  const struct slot *slots;
+  u64 enter;
+  u32 never; /* for period to point at */
+  u32 padding;
+};
 
 /* A timed call in flight. */
 struct frame {
   u64 return_slot;
   u64 start;
   struct counter *counter;
-  i64 *outer_sink;
+  i64 *sink; /* its exclusive time: the counter's, or for a sample the one below */
+  /* For a sample, a call that is timed in place of others. */
   u64 weight;
-  i64 exclusive; /* used only if weight is above 1 */
+  i64 exclusive;
+  u64 stamp; /* a later start, taken by the trampoline; 0 if none */
 };
 
 struct thread {
@@ -103,10 +113,9 @@ struct thread {
   struct frame *top;
   struct frame *bottom; /* a sentinel */
   struct frame *limit;
-  i64 *sink; /* where elapsing time is added */
   struct block_head *head;
   u64 random;
-  i64 idle; /* the sink while no target is active */
+  i64 idle; /* the sentinel's sink */
 };
 
 struct slot {

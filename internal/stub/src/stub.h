@@ -13,6 +13,7 @@
 #define IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 #define HASH_FACTOR 0x9e3779b1u
+#include "offsets.h"
 
 struct timespec {
   i64 seconds, nanoseconds;

@@ -25,20 +25,6 @@ COLD ALIGNS_STACK static u64 system_clock(void) {
 
 HOT u64 read_clock(void) { return UNLIKELY(peak_state.system_clock) ? system_clock() : cycle_counter(); }
 
-/* Reads the clock, and gives the time since the last event to the innermost call. */
-HOT u64 mark_event(struct thread *thread) {
-  u64 now = read_clock();
-  struct block_head *head = thread->head;
-  *thread->sink += (i64)(now - head->last_event);
-  head->last_event = now;
-  return now;
-}
-
-HOT void set_sink(struct thread *thread, i64 *sink) {
-  thread->sink = sink;
-  thread->head->current = (u64)sink;
-}
-
 HOT void lock(struct thread *thread, u64 stack) {
   thread->busy = stack;
   IN_ORDER();
@@ -49,12 +35,13 @@ HOT void unlock(struct thread *thread) {
   thread->busy = 0;
 }
 
-/* The calls that this one stands for never paid for the clock, so that is taken
-   off. They ran as part of the caller's exclusive time, so they leave it here. */
-COLD static void add_sample(const struct frame *frame, u64 duration) {
+/* The calls that this one stands for paid nothing for being timed, so that is
+   taken off. They ran as part of the caller's exclusive time, so they leave it here. */
+static void add_sample(const struct frame *frame, u64 duration) {
   struct counter *counter = frame->counter;
   const struct control *control = peak_roots.control;
   i64 bias = control ? control->clock_bias : 0, weight = (i64)frame->weight;
+  if (frame->stamp - frame->start <= duration) bias += (i64)(frame->stamp - frame->start);
   i64 total = weight * ((i64)duration - bias), exclusive = frame->exclusive - bias;
   u64 root = (u64)(total < 0 ? -total : total) >> SQUARE_SHIFT, squares;
 
@@ -64,10 +51,10 @@ COLD static void add_sample(const struct frame *frame, u64 duration) {
   counter->sampled_squares = squares;
   counter->samples++;
   counter->sampled_weight += frame->weight;
-  counter->sampled_calls += frame->weight * (counter->count - counter->outer_count);
+  counter->sampled_calls += frame->weight * (counter->count - counter->outer_count + 1);
   counter->sampled_total += total;
   counter->sampled_exclusive += weight * exclusive;
-  *frame->outer_sink -= (weight - 1) * exclusive;
+  *frame[-1].sink -= (weight - 1) * exclusive;
 }
 
 HOT void close_frame(struct thread *thread, struct frame *frame, u64 now, enum ending ending) {
@@ -77,19 +64,20 @@ HOT void close_frame(struct thread *thread, struct frame *frame, u64 now, enum e
   u32 depth = --counter->depth;
   IN_ORDER();
   thread->top = frame - 1;
-  set_sink(thread, frame->outer_sink);
+  *frame->sink += (i64)now;
+  *frame[-1].sink -= (i64)now;
 
-  if (UNLIKELY(frame->weight > 1)) {
+  if (frame->sink == &frame->exclusive) {
     add_sample(frame, duration);
-  } else if (LIKELY(!depth)) {
+  } else if (!depth) {
     counter->total += duration;
-    counter->covered += counter->count - counter->outer_count;
+    counter->covered += counter->count - counter->outer_count + 1;
   }
   if (ending == INFERRED) {
     counter->interrupted++;
   } else if (ending == RETURNED) {
-    if (UNLIKELY(duration > counter->max)) counter->max = duration;
-    if (UNLIKELY(~duration > counter->not_min)) counter->not_min = ~duration;
+    if (duration > counter->max) counter->max = duration;
+    if (~duration > counter->not_min) counter->not_min = ~duration;
   }
 }
 
@@ -105,7 +93,7 @@ COLD static void drop_dead_frames(struct thread *thread, u64 return_slot) {
   if (frame->return_slot != return_slot) return;
   if (thread->top->return_slot != return_slot) peak_state.frames_lost = 1;
   while (frame->return_slot == return_slot) frame--;
-  close_above(thread, frame, mark_event(thread), INFERRED);
+  close_above(thread, frame, read_clock(), INFERRED);
 }
 
 /* Endless tail calls must not need endless frames. A recursive one can go, as
@@ -113,15 +101,16 @@ COLD static void drop_dead_frames(struct thread *thread, u64 return_slot) {
 COLD static void shorten_tail_chain(struct thread *thread, u64 return_slot) {
   struct frame *top = thread->top;
   if (top - thread->bottom > TAIL_CHAIN && top[-TAIL_CHAIN].return_slot == return_slot && top->counter->depth > 1)
-    close_above(thread, top - 1, mark_event(thread), REPLACED);
+    close_above(thread, top - 1, read_clock(), REPLACED);
 }
 
 HOT u32 home_thunk(u64 return_address) { return (u32)return_address * HASH_FACTOR >> (32 - THUNK_BITS); }
 
 HOT u64 thunk_address(u32 index) { return (u64)peak_thunks + (u64)index * THUNK_SIZE; }
 
-COLD static u64 claim_thunk(u64 return_address) {
-  for (u32 step = 0; return_address && step < THUNK_PROBES; step++) {
+/* The first entry of the table is reserved, so that no thunk stands for address 0. */
+static u64 claim_thunk(u64 return_address) {
+  for (u32 step = 0; return_address > 1 && step < THUNK_PROBES; step++) {
     u32 index = (home_thunk(return_address) + step) % (1u << THUNK_BITS);
     u64 found = __atomic_load_n(&peak_originals[index], __ATOMIC_RELAXED);
     if (!found && __atomic_compare_exchange_n(&peak_originals[index], &found, return_address, 0, __ATOMIC_ACQ_REL,
@@ -134,81 +123,75 @@ COLD static u64 claim_thunk(u64 return_address) {
 
 /* Picks the next call to time, at random so that no pattern of calls can hide,
    and returns the weight of this one; 0 if it is not to be timed. */
-COLD static u64 thin(struct thread *thread, struct counter *counter, u64 count, u32 period) {
+static u64 thin(struct thread *thread, struct counter *counter, u32 period) {
   u64 weight = counter->weight ? counter->weight : 1;
   counter->weight = period;
   if (period == PERIOD_NEVER) {
-    counter->next = ~0ul;
+    counter->left = 1l << 62;
     return 0;
   }
-  if (period > 1) {
-    thread->random = thread->random * 6364136223846793005ul + 1442695040888963407ul;
-    counter->next = count + 1 + ((thread->random >> 32) * (2ul * period - 1) >> 32);
-  }
+  thread->random = thread->random * 6364136223846793005ul + 1442695040888963407ul;
+  counter->left = (i64)((thread->random >> 32) * (2ul * period - 1) >> 32);
   return counter->depth ? 0 : weight;
 }
 
-COLD static void count_loosely(u32 index) {
-  struct counter *loose = peak_roots.loose;
-  if (loose) __atomic_fetch_add(&loose[index].count, 1, __ATOMIC_RELAXED);
+static struct counter *counter_at(struct counter *counters, const struct target *target) {
+  return (struct counter *)((u8 *)counters + target->counter_offset);
 }
 
-/* Counts a call. Returns the thunk to make it from, or 0 to leave its return alone. */
-u64 peak_on_entry(u32 target, const u64 *return_address) {
-  u32 index = target & ~(u32)NEVER_TIMED;
-  u64 key = ~thread_pointer(), return_slot = (u64)return_address;
-  struct slot *slot = &peak_roots.slots[home_slot(key)];
-  if (UNLIKELY(slot->key != key) && !(slot = peak_claim_slot(key))) {
-    count_loosely(index);
-    return 0;
-  }
-  struct thread *thread = slot->thread;
-  struct counter *counter = slot->counters;
-  const struct control *control = peak_roots.control;
-  if (UNLIKELY(!thread || !counter || !control)) return 0; /* wiped by a fork in a signal handler */
-  counter += index;
-  u64 count = count_up(&counter->count);
-  if (UNLIKELY(target & NEVER_TIMED)) counter->next = ~0ul;
-  if (UNLIKELY(count < counter->next || thread->busy)) return 0;
-
-  lock(thread, return_slot);
-  u64 thunk = 0, weight = 1, original = *return_address;
-  u32 period = control->periods[index];
-  if (UNLIKELY((period | counter->weight) > 1) && !(weight = thin(thread, counter, count, period))) goto done;
-
-  int tail_call = is_thunk(original);
-  if (UNLIKELY(thread->top->return_slot <= return_slot))
-    (tail_call ? shorten_tail_chain : drop_dead_frames)(thread, return_slot);
+static struct frame *open_frame(struct thread *thread, struct counter *counter, u64 return_slot, u64 weight) {
   struct frame *frame = thread->top + 1;
-  if (UNLIKELY(frame >= thread->limit)) goto done;
-  if (LIKELY(!tail_call)) {
-    u32 home = home_thunk(original);
-    thunk = LIKELY(original && peak_originals[home] == original) ? thunk_address(home) : claim_thunk(original);
-    if (UNLIKELY(!thunk)) goto done;
-  }
-
-  i64 *sink = &counter->exclusive;
-  if (UNLIKELY(weight > 1)) {
-    frame->exclusive = 0;
-    sink = &frame->exclusive;
-  }
-  frame->return_slot = return_slot;
-  frame->counter = counter;
-  frame->outer_sink = thread->sink;
-  frame->weight = weight;
+  *frame = (struct frame){return_slot, 0, counter, weight > 1 ? &frame->exclusive : &counter->exclusive, weight, 0, 0};
   counter->timed++;
-  u64 now = frame->start = mark_event(thread);
-  if (LIKELY(!counter->depth)) {
+  u64 now = frame->start = read_clock();
+  *frame[-1].sink += (i64)now;
+  *frame->sink -= (i64)now;
+  if (!counter->depth) {
     counter->outer_start = now;
-    counter->outer_count = count;
+    counter->outer_count = counter->count;
   }
   IN_ORDER();
   counter->depth++;
   thread->top = frame;
-  set_sink(thread, sink);
-done:
+  return frame;
+}
+
+struct entry {
+  u64 thunk;  /* to make the call from; 0 to leave its return alone */
+  u64 *stamp; /* where the trampoline is to put the start of a sample, if anywhere */
+};
+
+/* Any entry. The commonest kind, peak_enter deals with by itself. */
+struct entry peak_on_entry(const struct target *target, const u64 *return_address, int counted) {
+  struct entry entry = {0, 0};
+  u64 key = ~thread_pointer(), return_slot = (u64)return_address;
+  struct slot *slot = peak_claim_slot(key);
+  struct thread *thread = slot ? slot->thread : 0;
+  struct counter *counters = slot ? slot->counters : 0;
+  if (!thread || !counters) {
+    struct counter *loose = peak_roots.loose;
+    if (loose && !counted) __atomic_fetch_add(&counter_at(loose, target)->count, 1, __ATOMIC_RELAXED);
+    return entry;
+  }
+  struct counter *counter = counter_at(counters, target);
+  if (!counted) {
+    count_up(&counter->count);
+    if (--counter->left >= 0) return entry;
+  }
+  if (thread->busy) return entry;
+
+  lock(thread, return_slot);
+  u32 period = *target->period;
+  u64 weight = period ? thin(thread, counter, period) : 1;
+  int tail_call = is_thunk(*return_address);
+  if (weight && thread->top->return_slot <= return_slot)
+    (tail_call ? shorten_tail_chain : drop_dead_frames)(thread, return_slot);
+  if (weight && thread->top + 1 < thread->limit && (tail_call || (entry.thunk = claim_thunk(*return_address)))) {
+    struct frame *frame = open_frame(thread, counter, return_slot, weight);
+    if (weight > 1 && !peak_state.system_clock) entry.stamp = &frame->stamp;
+  }
   unlock(thread);
-  return thunk;
+  return entry;
 }
 
 /* The frames above the returning one were left in a way that no hook saw, or
@@ -228,11 +211,12 @@ HOT struct thread *current_thread(void) {
   return slot->thread;
 }
 
-void peak_on_return(u64 return_slot) {
+/* Any return. now is 0 unless peak_return has read the clock. */
+void peak_on_return(u64 return_slot, u64 now) {
   struct thread *thread = current_thread();
   if (UNLIKELY(!thread || thread->busy)) return;
   lock(thread, return_slot);
-  u64 now = mark_event(thread);
+  if (!now) now = read_clock();
   if (UNLIKELY(thread->top->return_slot != return_slot)) return_out_of_order(thread, return_slot, now);
   for (struct frame *frame = thread->top; frame->return_slot == return_slot; frame--)
     close_frame(thread, frame, now, RETURNED);
@@ -249,7 +233,7 @@ void peak_leave_frames(u64 stack, int may_resume) {
   while (kept > thread->bottom && kept->return_slot < stack) kept--;
   if (kept != thread->top) {
     if (may_resume) peak_state.frames_lost = 1;
-    close_above(thread, kept, mark_event(thread), RETURNED);
+    close_above(thread, kept, read_clock(), RETURNED);
   }
   unlock(thread);
 }

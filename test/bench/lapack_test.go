@@ -1,0 +1,110 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/peak-profiler/peak/internal/testenv"
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+// linearTests is LAPACK's xlintstd on the reference libraries, with its list of tests repeated.
+func linearTests(b *testing.B, repeats int) h.Command {
+	b.Helper()
+	blas := testenv.File(b, "/usr/lib/*/blas/libblas.so.3", "libblas3")
+	program := testenv.File(b, "/usr/lib/*/lapack/xlintstd", "liblapack-test")
+	c := h.Cmd(program).With("LD_LIBRARY_PATH=" + filepath.Dir(blas) + ":" + filepath.Dir(program))
+	settings, tests, _ := strings.Cut(h.ReadFile(b, filepath.Dir(program)+"/dtest.in"), "\nDGE ")
+	c.Stdin = settings + "\n" + strings.Repeat("DGE "+strings.TrimSpace(tests)+"\n", repeats)
+	return c
+}
+
+func reportRatio(b *testing.B, rounds int, c h.Command, options ...string) h.Report {
+	b.Helper()
+	folder := h.Folder(b)
+	var alone, ratios []float64
+	for range rounds {
+		times := sideBySide(b, c, c.Under(b, append(options, "-o", folder, "-g", "BLAS,LAPACK")...))
+		alone, ratios = append(alone, times[0]), append(ratios, times[1]/times[0])
+	}
+	report, inexact := h.ReadReport(b, folder), 0
+	var calls uint64
+	for _, f := range report.Functions {
+		if calls += f.Count; !f.CountExact {
+			inexact++
+		}
+	}
+	b.Logf("ratios %.3f", ratios)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(alone), "s/alone")
+	b.ReportMetric(median(ratios), "x/profiled")
+	b.ReportMetric(float64(calls)/1e6, "Mcalls")
+	b.ReportMetric(float64(inexact), "inexact-counts")
+	return report
+}
+
+// BenchmarkLAPACK runs with the default budget, and holds every count against a run with none.
+func BenchmarkLAPACK(b *testing.B) {
+	c := linearTests(b, 1)
+	report, wrong := reportRatio(b, 3, c), 0
+	for _, f := range h.Profile(b, c, "--overhead", "off", "-g", "BLAS,LAPACK").Report.Functions {
+		if !slices.ContainsFunc(report.Rows(f.Name), func(g h.Function) bool { return g.Count == f.Count }) {
+			wrong++
+		}
+	}
+	b.ReportMetric(float64(wrong), "wrong-counts")
+}
+
+// BenchmarkLongLAPACK is ten times as long, with a budget of 2%.
+func BenchmarkLongLAPACK(b *testing.B) { reportRatio(b, 3, linearTests(b, 10), "--overhead", "2%") }
+
+// BenchmarkEstimates holds the ten largest estimated totals, as shares of the run,
+// against perf's samples of a run without peak.
+func BenchmarkEstimates(b *testing.B) {
+	c, perf := linearTests(b, 1).In(h.Dir(b)), testenv.Tool(b, "perf", "linux-perf")
+	sampled := c
+	sampled.Root = true // Debian's perf asks for more than the kernel does
+	sampled.Wrapper = []string{perf, "record", "-o", "perf.data", "-q", "-e", "cpu-clock:u", "-F", "5000", "--call-graph", "dwarf,16384", "--"}
+	sampled.Output(b)
+	reader := h.Cmd(perf, "report", "-i", "perf.data", "--stdio", "--children", "--no-inline", "-g", "none", "--sort", "symbol").In(c.Dir)
+	reader.Root = true
+	table := reader.Output(b)
+	shares := map[string]float64{}
+	for _, row := range regexp.MustCompile(`(?m)^ *([\d.]+)% +[\d.]+% +\[\.\] (\S+)`).FindAllStringSubmatch(table, -1) {
+		share, _ := strconv.ParseFloat(row[1], 64)
+		shares[row[2]] += share / 100
+	}
+
+	report := h.Profile(b, c, "-g", "BLAS,LAPACK", "-t", "__libc_start_main").Report
+	run := *report.Row(b, "__libc_start_main").Total
+	estimated := slices.DeleteFunc(report.Functions, func(f h.Function) bool { return f.TimeExact || f.Total == nil })
+	slices.SortFunc(estimated, func(a, b h.Function) int { return cmp.Compare(*b.Total, *a.Total) })
+	var worst float64
+	var rows strings.Builder
+	for _, f := range estimated[:10] {
+		off := *f.Total/run/shares[f.Name] - 1
+		worst = max(worst, math.Abs(off))
+		fmt.Fprintf(&rows, "%-10s %9d calls  peak %5.2f%%  perf %5.2f%%  off by %+.1f%%\n", f.Name, f.Count, 100**f.Total/run, 100*shares[f.Name], 100*off)
+	}
+	fmt.Print(rows.String())
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(100*worst, "%/worst-of-ten")
+}
+
+// BenchmarkLAMMPSTimer holds a function's time against the program's own timer.
+func BenchmarkLAMMPSTimer(b *testing.B) {
+	run := h.Profile(b, h.Melt(b), "-t", "PairLJCut::compute")
+	own, err := strconv.ParseFloat(regexp.MustCompile(`Pair +\| +([\d.]+)`).FindStringSubmatch(run.Stdout)[1], 64)
+	h.Must(b, err)
+	f := run.Report.Row(b, "PairLJCut::compute")
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(f.Count), "calls")
+	b.ReportMetric(*f.Total/own, "peak/own-timer")
+}
