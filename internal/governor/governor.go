@@ -17,12 +17,13 @@ import (
 // program's own cache misses, so these leave room.
 const (
 	timingAim   = 0.25 // calls are timed until counting and timing together cost this
-	timingFloor = 0.15 // but timing always gets this, or there would be no estimates
+	timingFloor = 0.12 // but timing always gets this, or there would be no estimates
 	countingAim = 0.55 // targets are detached when counting costs this, times the detach factor
 	countingCap = 0.85 // or this, whatever the factor
 	pauseShare  = 0.1  // the start-up is paid off at this rate
 	// The first second's budget is given in advance, so that short runs are measured whole.
 	advance   = 1.0
+	memory    = 0.1 // seconds over which a rate loses the share Smoothing
 	maxPeriod = 1 << 20
 )
 
@@ -113,6 +114,8 @@ func Decide(o config.Overhead, s State, b Beat) State {
 
 func (d *decision) account() {
 	d.Spent += d.b.Paused - d.paused
+	// Phases come back, and a target that has been let off is costly until the next beat.
+	kept := math.Pow(1-d.o.Smoothing, d.dt/memory)
 	for i, u := range d.b.Targets {
 		t := &d.Targets[i]
 		cost := u.Calls*u.CountCost + u.timing()
@@ -120,9 +123,11 @@ func (d *decision) account() {
 		d.Spent += cost
 		if !u.Detached {
 			if u.Duration > 0 {
-				t.duration = max(u.Duration, (1-d.o.Smoothing)*t.duration)
+				t.duration = max(u.Duration, kept*t.duration)
 			}
-			t.Rate = max(u.Calls/d.dt, (1-d.o.Smoothing)*t.Rate)
+			if t.Rate = max(u.Calls/d.dt, kept*t.Rate); t.Rate < 1 {
+				t.Rate = 0
+			}
 		}
 	}
 }
@@ -226,12 +231,13 @@ func (d *decision) reattach() {
 // sorted returns the targets for which a key is not zero, by that key.
 func (d *decision) sorted(key func(int) float64) []int {
 	var order []int
-	for i := range d.Targets {
-		if key(i) != 0 {
+	keys := make([]float64, len(d.Targets))
+	for i := range keys {
+		if keys[i] = key(i); keys[i] != 0 {
 			order = append(order, i)
 		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(key(a), key(b)) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(keys[a], keys[b]), a-b) })
 	return order
 }
 
@@ -261,7 +267,7 @@ func (d *decision) pace() {
 			d.Sleep = max(d.Sleep, min(2*d.dt, d.o.MaxSleep.Seconds()))
 		}
 		d.Sleep /= 1 + d.o.ErrorGain*max(share/budget-1, 0) + d.o.RateGain*max(d.growth, 0)
-		d.Sleep = min(d.Sleep, max(d.credit(countingAim*budget, d.Spent)/2, d.o.Heartbeat.Seconds()/4))
+		d.Sleep = min(d.Sleep, max(d.credit(countingAim*budget, d.owed()), d.o.Heartbeat.Seconds()/2))
 		if share > budget {
 			d.Sleep = min(d.Sleep, d.dt)
 		}

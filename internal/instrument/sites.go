@@ -122,7 +122,7 @@ func (s *Space) targetOf(f *catalog.Function) (int, error) {
 
 // build writes the trampolines of one module.
 func (s *Space) build(m *module, work []placement) ([]*site, error) {
-	const alignment = 32
+	const alignment = 64
 	trampoline := func(p *catalog.Point) (stub.Trampoline, uint64) {
 		t := stub.Trampoline{Measure: p.Measure, Hook: p.Hook}
 		return t, (t.Size() + uint64(p.Plan.BodySize()) + alignment - 1) / alignment * alignment

@@ -18,7 +18,10 @@ type block struct {
 	offset  uint64 // of its counters in the shared file
 }
 
-const maxChunk = 64
+const (
+	maxChunk = 64
+	noThread = 1 // 0 is the thread pointer of Go's threads
+)
 
 func (s *Stub) framesSize() uint64 {
 	return wholePages(sizeOf[thread]() + (s.maxFrames+1)*sizeOf[frame]())
@@ -112,6 +115,10 @@ func (s *Stub) resetBlock(b *block) error {
 
 // freeSlots takes a key out of the table, and returns the threads it led to.
 func (s *Stub) freeSlots(key uint64) (threads []uint64) {
+	first := s.rootField(unsafe.Offsetof(roots{}.First))
+	if pointer, _ := procfs.ReadWord(s.memory, first); pointer == ^key {
+		_ = procfs.WriteWords(s.memory, first, noThread)
+	}
 	const hashFactor = 0x9e3779b1
 	home := uint64(uint32(key) * hashFactor >> (32 - slotBits))
 	table := s.rootField(unsafe.Offsetof(roots{}.Slots))

@@ -63,6 +63,9 @@ func loadLocally(systemClock uint64) (*local, error) {
 		return nil, err
 	}
 	if err = s.Connect(os.Getpid(), localCall, systemClock); err == nil {
+		err = s.Grow(localCall, 1)
+	}
+	if err == nil {
 		trampoline, at := Trampoline{Measure: Time}, code+2048
 		plain, patched, displaced := probes(l.patched, at+trampoline.Entry())
 		body := append(s.Code(trampoline, at), displaced...)
@@ -71,7 +74,6 @@ func loadLocally(systemClock uint64) (*local, error) {
 			_, writeErr := memory.WriteAt(data, int64(address))
 			err = errors.Join(err, writeErr)
 		}
-		err = errors.Join(err, s.Grow(localCall, 1))
 	}
 	if err != nil {
 		l.release()

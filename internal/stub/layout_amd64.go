@@ -2,57 +2,59 @@
 
 package stub
 
-const sourceHash = "4a8d358d1557ffae"
+const sourceHash = "df9a4c9e9a389293"
 
 // Offsets into the image.
 const (
-	atCallCount        = 0x14b1
-	atCallEnd          = 0x14bc
-	atCallEntry        = 0x147b
-	atCallLeft         = 0x14b8
-	atCallStamp        = 0x1454
-	atCallTemplate     = 0x142c
+	atCallCount        = 0x14f7
+	atCallEnd          = 0x156f
+	atCallEntry        = 0x1540
+	atCallFirstCounter = 0x1564
+	atCallFirstKey     = 0x154b
+	atCallLeft         = 0x14fe
+	atCallStamp        = 0x14a8
+	atCallTemplate     = 0x1480
 	atClaimSlot        = 0x610
-	atCodeEnd          = 0x81b80
+	atCodeEnd          = 0x81c40
 	atData             = 0x82000
 	atEnd              = 0x5e4000
 	atEnter            = 0x40
 	atFindSlot         = 0x5c0
 	atHook             = 0x2c3
-	atHookBacktrace    = 0x12f0
-	atHookCaller       = 0xd50
-	atHookCatch        = 0x13c0
-	atHookEnd          = 0x14fc
-	atHookFindObject   = 0x10a0
-	atHookGlibcLongjmp = 0x13e0
-	atHookGlue         = 0x14e4
-	atHookListObjects  = 0x1100
+	atHookBacktrace    = 0x1310
+	atHookCaller       = 0xd70
+	atHookCatch        = 0x13e0
+	atHookEnd          = 0x15af
+	atHookFindObject   = 0x10c0
+	atHookGlibcLongjmp = 0x1400
+	atHookGlue         = 0x1597
+	atHookListObjects  = 0x1120
 	atHookLoader       = 0x510
-	atHookMuslLongjmp  = 0x1410
+	atHookMuslLongjmp  = 0x1430
 	atHookResolver     = 0x530
 	atHookSigaction    = 0x570
-	atHookTemplate     = 0x14d5
-	atHookWords        = 0x14ec
+	atHookTemplate     = 0x1588
+	atHookWords        = 0x159f
 	atImage            = 0x0
 	atJournal          = 0x82000
-	atLeaveFrames      = 0xc60
-	atLooseEnd         = 0x14d5
-	atLooseIncrement   = 0x14d4
-	atLooseRoot        = 0x14c7
-	atLooseTemplate    = 0x14bc
-	atOnEntry          = 0x820
-	atOnReturn         = 0xb00
+	atLeaveFrames      = 0xc80
+	atLooseEnd         = 0x1588
+	atLooseIncrement   = 0x1587
+	atLooseRoot        = 0x157a
+	atLooseTemplate    = 0x156f
+	atOnEntry          = 0x840
+	atOnReturn         = 0xb20
 	atOriginals        = 0x4820a0
 	atRendezvous       = 0x390
 	atReturn           = 0x1c0
 	atRoots            = 0x4c3000
 	atScratch          = 0x310
 	atState            = 0x482000
-	atThunkJump        = 0x1b8f
-	atThunkOriginal    = 0x1b8a
-	atThunkReturn      = 0x1b84
-	atThunks           = 0x1b80
-	atUnwindTable      = 0x1500
+	atThunkJump        = 0x1c4f
+	atThunkOriginal    = 0x1c4a
+	atThunkReturn      = 0x1c44
+	atThunks           = 0x1c40
+	atUnwindTable      = 0x15b0
 )
 
 const (
@@ -145,6 +147,7 @@ type roots struct {
 	Blocks  uint64
 	Padding uint64
 	Pool    [16384]uint64
+	First   slot
 	Slots   [32768]slot
 }
 

@@ -54,6 +54,7 @@ func (s *Stub) Connect(pid int, call Caller, systemClock uint64) error {
 	return errors.Join(
 		procfs.WriteWords(s.memory, s.stateField(unsafe.Offsetof(state{}.SystemClock)), systemClock),
 		procfs.WriteWords(s.memory, s.base+atRoots, first, first+looseOffset()+sizeOf[blockHead]()),
+		procfs.WriteWords(s.memory, s.rootField(unsafe.Offsetof(roots{}.First)), noThread),
 		s.reuseBlocks())
 }
 

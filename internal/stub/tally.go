@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Thread is the tallies of one thread.
+// A Thread is the tallies of one thread. They are valid until the next is read.
 type Thread struct {
 	Pointer uint64 // 0 for the calls that could not be told apart by thread
 	Tallies []Tally
@@ -48,13 +48,17 @@ func (s *Stub) Read(r Reading, visit func(*Thread)) {
 // Intact tells whether the page that steers the stub looks as it was left.
 func (s *Stub) Intact() bool { return atomic.LoadUint64(&s.control.Image) == s.base }
 
-// counterBuffer is reused, as counters are read many times a second.
-var counterBuffer []counter
+// The buffers are reused, as counters are read many times a second.
+var (
+	counterBuffer []counter
+	tallyBuffer   []Tally
+)
 
 func (s *Stub) readBlock(b *block, r Reading) *Thread {
 	var head [1]blockHead
 	_, _ = s.shared.ReadAt(bytesOf(head[:]...), int64(b.offset))
-	t := &Thread{}
+	t := &Thread{Tallies: tallyBuffer[:0]}
+	defer func() { tallyBuffer = t.Tallies }()
 	if head[0].Owner != 0 {
 		t.Pointer = ^head[0].Owner
 	} else if b.thread != 0 {

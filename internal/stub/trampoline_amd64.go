@@ -88,6 +88,8 @@ func (s *Stub) Code(t Trampoline, address uint64) []byte {
 			head.Period = address + uint64(unsafe.Offsetof(head.Never))
 		}
 		copy(code, bytesOf(head))
+		binary.LittleEndian.PutUint64(code[atCallFirstKey-atCallTemplate-8:], s.rootField(unsafe.Offsetof(roots{}.First)))
+		binary.LittleEndian.PutUint64(code[atCallFirstCounter-atCallTemplate-8:], s.blocks[0].address+sizeOf[blockHead]()+offset)
 		put32(code, atCallCount-atCallTemplate, count)
 		put32(code, atCallLeft-atCallTemplate, offset+uint64(unsafe.Offsetof(counter{}.Left)))
 	}

@@ -17,8 +17,9 @@ type steering struct {
 	lastBeat   time.Time
 	lastPaused time.Duration
 	state      governor.State
-	history    []history             // by target
-	seen       map[int]map[int]calls // by live thread and target, at the last beat
+	usage      []governor.Usage // kept only for its memory
+	history    []history        // by target
+	seen       map[int][]calls  // by live thread and target, at the last beat
 
 	// The cost of the calls of ended threads: in all, and to the one most affected.
 	retiredCost, worstCost float64
@@ -59,12 +60,15 @@ func (p *process) historyOf(target int) *history {
 // look notes a thread's calls since it was last looked at, and returns their number.
 func (p *process) look(tid int, tallies []stub.Tally) (fresh uint64) {
 	if p.seen == nil {
-		p.seen = map[int]map[int]calls{}
-	}
-	if p.seen[tid] == nil {
-		p.seen[tid] = map[int]calls{}
+		p.seen = map[int][]calls{}
 	}
 	seen := p.seen[tid]
+	if len(tallies) > 0 {
+		if needed := tallies[len(tallies)-1].Target + 1; len(seen) < needed {
+			seen = append(seen, make([]calls, needed-len(seen))...)
+		}
+	}
+	p.seen[tid] = seen
 	for _, t := range tallies {
 		before, h := seen[t.Target], p.historyOf(t.Target)
 		if t.Count <= before.all {
@@ -147,7 +151,8 @@ func (s *supervisor) beat(p *process) {
 	}
 	elapsed = max(elapsed-(p.space.Paused-p.lastPaused).Seconds(), 1e-6)
 	p.lastPaused = p.space.Paused
-	beat := governor.Beat{Time: now.Sub(p.began).Seconds(), Paused: p.space.Paused.Seconds(), Cost: cost, Targets: make([]governor.Usage, len(targets))}
+	beat := governor.Beat{Time: now.Sub(p.began).Seconds(), Paused: p.space.Paused.Seconds(), Cost: cost, Targets: append(p.usage[:0], make([]governor.Usage, len(targets))...)}
+	p.usage = beat.Targets
 	for i, t := range targets {
 		h, u := &p.history[i], &beat.Targets[i]
 		if h.total > 0 {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -75,6 +76,7 @@ func newSupervisor(c *config.Config, log *console.Log, command []string) (*super
 		Tracer: tracer.New(), Catalog: targets, Clock: stub.NewClock(c.CycleCounter), AllowSeccomp: c.AllowSeccomp,
 		Wake: signals.Wake, Drain: s.drain, Note: s.note,
 	}
+	debug.SetGCPercent(200) // a few MiB for a tenth of the start-up
 	s.meter.clock = s.env.Clock
 	s.scheduleCheckpoint()
 	return s, signals.Catch()

@@ -35,22 +35,45 @@ func seconds(b *testing.B, rounds int, commands ...h.Command) [][]float64 {
 	return times
 }
 
-// sideBySide runs the commands at once, and returns the processor seconds of each,
-// peak's own included. They take turns on one core, so that a machine whose
-// speed changes from moment to moment treats them alike.
-func sideBySide(b *testing.B, commands ...h.Command) []float64 {
+// A contest is a run under peak beside one without. The two programs take turns
+// on one core, so that a machine whose speed changes from moment to moment treats
+// them alike; peak has the other cores.
+type contest struct {
+	alone, profiled float64 // processor seconds of the programs
+	peak            float64 // and of peak itself
+	report          h.Report
+}
+
+// ratio is how much longer the run takes, with the time that it stood still.
+func (c contest) ratio() float64 { return (c.profiled + c.report.Cost.Paused) / c.alone }
+
+// pinnedRatio is the same if peak has to share the program's core.
+func (c contest) pinnedRatio() float64 { return (c.profiled + c.peak) / c.alone }
+
+func sideBySide(b *testing.B, c h.Command, options ...string) contest {
 	b.Helper()
-	times := make([]float64, len(commands))
-	var running sync.WaitGroup
-	for i, c := range commands {
-		c.Wrapper = []string{testenv.Tool(b, "taskset", "util-linux"), "-c", "0", "bash", "-c", `TIMEFORMAT="~cpu %3U %3S"; time "$@"`, "-"}
-		running.Go(func() {
-			stderr := c.Run(b).Expect(b, h.Ending{}).Stderr
-			var user, system float64
-			_, _ = fmt.Sscanf(stderr[strings.LastIndex(stderr, "~cpu"):], "~cpu %f %f", &user, &system)
-			times[i] = user + system
-		})
+	timed := func(label string) []string {
+		return []string{"bash", "-c", `TIMEFORMAT="~` + label + ` %3U %3S"; time "$@"`, "-"}
 	}
+	cpu := func(r h.Result, label string) float64 {
+		_, line, _ := strings.Cut(r.Stderr, "\n~"+label+" ")
+		var user, system float64
+		if _, err := fmt.Sscan(line, &user, &system); err != nil {
+			b.Errorf("no time for %s\n%v", label, r)
+		}
+		return user + system
+	}
+	c.Argv = slices.Concat(timed("program"), []string{testenv.Tool(b, "taskset", "util-linux"), "-c", "0"}, c.Argv)
+	folder := h.Folder(b)
+	under := c.Under(b, append(options, "-o", folder)...)
+	under.Wrapper = timed("all")
+
+	var alone, profiled h.Result
+	var running sync.WaitGroup
+	running.Go(func() { alone = c.Run(b).Expect(b, h.Ending{}) })
+	running.Go(func() { profiled = under.Run(b).Expect(b, h.Ending{}) })
 	running.Wait()
-	return times
+	alone.Stderr, profiled.Stderr = "\n"+alone.Stderr, "\n"+profiled.Stderr
+	program := cpu(profiled, "program")
+	return contest{cpu(alone, "program"), program, cpu(profiled, "all") - program, h.ReadReport(b, folder)}
 }

@@ -28,13 +28,14 @@ func linearTests(b *testing.B, repeats int) h.Command {
 
 func reportRatio(b *testing.B, rounds int, c h.Command, options ...string) h.Report {
 	b.Helper()
-	folder := h.Folder(b)
-	var alone, ratios []float64
+	var alone, ratios, pinned []float64
+	var report h.Report
 	for range rounds {
-		times := sideBySide(b, c, c.Under(b, append(options, "-o", folder, "-g", "BLAS,LAPACK")...))
-		alone, ratios = append(alone, times[0]), append(ratios, times[1]/times[0])
+		run := sideBySide(b, c, append(options, "-g", "BLAS,LAPACK")...)
+		alone, ratios, pinned = append(alone, run.alone), append(ratios, run.ratio()), append(pinned, run.pinnedRatio())
+		report = run.report
 	}
-	report, inexact := h.ReadReport(b, folder), 0
+	inexact := 0
 	var calls uint64
 	for _, f := range report.Functions {
 		if calls += f.Count; !f.CountExact {
@@ -45,6 +46,7 @@ func reportRatio(b *testing.B, rounds int, c h.Command, options ...string) h.Rep
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(alone), "s/alone")
 	b.ReportMetric(median(ratios), "x/profiled")
+	b.ReportMetric(median(pinned), "x/on-one-core")
 	b.ReportMetric(float64(calls)/1e6, "Mcalls")
 	b.ReportMetric(float64(inexact), "inexact-counts")
 	return report

@@ -16,6 +16,10 @@ type Report struct {
 	Functions []Function `json:"functions"`
 	Skipped   []Skip     `json:"skipped"`
 	Notes     []string   `json:"notes"`
+	Cost      struct {
+		Paused float64 `json:"paused_s"`
+		Share  float64 `json:"share"`
+	} `json:"cost"`
 
 	text string
 }

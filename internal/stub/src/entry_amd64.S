@@ -245,6 +245,7 @@
 
 	.section .rodata
 
+	.p2align 6
 	label peak_call_template
 .Ltarget:
 	.skip TARGET_SIZE
@@ -263,14 +264,7 @@
 	pop %rdx
 	pop %rax
 	jmp .Lcall_end
-.Lmissed:
-	xor %eax, %eax
-.Ltimed:
-	push %rdx
-	lea .Lcall_end(%rip), %rdx
-	jmp *.Ltarget + TARGET_ENTER(%rip)
-	label peak_call_entry
-	push %rax
+.Lother_thread:
 	push %rcx
 	home_slot %rax, %eax
 	add .Ltarget + TARGET_SLOTS(%rip), %rcx
@@ -285,6 +279,34 @@
 	label peak_call_left
 	js .Ltimed
 	pop %rcx
+	pop %rax
+	jmp .Lcall_end
+.Lmissed:
+	xor %eax, %eax
+	jmp .Ltimed
+.Lfirst_timed:
+	push %rcx
+	mov .Ltarget + TARGET_SLOTS(%rip), %rcx
+	sub $1 << AT_SLOT_SHIFT, %rcx
+	sub .Ltarget + TARGET_OFFSET(%rip), %rax
+.Ltimed:
+	push %rdx
+	lea .Lcall_end(%rip), %rdx
+	jmp *.Ltarget + TARGET_ENTER(%rip)
+/* The thread with the first block needs no search. In real code that halves the
+   cost, as its counter's address is known at once. */
+	.p2align 6, 0xcc
+	label peak_call_entry
+	push %rax
+	movabs 0x7fffffffffffffff, %rax
+	label peak_call_first_key
+	cmp %fs:0, %rax
+	jne .Lother_thread
+	movabs $0x7fffffffffffffff, %rax
+	label peak_call_first_counter
+	incq COUNTER_COUNT(%rax)
+	decq COUNTER_LEFT(%rax)
+	js .Lfirst_timed
 	pop %rax
 .Lcall_end:
 	label peak_call_end

@@ -133,6 +133,7 @@ struct roots {
   u64 blocks;
   u64 padding;
   struct thread *pool[MAX_BLOCKS];
+  struct slot first; /* a copy for the first block, with the thread pointer itself as key */
   struct slot slots[1 << SLOT_BITS];
 };
 

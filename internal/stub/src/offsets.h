@@ -8,6 +8,7 @@
 #define FRAME_SIZE 56
 #define TARGET_SIZE 40
 #define COUNTER_COUNT 8
+#define COUNTER_LEFT 16
 #define COUNTER_DEPTH 24
 #define COUNTER_OUTER_START 32
 #define COUNTER_OUTER_COUNT 40
@@ -30,12 +31,13 @@
 #define TARGET_SLOTS 16
 #define TARGET_ENTER 24
 #define STATE_SYSTEM_CLOCK 64
-#define ROOTS_SLOTS 131104
+#define ROOTS_SLOTS 131136
 
 #ifndef __ASSEMBLER__
 #define CHECK_OFFSET(type, field, offset) _Static_assert(__builtin_offsetof(struct type, field) == offset, #offset)
 CHECK_OFFSET(counter, exclusive, 0); /* so a counter is its own sink */
 CHECK_OFFSET(counter, count, COUNTER_COUNT);
+CHECK_OFFSET(counter, left, COUNTER_LEFT);
 CHECK_OFFSET(counter, depth, COUNTER_DEPTH);
 CHECK_OFFSET(counter, outer_start, COUNTER_OUTER_START);
 CHECK_OFFSET(counter, outer_count, COUNTER_OUTER_COUNT);
@@ -58,6 +60,7 @@ CHECK_OFFSET(target, counter_offset, TARGET_OFFSET);
 CHECK_OFFSET(target, slots, TARGET_SLOTS);
 CHECK_OFFSET(target, enter, TARGET_ENTER);
 CHECK_OFFSET(state, system_clock, STATE_SYSTEM_CLOCK);
+CHECK_OFFSET(roots, first, ROOTS_SLOTS - sizeof(struct slot));
 CHECK_OFFSET(roots, slots, ROOTS_SLOTS);
 _Static_assert((u32)HASH == HASH_FACTOR && AT_SLOT_BITS == SLOT_BITS && AT_THUNK_BITS == THUNK_BITS, "hashes");
 _Static_assert(1 << AT_SLOT_SHIFT == sizeof(struct slot) && THUNK_SIZE == 16, "strides");

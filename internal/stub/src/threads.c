@@ -44,6 +44,10 @@ struct slot *peak_claim_slot(u64 key) {
     slot->thread = thread;
     slot->counters = (struct counter *)(thread->head + 1);
     __atomic_store_n(&slot->key, key, __ATOMIC_RELEASE);
+    if (thread == peak_roots.pool[0]) {
+      peak_roots.first.thread = thread;
+      __atomic_store_n(&peak_roots.first.key, ~key, __ATOMIC_RELEASE);
+    }
     return slot;
   }
   __atomic_store_n(&thread->owner, 0, __ATOMIC_RELEASE);
