@@ -4,7 +4,7 @@ package tracer
 // the registers from a frame on the stack and returning to where the thread
 // was, so it does no harm if the tracer dies halfway.
 const (
-	helperCode = callRoutine + transferRoutine
+	helperCode = transferRoutine + callRoutine
 
 	callRoutine = "\x0f\x05" + // syscall
 		"\xb8\x0e\x00\x00\x00" + // mov $rt_sigprocmask, %eax
@@ -31,7 +31,7 @@ func (r *registers) enterCall(helper, mask, number uint64, arguments []uint64) (
 	*r = r.restarted()
 	frame = []uint64{mask, r.Rax, r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9, r.Rcx, r.R11, r.Eflags, r.Rip}
 	r.Rsp -= redZone + 8*uint64(len(frame))
-	r.Rip, r.Rax = helper, number
+	r.Rip, r.Rax = helper+uint64(len(transferRoutine)), number
 	for i := range 6 {
 		*r.argument(i) = 0
 	}
@@ -44,7 +44,7 @@ func (r *registers) enterCall(helper, mask, number uint64, arguments []uint64) (
 // enterTransfer sets r up to move the rest of a buffer. A thread that is in
 // transferRoutine already needs no second frame.
 func (r *registers) enterTransfer(helper uint64) (sp uint64, frame []uint64) {
-	if pc := helper + uint64(len(callRoutine)) + systemCallSize; r.Rip != pc {
+	if pc := helper + systemCallSize; r.Rip != pc {
 		frame = []uint64{r.Rsi, r.Rdx, r.Eflags, r.Rip}
 		r.Rsp -= redZone + 8*uint64(len(frame))
 		r.Rip = pc
@@ -55,8 +55,9 @@ func (r *registers) enterTransfer(helper uint64) (sp uint64, frame []uint64) {
 	return r.Rsp, frame
 }
 
-func (r *registers) pc() uint64 { return r.Rip }
-func (r *registers) sp() uint64 { return r.Rsp }
+func (r *registers) pc() uint64      { return r.Rip }
+func (r *registers) setPC(pc uint64) { r.Rip = pc }
+func (r *registers) sp() uint64      { return r.Rsp }
 
 // replaceCall changes the system call that a thread is stopped on the way into.
 func (r *registers) replaceCall(number uint64) { r.Orig_rax = number }

@@ -18,6 +18,8 @@ import (
 )
 
 // HelperCode returns the code that a thread runs when it works for the tracer.
+// A thread can block in its first instruction, with its return address 24 bytes, and
+// its own stack pointer 160 bytes, above the stack pointer.
 // By default it is put in unused space after the program's own code, each time.
 func HelperCode() []byte { return []byte(helperCode) }
 
@@ -38,6 +40,7 @@ func (th *Thread) Borrow(work func(Caller) error) error {
 	if err != nil {
 		return ErrGone
 	}
+	saved.setPC(th.afterPreemption(saved.pc()))
 	mask, err := th.Blocked()
 	if err != nil {
 		return ErrGone
@@ -85,6 +88,25 @@ func (th *Thread) inject(r registers, helper, mask, number uint64, arguments []u
 		return 0, syscall.Errno(-result)
 	}
 	return uint64(r.result()), nil
+}
+
+// afterPreemption returns where a thread at pc must go on. A restartable sequence
+// is aborted, which the kernel would overlook once the thread has run elsewhere.
+func (th *Thread) afterPreemption(pc uint64) uint64 {
+	var registration struct {
+		area uint64
+		_    [4]uint32
+	}
+	if ptraceData(unix.PTRACE_GET_RSEQ_CONFIGURATION, th.id, unsafe.Sizeof(registration), unsafe.Pointer(&registration)) != nil {
+		return pc
+	}
+	sequence, _ := th.peek(registration.area + 8)
+	start, _ := th.peek(sequence + 8)
+	length, _ := th.peek(sequence + 16)
+	if abort, err := th.peek(sequence + 24); err == nil && pc-start < length {
+		return abort
+	}
+	return pc
 }
 
 func (th *Thread) runToCall() error {

@@ -31,6 +31,7 @@ type Thread struct {
 	queued      int  // events that hold it, and that Poll has not returned
 	signal      syscall.Signal
 	suspendedBy syscall.Signal
+	unconsumed  bool // its stop has been seen, but not waited for
 	vforking    bool
 	injecting   bool
 	wait        *interruptedWait
@@ -47,7 +48,9 @@ func (th *Thread) Process() int { return th.process }
 func (th *Thread) Stopped() bool { return th.state == parked || th.state == stoppedElsewhere }
 
 // Idle tells whether the thread is stopped with no event or signal to be dealt with.
-func (th *Thread) Idle() bool { return th.Stopped() && th.queued == 0 && th.signal == 0 }
+func (th *Thread) Idle() bool {
+	return th.Stopped() && th.queued == 0 && th.signal == 0 && !th.vforking
+}
 
 // Ending tells whether the thread will run no more of the program.
 func (th *Thread) Ending() bool { return th.state == exiting }
@@ -112,6 +115,7 @@ func (th *Thread) executed() {
 		th.tracer.emit(Event{Kind: Gone, Thread: caller})
 	}
 	th.signal, th.suspendedBy, th.vforking, th.wait, th.helper = 0, 0, false, nil, 0
+	th.tracer.execs[th.process]++
 	th.tracer.emit(Event{Kind: Executed, Thread: th})
 }
 
@@ -128,6 +132,10 @@ func (th *Thread) signaled(signal syscall.Signal) {
 
 // DropSignal keeps a Signaled thread from getting its signal.
 func (th *Thread) DropSignal() { th.signal = 0 }
+
+// TakeSignal has an Idle thread go on to a signal that is pending, even if job
+// control has stopped it. It is Signaled before it runs any of the program.
+func (th *Thread) TakeSignal() { _ = th.run(unix.PTRACE_CONT) }
 
 // Resume lets the thread go on, unless an event of its has yet to be polled.
 func (th *Thread) Resume() {
@@ -153,7 +161,7 @@ func (th *Thread) continuation() int {
 // proceed fails only if the thread was killed, which an event will tell.
 func (th *Thread) proceed(request int) {
 	_ = ptrace(request, th.id, 0, uintptr(th.signal))
-	th.signal, th.state = 0, running
+	th.signal, th.state, th.unconsumed = 0, running, false
 	if th.vforking {
 		th.state = inVfork
 	}

@@ -6,7 +6,9 @@
 package tracer
 
 import (
+	"os"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -35,7 +37,7 @@ type Event struct {
 	Kind   EventKind
 	Thread *Thread
 
-	// Parent started the thread. It is nil if it was killed before it could say so.
+	// Parent started the thread. It is nil if it has been killed or has exec'd since.
 	Parent       *Thread
 	SharesMemory bool // with Parent
 
@@ -54,17 +56,21 @@ type Tracer struct {
 	child   int // the launched process
 	// A new thread's first stop and its parent's event come in either order.
 	births map[int]*birth
+	execs  map[int]int // by process
 }
 
 type birth struct {
 	first              syscall.WaitStatus
 	stopped, announced bool
 	parent             *Thread
+	parentExecs        int
 	sharesMemory       bool
 }
 
 // New returns a Tracer with no threads.
-func New() *Tracer { return &Tracer{threads: map[int]*Thread{}, births: map[int]*birth{}} }
+func New() *Tracer {
+	return &Tracer{threads: map[int]*Thread{}, births: map[int]*birth{}, execs: map[int]int{}}
+}
 
 // Poll returns the next event, if there is one. SIGCHLD announces the next.
 func (t *Tracer) Poll() (Event, bool) {
@@ -84,8 +90,7 @@ func (t *Tracer) Poll() (Event, bool) {
 // collect takes in one change of state. It waits for any child, as waiting for
 // one thread can hang while its siblings are not reaped.
 func (t *Tracer) collect(flags int) bool {
-	var status syscall.WaitStatus
-	tid, err := syscall.Wait4(-1, &status, flags|unix.WALL, nil)
+	tid, status, err := t.next(flags)
 	if err == unix.EINTR {
 		return true
 	}
@@ -96,12 +101,46 @@ func (t *Tracer) collect(flags int) bool {
 	switch {
 	case !status.Stopped():
 		t.reaped(tid, status)
+	case th == nil && eventOf(status) == unix.PTRACE_EVENT_EXEC: // the leader had ended before the seizing
+		t.add(tid, tid).stopped(status)
 	case th == nil:
 		t.firstStop(tid, status)
 	default:
 		th.stopped(status)
 	}
 	return true
+}
+
+// next leaves a thread's stop for a signal in the kernel if it can: once that has
+// been waited for, the signal is lost should the tracer die before it resumes the thread.
+func (t *Tracer) next(flags int) (int, syscall.WaitStatus, error) {
+	const trapped = 4 // CLD_TRAPPED
+	var info struct {
+		_, _, code, _, pid, _, status int32
+		_                             [25]int32
+	}
+	_, _, errno := unix.Syscall6(unix.SYS_WAITID, unix.P_ALL, 0, uintptr(unsafe.Pointer(&info)), uintptr(flags|unix.WEXITED|unix.WALL|unix.WNOWAIT), 0, 0)
+	if errno != 0 {
+		return 0, 0, errno
+	}
+	if info.pid == 0 {
+		return 0, 0, nil
+	}
+	th := t.threads[int(info.pid)]
+	signal := info.code == trapped && info.status < 0x80 && info.status != int32(unix.SIGTRAP) && th != nil
+	if signal && th.state == running && !th.held {
+		th.unconsumed = true
+		return th.id, syscall.WaitStatus(info.status<<8 | 0x7f), nil
+	}
+	var status syscall.WaitStatus
+	tid, err := syscall.Wait4(int(info.pid), &status, unix.WNOHANG|unix.WALL, nil)
+	if th != nil && th.unconsumed && status.Stopped() && signal || tid == 0 && err == nil {
+		if th != nil {
+			th.unconsumed = false
+		}
+		return 0, 0, unix.EINTR // nothing new
+	}
+	return tid, status, err
 }
 
 func (t *Tracer) emit(event Event) {
@@ -124,23 +163,37 @@ func (t *Tracer) reaped(tid int, status syscall.WaitStatus) {
 		return
 	}
 	delete(t.threads, tid)
+	delete(t.execs, tid)
 	killed := th.state != exiting || status.Signaled()
 	th.state = exiting
 	t.emit(Event{Kind: Gone, Thread: th, Status: status})
 	if killed || tid == th.process {
 		// It may have died between a fork and its event; the child must not wait for good.
 		for child, b := range t.births {
-			if b.stopped && t.orphaned(child) {
+			if b.stopped && !b.announced && t.orphaned(child) {
 				t.born(child, b)
 			}
 		}
 	}
 }
 
+// orphaned tells whether a new process has no parent left to announce it. A new
+// thread whose creator was killed is killed with it.
 func (t *Tracer) orphaned(tid int) bool {
-	status, _ := procfs.ReadStatus(tid)
-	parent := t.threads[status.Int("PPid")]
-	return parent == nil || parent.state == exiting
+	status, err := procfs.ReadStatus(tid)
+	if err != nil || status.Int("Tgid") != tid {
+		return false
+	}
+	parent := status.Int("PPid")
+	if parent == os.Getpid() { // CLONE_PARENT
+		parent = t.child
+	}
+	for _, th := range t.threads {
+		if th.process == parent && th.state != exiting {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *Tracer) birthOf(tid int) *birth {
@@ -157,14 +210,9 @@ func (t *Tracer) firstStop(tid int, status syscall.WaitStatus) {
 	}
 	b := t.birthOf(tid)
 	b.stopped, b.first = true, status
-	if b.announced || !t.isSibling(tid) && t.orphaned(tid) {
+	if b.announced || t.orphaned(tid) {
 		t.born(tid, b)
 	}
-}
-
-func (t *Tracer) isSibling(tid int) bool {
-	status, _ := procfs.ReadStatus(tid)
-	return status.Int("Tgid") != tid
 }
 
 func (t *Tracer) announce(parent *Thread, tid int, sharesMemory bool) {
@@ -172,7 +220,7 @@ func (t *Tracer) announce(parent *Thread, tid int, sharesMemory bool) {
 		return
 	}
 	b := t.birthOf(tid)
-	b.announced, b.parent, b.sharesMemory = true, parent, sharesMemory
+	b.announced, b.parent, b.parentExecs, b.sharesMemory = true, parent, t.execs[parent.process], sharesMemory
 	if b.stopped {
 		t.born(tid, b)
 	}
@@ -181,8 +229,11 @@ func (t *Tracer) announce(parent *Thread, tid int, sharesMemory bool) {
 func (t *Tracer) born(tid int, b *birth) {
 	delete(t.births, tid)
 	th := t.add(tid, tid)
-	if b.parent != nil && b.sharesMemory && unix.Tgkill(b.parent.process, tid, 0) != unix.ESRCH {
-		th.process = b.parent.process
+	if b.parent != nil && unix.Tgkill(b.parent.process, tid, 0) != unix.ESRCH {
+		th.process, b.sharesMemory = b.parent.process, true
+	}
+	if b.parent != nil && t.execs[b.parent.process] != b.parentExecs {
+		b.parent, b.sharesMemory = nil, false
 	}
 	th.state = parked
 	if signal := b.first.StopSignal(); signal != unix.SIGTRAP {

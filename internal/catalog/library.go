@@ -18,8 +18,9 @@ type Library struct {
 	Points []*Point
 	IFuncs []*IFunc
 
-	Unwinds bool // it holds an unwinder
-	JVM     bool // all native code in its process may be called from Java
+	Unwinds     bool // it holds an unwinder
+	ChecksLeaks bool // LeakSanitizer, which needs ptrace for itself
+	JVM         bool // all native code in its process may be called from Java
 
 	catalog *Catalog
 	key     fileKey
@@ -99,11 +100,12 @@ func (c *Catalog) add(key fileKey, source io.ReaderAt, file *symbols.File) *Libr
 
 func (l *Library) addHooks() {
 	found := map[string]bool{}
-	defined := l.File.Lookup(append([]string{unwinderMarker, glibcMarker, staticMarker, muslMarker, v8Marker, jvmMarker}, hookedNames...)...)
+	defined := l.File.Lookup(append([]string{unwinderMarker, glibcMarker, staticMarker, muslMarker, v8Marker, jvmMarker, leakCheckerMarker}, hookedNames...)...)
 	for _, s := range defined {
 		found[s.Name] = true
 	}
 	l.Unwinds, l.v8, l.JVM = found[unwinderMarker], found[v8Marker], found[jvmMarker]
+	l.ChecksLeaks = found[leakCheckerMarker]
 	l.libc = libcOf(l.File, found)
 	for _, s := range defined {
 		if hook := hookFor(s.Name, l.libc); hook != 0 && !s.IFunc {

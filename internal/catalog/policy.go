@@ -17,12 +17,13 @@ var hookedNames = []string{
 
 // markers are the functions by which a library is recognised.
 const (
-	unwinderMarker = "_Unwind_RaiseException"
-	glibcMarker    = "gnu_get_libc_version"
-	staticMarker   = "__libc_setup_tls"
-	muslMarker     = "__init_libc"
-	v8Marker       = "_ZN2v87Isolate10GetCurrentEv"
-	jvmMarker      = "JNI_CreateJavaVM"
+	unwinderMarker    = "_Unwind_RaiseException"
+	glibcMarker       = "gnu_get_libc_version"
+	staticMarker      = "__libc_setup_tls"
+	muslMarker        = "__init_libc"
+	v8Marker          = "_ZN2v87Isolate10GetCurrentEv"
+	leakCheckerMarker = "__lsan_do_leak_check"
+	jvmMarker         = "JNI_CreateJavaVM"
 )
 
 type cLibrary int

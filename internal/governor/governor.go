@@ -13,18 +13,25 @@ import (
 	"github.com/peak-profiler/peak/internal/config"
 )
 
-// Shares of the budget. Costs are measured in a loop, and are higher among a
-// program's own cache misses, so these leave room.
+// Shares of the budget.
 const (
 	timingAim   = 0.25 // calls are timed until counting and timing together cost this
-	timingFloor = 0.12 // but timing always gets this, or there would be no estimates
-	countingAim = 0.55 // targets are detached when counting costs this, times the detach factor
-	countingCap = 0.85 // or this, whatever the factor
+	timingFloor = 0.18 // but timing always gets this, or there would be no estimates
+	countingAim = 0.55 // detaching brings counting down to this
+	countingCap = 0.7  // it starts above the aim times the detach factor, or above this,
+	totalCap    = 0.9  // once the whole cost so far has reached this
 	pauseShare  = 0.1  // the start-up is paid off at this rate
-	// The first second's budget is given in advance, so that short runs are measured whole.
-	advance   = 1.0
-	memory    = 0.1 // seconds over which a rate loses the share Smoothing
-	maxPeriod = 1 << 20
+)
+
+// A run counts as at least so many seconds long, so that short ones are measured
+// whole. A lost count cannot be made good, so a mild excess gets longer.
+const (
+	shortestRun   = 1.0
+	shortestMild  = 5.0
+	mildExcess    = 2.5 // times the budget, so far
+	memory        = 0.1 // seconds over which a rate loses the share Smoothing
+	maxPeriod     = 1 << 20
+	leastThinning = 1000 // samples a second that even the shortest function gets
 )
 
 // The rules that can ask for a step, by their names in the detach trace.
@@ -68,7 +75,7 @@ type Target struct {
 	Rate     float64 // calls a second; it rises at once and falls slowly
 	Spent    float64
 
-	duration float64 // as Rate
+	duration float64 // of a call, lately
 	since    float64
 	forGood  bool
 }
@@ -123,7 +130,7 @@ func (d *decision) account() {
 		d.Spent += cost
 		if !u.Detached {
 			if u.Duration > 0 {
-				t.duration = max(u.Duration, kept*t.duration)
+				t.duration = (u.Duration + cmp.Or(t.duration, u.Duration)) / 2
 			}
 			if t.Rate = max(u.Calls/d.dt, kept*t.Rate); t.Rate < 1 {
 				t.Rate = 0
@@ -155,7 +162,18 @@ func (d *decision) allCounting() (share float64) {
 }
 
 // credit is what is left of a share of a budget.
-func (d *decision) credit(share, spent float64) float64 { return share*(d.b.Time+advance) - spent }
+func (d *decision) credit(share, spent float64) float64 {
+	return share*max(d.b.Time, shortestRun) - spent
+}
+
+// breaks tells whether counting at some share of the time is too much for a budget.
+func (d *decision) breaks(budget, share, spent float64) bool {
+	run := max(d.b.Time, shortestRun)
+	if spent < mildExcess*budget*run {
+		run = max(run, shortestMild)
+	}
+	return budget > 0 && share > min(countingAim*d.o.DetachFactor, countingCap)*budget && spent > totalCap*budget*run
+}
 
 // owed is what has been spent, with no more of the pauses than the run so far can
 // carry: no count is given up to pay for the start-up in the first seconds.
@@ -183,16 +201,13 @@ func (d *decision) detachByCount() {
 }
 
 func (d *decision) detachOverBudget() {
-	trigger := min(countingAim*d.o.DetachFactor, countingCap)
-	if limit := trigger * d.o.TargetRatio; limit > 0 {
-		for i, t := range d.Targets {
-			if d.counting(i) > limit && d.thinned(i) && d.credit(limit, t.Spent) < 0 {
-				d.set(i, true, ByTarget)
-			}
+	for i, t := range d.Targets {
+		if d.breaks(d.o.TargetRatio, d.counting(i), t.Spent) && d.thinned(i) {
+			d.set(i, true, ByTarget)
 		}
 	}
-	share, limit := d.allCounting(), trigger*d.o.GlobalRatio
-	if limit == 0 || share <= limit || d.credit(limit, d.owed()) >= 0 {
+	share := d.allCounting()
+	if !d.breaks(d.o.GlobalRatio, share, d.owed()) {
 		return
 	}
 	for _, i := range d.sorted(func(i int) float64 { return -d.counting(i) }) {
@@ -208,7 +223,7 @@ func (d *decision) detachOverBudget() {
 // reattach takes back, cheapest first, the targets for which there is credit
 // for two beats at their old rate. If they are still too hot, they go again.
 func (d *decision) reattach() {
-	aim := countingAim * d.o.ReattachFactor
+	aim := totalCap * d.o.ReattachFactor
 	credit, rule := d.credit(aim*d.o.GlobalRatio, d.Spent), ByAllOfThem
 	if d.o.GlobalRatio == 0 {
 		credit, rule = math.Inf(1), ByTarget
@@ -247,84 +262,4 @@ func (d *decision) budget() float64 {
 		return min(d.o.GlobalRatio, d.o.TargetRatio)
 	}
 	return max(d.o.GlobalRatio, d.o.TargetRatio)
-}
-
-// pace sleeps less when the cost is over budget or growing, and never for so
-// long that a sudden hot phase could use up the budget unseen.
-func (d *decision) pace() {
-	var share float64
-	reattached := false
-	for i, u := range d.b.Targets {
-		share += (u.Calls*u.CountCost + u.timing()) / d.dt
-		reattached = reattached || u.Detached && !d.Targets[i].Detached
-	}
-	d.growth = d.o.Smoothing*(share-d.share)/d.dt + (1-d.o.Smoothing)*d.growth
-	d.share = share
-
-	d.Sleep = cmp.Or(d.o.Heartbeat, d.o.MaxSleep).Seconds()
-	if budget := d.budget(); budget > 0 {
-		if share == 0 {
-			d.Sleep = max(d.Sleep, min(2*d.dt, d.o.MaxSleep.Seconds()))
-		}
-		d.Sleep /= 1 + d.o.ErrorGain*max(share/budget-1, 0) + d.o.RateGain*max(d.growth, 0)
-		d.Sleep = min(d.Sleep, max(d.credit(countingAim*budget, d.owed()), d.o.Heartbeat.Seconds()/2))
-		if share > budget {
-			d.Sleep = min(d.Sleep, d.dt)
-		}
-	}
-	if reattached || d.o.DetachCount > 0 && share > 0 {
-		d.Sleep = 0
-	} else if d.o.Cost > 0 && d.b.Cost < d.o.Cost.Seconds() {
-		d.Sleep = min(d.Sleep, (d.o.Cost.Seconds()-d.b.Cost)/4)
-	}
-	d.Sleep = min(max(d.Sleep, d.o.MinSleep.Seconds()), d.o.MaxSleep.Seconds())
-}
-
-// allowance is the share of the next beat that timing may take.
-func (d *decision) allowance(budget, counting, spent float64) float64 {
-	if budget == 0 {
-		return math.Inf(1)
-	}
-	const payback = 2 // beats over which credit is spent
-	return max(timingAim*budget-counting+d.credit(timingAim*budget, spent)/max(payback*d.Sleep, 0.25), timingFloor*budget)
-}
-
-// thin shares the allowance out by the time that each target takes, so the
-// largest totals are known best. What a target does not need goes to the others.
-func (d *decision) thin() {
-	left := d.allowance(d.o.GlobalRatio, d.allCounting(), d.owed())
-	if limit := d.o.Cost.Seconds(); limit > 0 && d.o.DetachCount == 0 {
-		left = min(left, max(limit/2-d.b.Cost, limit/1000)/max(d.Sleep, 0.25))
-	}
-	need := func(i int) float64 { return d.Targets[i].Rate * d.b.Targets[i].TimeCost }
-	claim := func(i int) float64 { return d.Targets[i].Rate * max(d.Targets[i].duration, d.b.Targets[i].TimeCost) }
-	var claims, needs float64
-	order := d.sorted(func(i int) float64 {
-		if need(i) == 0 || d.Targets[i].Detached {
-			return 0
-		}
-		return need(i) / claim(i)
-	})
-	for _, i := range order {
-		claims, needs = claims+claim(i), needs+need(i)
-	}
-	for i := range d.Targets {
-		if !d.Targets[i].Detached { // else it comes back as thinned as it went
-			d.Targets[i].Period = 1
-		}
-	}
-	for _, i := range order {
-		t, u := &d.Targets[i], d.b.Targets[i]
-		given := d.allowance(d.o.TargetRatio, d.counting(i), t.Spent)
-		// Rare calls are timed whatever they take, as that costs nothing and makes them exact.
-		if needs > left && need(i) > left/float64(4*len(order)) {
-			given = min(given, left*claim(i)/max(claims, claim(i)))
-		}
-		used := need(i)
-		if given < used {
-			t.Period = uint32(min(max(math.Ceil(t.Rate*u.SampleCost/given), 2), maxPeriod))
-			used = t.Rate * u.SampleCost / float64(t.Period)
-		}
-		left, claims, needs = max(left-used, 0), claims-claim(i), needs-need(i)
-	}
 }

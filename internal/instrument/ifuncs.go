@@ -66,7 +66,6 @@ func (s *Space) resolved(word, code uint64) error {
 			}
 			layout, _ := s.layout()
 			if err := s.place(s.implementation(i, code, layout)); err != nil {
-				s.env.Catalog.Skip(i.Function, "some calls may be missing: "+err.Error())
 				return err
 			}
 			return procfs.WriteWords(s.memory, word, code)

@@ -214,6 +214,9 @@ func (s *Space) checkTimeable() {
 	var unwinds, hooked, dynamic bool
 	for _, m := range s.modules {
 		unwinds, dynamic = unwinds || m.library.Unwinds, dynamic || m.library.File.Interp != ""
+		if m.library.ChecksLeaks {
+			s.env.Note("LeakSanitizer cannot work in a traced program, and fails it at exit; set ASAN_OPTIONS=detect_leaks=0")
+		}
 		if m.library.JVM {
 			s.stopTiming("the Java virtual machine walks its own stacks, and would not know a changed return address")
 		}
@@ -252,7 +255,6 @@ func (s *Space) Serve() error {
 	s.Loads.MostWaiting = max(s.Loads.MostWaiting, len(requests))
 	var err error
 	if len(requests) == 0 && s.stale {
-		s.env.Note("a library was loaded while the program could not be stopped, so its first calls may be missing")
 		return s.Sync()
 	}
 	if s.polls && time.Since(s.polled) > 100*time.Millisecond {
@@ -261,15 +263,23 @@ func (s *Space) Serve() error {
 	}
 	for _, r := range requests {
 		start, paused := time.Now(), s.Paused
-		if r.Resolver != 0 {
-			err = errors.Join(err, s.resolved(r.Resolver, r.Result))
-		} else {
-			s.Loads.Notices++
-			if syncErr := s.Sync(); syncErr == nil {
-				s.Loads.Served++
-			} else {
-				err = errors.Join(err, syncErr)
+		// The thread may be about to take a signal, and so be of no use until that is delivered.
+		served := s.retry(func(bool) (bool, error) {
+			if r.Resolver != 0 {
+				return finished(s.resolved(r.Resolver, r.Result))
 			}
+			return finished(s.Sync())
+		})
+		if s.closed || !s.measures {
+			return served
+		}
+		if err = errors.Join(err, served); r.Resolver == 0 {
+			if s.Loads.Notices++; served == nil {
+				s.Loads.Served++
+			}
+		}
+		if errors.Is(served, ErrBusy) {
+			s.env.Note("a library was loaded while the program could not be stopped, so its first calls may be missing")
 		}
 		s.Paused = paused + time.Since(start)
 		r.Answer()

@@ -103,7 +103,12 @@ func (s *Space) anyThread() int {
 }
 
 func (s *Space) layout() (procfs.Maps, error) {
-	layout, _ := procfs.ReadMaps(s.anyThread())
+	layout, err := procfs.ReadMaps(s.anyThread())
+	if errors.Is(err, os.ErrPermission) {
+		if status, _ := procfs.ReadStatus(s.anyThread()); status.Field("VmSize") != "" {
+			return nil, errors.New("it has made itself undumpable, which hides the libraries that it loads from then on")
+		}
+	}
 	for th := range s.threads {
 		if len(layout) == 0 && th.Process() == s.pid {
 			layout, _ = procfs.ReadMaps(th.ID())
@@ -136,7 +141,12 @@ func (s *Space) Attach() error {
 		}
 	}()
 	if s.stub = stub.Find(s.memory, layout); s.stub == nil {
-		return s.start(nil)
+		return s.retry(func(bool) (bool, error) {
+			if s.measures {
+				return finished(s.Sync())
+			}
+			return finished(s.start(nil))
+		})
 	}
 	return s.onceQuiet(func(quiet bool) error {
 		return s.start(func() error {
@@ -249,10 +259,8 @@ func (s *Space) Fork(parent *Space) error {
 		return err
 	}
 	forked, err := parent.stub.Fork(s.memory)
-	if errors.Is(err, stub.ErrChanged) {
+	if err != nil {
 		return s.Attach()
-	} else if err != nil {
-		return err
 	}
 	s.stub, s.started, s.untimed = forked, true, parent.untimed
 	s.targets, s.indices = slices.Clone(parent.targets), maps.Clone(parent.indices)

@@ -72,3 +72,18 @@ func (s *Space) undoForcing(th *tracer.Thread) {
 		_ = th.SetBlocked(mask | trap)
 	}
 }
+
+// takePendingTraps is for threads that job control has stopped between a trap and
+// its signal, which would kill them once peak has left.
+func (s *Space) takePendingTraps() {
+	for th := range s.threads {
+		if len(s.traps) == 0 || !th.Idle() || !th.Suspended() {
+			continue
+		}
+		pc, _, _ := th.Position()
+		status, _ := procfs.ReadStatus(th.ID())
+		if _, ours := s.traps[pc-trapSize]; ours && status.Has("SigPnd", unix.SIGTRAP) {
+			th.TakeSignal()
+		}
+	}
+}

@@ -18,13 +18,15 @@ func (s *Space) retry(step func(late bool) (done bool, err error)) error {
 	for start := time.Now(); !s.closed; s.env.Drain() {
 		waited := time.Since(start)
 		done, err := step(waited > patience)
-		if done || err != nil && !errors.Is(err, ErrBusy) {
+		if done || err != nil && (!errors.Is(err, ErrBusy) || waited > 10*patience) {
 			return err
 		}
 		time.Sleep(min(waited/4+50*time.Microsecond, 100*time.Millisecond))
 	}
 	return tracer.ErrGone
 }
+
+func finished(err error) (bool, error) { return err == nil, err }
 
 // onceQuiet takes the breakpoints out, but for the unwinders' hooks, waits for
 // the threads to leave peak's code, and then does work in a pause.
@@ -37,11 +39,13 @@ func (s *Space) onceQuiet(work func(quiet bool) error) error {
 				return err
 			}
 			quiet, err := s.quiet()
+			s.takePendingTraps()
 			if err != nil || !quiet && !late {
 				return err
 			}
-			done = true
-			return work(quiet)
+			err = work(quiet)
+			done = !errors.Is(err, ErrBusy) || s.measures
+			return err
 		})
 		return done, err
 	})
@@ -86,8 +90,7 @@ func (s *Space) Withdraw(last func()) error {
 		return err
 	}
 	return s.retry(func(bool) (bool, error) {
-		err := s.pause(func() error { return s.unhookUnwinders(complete) })
-		return err == nil, err
+		return finished(s.pause(func() error { return s.unhookUnwinders(complete) }))
 	})
 }
 

@@ -97,8 +97,9 @@ func (l *Ledger) AddGap(f *catalog.Function, missed float64, reattached bool) {
 }
 
 // Rows returns the functions that were called, and those whose counters were damaged.
+// resolution gives the systematic error of a sample, and
 // cost gives the seconds that a function's calls have cost.
-func (l *Ledger) Rows(cost func(f *catalog.Function, t stub.Tally) float64) (rows []report.Function, damaged []report.Skip) {
+func (l *Ledger) Rows(resolution func() float64, cost func(f *catalog.Function, t stub.Tally) float64) (rows []report.Function, damaged []report.Skip) {
 	functions := slices.SortedFunc(maps.Keys(l.accounts), func(a, b *catalog.Function) int {
 		return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Module, b.Module))
 	})
@@ -111,6 +112,9 @@ func (l *Ledger) Rows(cost func(f *catalog.Function, t stub.Tally) float64) (row
 				Reason: "the program wrote over its counters; look for a stray write"})
 		} else if a.Count > 0 {
 			row := a.row(f)
+			if row.Time != nil && row.Time.Error != nil {
+				*row.Time.Error += resolution() * float64(a.Thinned)
+			}
 			row.Overhead = cost(f, a.Tally)
 			if rows = append(rows, row); a.Thinned > 0 || a.detached {
 				estimates++

@@ -4,6 +4,7 @@ package signals
 
 import (
 	"fmt"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -36,8 +37,9 @@ const (
 
 // The handler, in assembly, writes each Signal to pipe. It passes faults on to goHandler.
 var (
-	pipe      [2]int
-	goHandler uint64
+	pipe         [2]int
+	goHandler    uint64
+	childPending uint32 // one SIGCHLD is enough, and many would fill the pipe
 )
 
 func handlerAddress() uint64
@@ -75,12 +77,17 @@ func Wake() {
 func Wait(timeout time.Duration) []Signal {
 	limit := unix.NsecToTimespec(max(timeout, 0).Nanoseconds())
 	_, _ = unix.Ppoll([]unix.PollFd{{Fd: int32(pipe[0]), Events: unix.POLLIN}}, &limit, nil)
-	var buffer [256]Signal
-	n, _ := unix.Read(pipe[0], unsafe.Slice((*byte)(unsafe.Pointer(&buffer)), unsafe.Sizeof(buffer)))
 	var signals []Signal
-	for _, signal := range buffer[:max(n, 0)/int(unsafe.Sizeof(Signal{}))] {
-		if signal.Number != 0 && signal.Number != int32(unix.SIGCHLD) {
-			signals = append(signals, signal)
+	var buffer [128]Signal
+	// The caller looks at its children next, so only later changes need another record.
+	defer atomic.StoreUint32(&childPending, 0)
+	for n := len(buffer); n == len(buffer); {
+		size, _ := unix.Read(pipe[0], unsafe.Slice((*byte)(unsafe.Pointer(&buffer)), unsafe.Sizeof(buffer)))
+		n = max(size, 0) / int(unsafe.Sizeof(Signal{}))
+		for _, signal := range buffer[:n] {
+			if signal.Number != 0 && signal.Number != int32(unix.SIGCHLD) {
+				signals = append(signals, signal)
+			}
 		}
 	}
 	return signals

@@ -4,6 +4,15 @@
 
 // The kernel calls this as a C function: DI is the signal, SI its siginfo.
 TEXT handler<>(SB), NOSPLIT|NOFRAME, $0
+	CMPL DI, $17 // SIGCHLD
+	JNE  other
+	MOVL $1, AX
+	XCHGL AX, ·childPending(SB)
+	TESTL AX, AX
+	JZ   report
+	RET
+
+other:
 	CMPL 8(SI), $0
 	JLE  report
 	CMPL DI, $32

@@ -14,7 +14,9 @@ import (
 // Costs are what the stub adds to a call, in seconds.
 type Costs struct {
 	Timed, Sampled, Counted float64 // a sample is a timed call of a thinned target
-	ClockBias               int64   // for SetClockBias
+	// Resolution is by how much ClockBias may be wrong for some function.
+	Resolution float64
+	ClockBias  int64 // for SetClockBias
 }
 
 // local is a stub in this process, with an empty function as target 0.
@@ -45,11 +47,11 @@ func loadLocally(systemClock uint64) (*local, error) {
 	if err != nil {
 		return nil, errors.Join(err, memory.Close())
 	}
-	const stackSize = 1 << 16
-	code, codeErr := localCall(unix.SYS_MMAP, 0, pageSize, readExec, private, noFile, 0)
+	const stackSize, codeSize = 1 << 16, 1 << 16
+	code, codeErr := localCall(unix.SYS_MMAP, 0, codeSize, readExec, private, noFile, 0)
 	stack, stackErr := localCall(unix.SYS_MMAP, 0, stackSize, readWrite, private, noFile, 0)
 	l := &local{s, code, code + 64, stack + stackSize, func() {
-		mappings := append(slices.Clone(s.regions), region{s.base, 0, atEnd - pageSize}, region{code, 0, 0}, region{stack, 0, stackSize - pageSize})
+		mappings := append(slices.Clone(s.regions), region{s.base, 0, atEnd - pageSize}, region{code, 0, codeSize - pageSize}, region{stack, 0, stackSize - pageSize})
 		for _, address := range s.threadAddresses() {
 			mappings = append(mappings, region{address, 0, s.framesSize() - pageSize})
 		}
@@ -123,14 +125,17 @@ func Calibrate(clock *Clock, vdso uint64) (Costs, error) {
 
 	plain := best(l.plain, 2000)
 
-	const floor = 0.5e-9
+	// A loop hides the trampoline's jumps, which real code pays for: in LAPACK's
+	// tests a counted call costs about a fifteenth of a timed one.
+	const floor, realCode = 1e-9, 15
 	timed = max(timed-plain, floor)
-	return Costs{timed, max(period*(thinned-counted), timed), max(counted-plain, floor), bias}, nil
+	return Costs{timed, max(period*(thinned-counted), timed), max(counted-plain, timed/realCode), float64(bias) * clock.Read(0).tick / 3, bias}, nil
 }
 
 const rounds = 9
 
-// clockBias is the median of some rounds' mean samples.
+// clockBias is the median of some rounds' mean samples. Each comes from a new
+// caller, since a program's samples are too rare to find their thunk's jump predicted.
 func (l *local) clockBias() int64 {
 	var biases [rounds]int64
 	counters := func() (c [1]counter) {
@@ -138,8 +143,11 @@ func (l *local) clockBias() int64 {
 		return c
 	}
 	for i := range biases {
+		const places = 256
+		callers := l.plain + 4096 + uint64(i)*8*places
+		_, _ = l.memory.WriteAt(manyCallers(callers, l.patched, places), int64(callers))
 		before := counters()[0]
-		l.repeat(l.patched, 2000)
+		l.repeat(callers, 1)
 		after := counters()[0]
 		biases[i] = (after.SampledTotal - before.SampledTotal) / int64(max(after.SampledWeight-before.SampledWeight, 1))
 	}

@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "df9a4c9e9a389293"
+const sourceHash = "c420f095a6fd3d03"
 
 // Offsets into the image.
 const (
@@ -15,7 +15,7 @@ const (
 	atCallStamp        = 0x14a8
 	atCallTemplate     = 0x1480
 	atClaimSlot        = 0x610
-	atCodeEnd          = 0x81c40
+	atCodeEnd          = 0x81c60
 	atData             = 0x82000
 	atEnd              = 0x5e4000
 	atEnter            = 0x40
@@ -50,10 +50,10 @@ const (
 	atRoots            = 0x4c3000
 	atScratch          = 0x310
 	atState            = 0x482000
-	atThunkJump        = 0x1c4f
-	atThunkOriginal    = 0x1c4a
-	atThunkReturn      = 0x1c44
-	atThunks           = 0x1c40
+	atThunkJump        = 0x1c6f
+	atThunkOriginal    = 0x1c6a
+	atThunkReturn      = 0x1c64
+	atThunks           = 0x1c60
 	atUnwindTable      = 0x15b0
 )
 

@@ -31,3 +31,13 @@ func probes(address, trampoline uint64) (plain, patched, displaced []byte) {
 func linkBack(code []byte, address, probe uint64) {
 	put32(code, len(code), probe+probeFunction+uint64(len(jump))-(address+uint64(len(code))))
 }
+
+// manyCallers returns code for address that calls a probe's function from so many places.
+func manyCallers(address, probe uint64, places int) []byte {
+	var code []byte
+	for range places {
+		code = append(code, "\xe8\x00\x00\x00\x00"...)
+		put32(code, len(code), probe+probeFunction-(address+uint64(len(code))))
+	}
+	return append(code, 0xc3)
+}

@@ -92,14 +92,7 @@ func (s *supervisor) attach(pid int, live map[int]bool) error {
 		return err
 	}
 	live[p.pid] = true
-	const tries = 10
-	for try := 1; ; try++ {
-		if err = p.space.Attach(); !errors.Is(err, instrument.ErrBusy) || try == tries || p.space.Measures() {
-			break
-		}
-		s.drain()
-		time.Sleep(time.Duration(try) * time.Millisecond)
-	}
+	err = p.space.Attach()
 	s.traceAttach(p)
 	switch {
 	case err == nil:

@@ -68,7 +68,7 @@ func (s *supervisor) handle(event tracer.Event) {
 
 func (s *supervisor) threadStarted(event tracer.Event) {
 	th, parent := event.Thread, s.threads[event.Parent]
-	if parent == nil && event.Parent != nil { // it has ended or been detached since
+	if parent == nil && event.SharesMemory { // it has ended or been detached since
 		if i := slices.IndexFunc(s.processes, func(p *process) bool { return p.pid == event.Parent.Process() }); i >= 0 {
 			parent = s.processes[i]
 		}
@@ -171,7 +171,7 @@ func (s *supervisor) settle(p *process) {
 func (s *supervisor) withdraw(p *process) {
 	p.withdrawn = true
 	if err := p.space.Withdraw(func() { s.settle(p) }); err != nil && !errors.Is(err, tracer.ErrGone) && !p.ending() {
-		s.note("process %d keeps some breakpoints: %v", p.pid, err)
+		s.note("process %d keeps some breakpoints, which the next attach takes out: %v", p.pid, err)
 	}
 }
 

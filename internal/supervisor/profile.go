@@ -47,7 +47,7 @@ func (s *supervisor) profile() *report.Profile {
 		Started: s.started, Elapsed: time.Since(s.started).Seconds(), Notes: slices.Clone(s.notes),
 	}
 	var damaged []report.Skip
-	profile.Functions, damaged = accounts.Rows(s.meter.cost)
+	profile.Functions, damaged = accounts.Rows(func() float64 { return s.meter.costs().Resolution }, s.meter.cost)
 	profile.Skipped = append(s.env.Catalog.Skipped(), damaged...)
 	if len(profile.Functions) > 0 {
 		cost.TimedCall, cost.CountedCall = s.meter.costs().Timed, s.meter.costs().Counted

@@ -92,10 +92,18 @@ func (r *relay) next() time.Time {
 	if len(r.waiting) > 0 {
 		return r.waiting[0].at.Add(relayDelay)
 	}
-	if r.stopWanted != 0 && r.suspended != nil && r.suspended.Suspended() {
+	if r.stopWanted != 0 && r.programStopped() {
 		return time.Now()
 	}
 	return time.Now().Add(time.Hour)
+}
+
+func (r *relay) programStopped() bool {
+	if r.isOurs(r.pid) {
+		return r.suspended != nil && r.suspended.Suspended()
+	}
+	status, _ := procfs.ReadStatus(r.pid) // peak has let go of it
+	return strings.HasPrefix(status.Field("State"), "T")
 }
 
 func (r *relay) pass() {
@@ -114,7 +122,7 @@ func (r *relay) pass() {
 		r.passed = append(r.passed, sighting{s.signal, s.sender, time.Now()})
 	}
 	// The shell waits for peak to stop, which it may do only once the program has.
-	if r.stopWanted != 0 && r.suspended != nil && r.suspended.Suspended() {
+	if r.stopWanted != 0 && r.programStopped() {
 		signal := r.stopWanted
 		r.stopWanted, r.suspended = 0, nil
 		r.waiting = slices.DeleteFunc(r.waiting, func(s sighting) bool { return s.signal == signal })

@@ -85,7 +85,7 @@ func BenchmarkEstimates(b *testing.B) {
 	}
 
 	report := h.Profile(b, c, "-g", "BLAS,LAPACK", "-t", "__libc_start_main").Report
-	run := *report.Row(b, "__libc_start_main").Total
+	run := *report.Row(b, "__libc_start_main").Total - report.Cost.Calls
 	estimated := slices.DeleteFunc(report.Functions, func(f h.Function) bool { return f.TimeExact || f.Total == nil })
 	slices.SortFunc(estimated, func(a, b h.Function) int { return cmp.Compare(*b.Total, *a.Total) })
 	var worst float64

@@ -18,7 +18,7 @@ type Report struct {
 	Notes     []string   `json:"notes"`
 	Cost      struct {
 		Paused float64 `json:"paused_s"`
-		Share  float64 `json:"share"`
+		Calls  float64 `json:"calls_s"`
 	} `json:"cost"`
 
 	text string

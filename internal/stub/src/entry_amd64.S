@@ -237,7 +237,13 @@
 /* Room for the tracer's own helper code. */
 	.p2align 4
 	label peak_scratch
-	.skip 128, 0xcc
+	/* A thread may be cancelled while it blocks at the start; see tracer.HelperCode. */
+	.cfi_startproc
+	.cfi_def_cfa_offset 160
+	.cfi_offset %rip, 24 - 160
+	.skip 12, 0xcc
+	.cfi_endproc
+	.skip 128 - 12, 0xcc
 
 /* ---- Templates of the trampolines. Each falls through to what follows it:
    another template, or the displaced instructions. A label after an

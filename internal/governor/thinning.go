@@ -1,0 +1,82 @@
+package governor
+
+import (
+	"cmp"
+	"math"
+)
+
+// pace sleeps less when the cost is over budget or growing, and never for so
+// long that a sudden hot phase could use up the budget unseen.
+func (d *decision) pace() {
+	var share float64
+	reattached := false
+	for i, u := range d.b.Targets {
+		share += (u.Calls*u.CountCost + u.timing()) / d.dt
+		reattached = reattached || u.Detached && !d.Targets[i].Detached
+	}
+	d.growth = d.o.Smoothing*(share-d.share)/d.dt + (1-d.o.Smoothing)*d.growth
+	d.share = share
+
+	d.Sleep = cmp.Or(d.o.Heartbeat, d.o.MaxSleep).Seconds()
+	if budget := d.budget(); budget > 0 {
+		if share == 0 {
+			d.Sleep = max(d.Sleep, min(2*d.dt, d.o.MaxSleep.Seconds()))
+		}
+		d.Sleep /= 1 + d.o.ErrorGain*max(share/budget-1, 0) + d.o.RateGain*max(d.growth, 0)
+		d.Sleep = min(d.Sleep, max(d.credit(totalCap*budget, d.owed()), d.o.Heartbeat.Seconds()/2))
+		if share > budget {
+			d.Sleep = min(d.Sleep, d.dt)
+		}
+	}
+	if reattached || d.o.DetachCount > 0 && share > 0 {
+		d.Sleep = 0
+	} else if d.o.Cost > 0 && d.b.Cost < d.o.Cost.Seconds() {
+		d.Sleep = min(d.Sleep, (d.o.Cost.Seconds()-d.b.Cost)/4)
+	}
+	d.Sleep = min(max(d.Sleep, d.o.MinSleep.Seconds()), d.o.MaxSleep.Seconds())
+}
+
+// allowance is the share of the next beat that timing may take.
+func (d *decision) allowance(budget, counting, spent float64) float64 {
+	if budget == 0 {
+		return math.Inf(1)
+	}
+	const payback = 2 // beats over which credit is spent
+	return max(timingAim*budget-counting+d.credit(timingAim*budget, spent)/max(payback*d.Sleep, 0.25), timingFloor*budget)
+}
+
+// thin times each target's calls with a chance in proportion to their length. The
+// largest totals are then known best, and the cost stays the same when a new
+// phase calls other targets.
+func (d *decision) thin() {
+	left := d.allowance(d.o.GlobalRatio, d.allCounting(), d.owed())
+	if limit := d.o.Cost.Seconds(); limit > 0 && d.o.DetachCount == 0 {
+		left = min(left, max(limit/2-d.b.Cost, limit/1000)/max(d.Sleep, 0.25))
+	}
+	var need, nesting, active float64
+	for i, u := range d.b.Targets {
+		if t := d.Targets[i]; !t.Detached && t.Rate > 0 {
+			need += t.Rate * u.TimeCost
+			nesting += u.Calls / d.dt * t.duration
+			active++
+		}
+	}
+	for i, u := range d.b.Targets {
+		t := &d.Targets[i]
+		if t.Detached { // it comes back as thinned as it went
+			continue
+		}
+		t.Period = 1
+		own, chance := t.Rate*u.TimeCost, 1.0
+		// Rare calls are timed however short, as that costs nothing and makes them exact.
+		if need > left && own > left/(4*active) {
+			chance = max(left/max(nesting, 1)*t.duration/u.SampleCost, min(leastThinning, left/(4*active)/u.SampleCost)/t.Rate)
+		}
+		if given := d.allowance(d.o.TargetRatio, d.counting(i), t.Spent); own > given {
+			chance = min(chance, given/(t.Rate*u.SampleCost))
+		}
+		if chance*u.SampleCost < u.TimeCost {
+			t.Period = uint32(min(max(math.Round(1/chance), 2), maxPeriod))
+		}
+	}
+}
