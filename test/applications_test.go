@@ -66,7 +66,8 @@ func TestHPCChallengeWithEveryFunctionTargeted(t *testing.T) {
 		h.WriteFile(t, dir, "hpccinf.txt", input)
 		run(h.Cmd(testenv.Tool(t, "hpcc", "hpcc")).In(dir).With(h.LoneRank...).With(referenceLibraries(t)))
 		output := h.ReadFile(t, filepath.Join(dir, "hpccoutf.txt"))
-		return regexp.MustCompile(`(?m)^Success=.*|^\w+_Errors=.*|PASSED|FAILED`).FindAllString(output, -1)
+		// PTRANS repeats a verdict only if the processor's clock has ticked meanwhile.
+		return slices.Compact(regexp.MustCompile(`(?m)^Success=.*|^\w+_Errors=.*|PASSED|FAILED`).FindAllString(output, -1))
 	}
 	alone := verdicts(func(c h.Command) { c.Output(t) })
 	if !slices.Contains(alone, "Success=1") {

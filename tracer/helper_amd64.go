@@ -41,6 +41,8 @@ func (r *registers) enterCall(helper, mask, number uint64, arguments []uint64) (
 	return r.Rsp, frame
 }
 
+func (r *registers) inTransfer(helper uint64) bool { return r.Rip-helper <= systemCallSize }
+
 // enterTransfer sets r up to move the rest of a buffer. A thread that is in
 // transferRoutine already needs no second frame.
 func (r *registers) enterTransfer(helper uint64) (sp uint64, frame []uint64) {

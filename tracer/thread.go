@@ -24,18 +24,19 @@ const (
 
 // A Thread is a traced thread.
 type Thread struct {
-	tracer      *Tracer
-	id, process int
-	state       state
-	held        bool // by Stop or an injection: no stop is passed over
-	queued      int  // events that hold it, and that Poll has not returned
-	signal      syscall.Signal
-	suspendedBy syscall.Signal
-	unconsumed  bool // its stop has been seen, but not waited for
-	vforking    bool
-	injecting   bool
-	wait        *interruptedWait
-	helper      uint64 // where the helper code is, if it is there for good
+	tracer       *Tracer
+	id, process  int
+	state        state
+	held         bool // by Stop or an injection: no stop is passed over
+	queued       int  // events that hold it, and that Poll has not returned
+	signal       syscall.Signal
+	suspendedBy  syscall.Signal
+	unconsumed   bool // its stop has been seen, but not waited for
+	transferring bool
+	vforking     bool
+	injecting    bool
+	wait         *interruptedWait
+	helper       uint64 // where the helper code is, if it is there for good
 }
 
 // ID returns the thread's id.
@@ -115,6 +116,7 @@ func (th *Thread) executed() {
 		th.tracer.emit(Event{Kind: Gone, Thread: caller})
 	}
 	th.signal, th.suspendedBy, th.vforking, th.wait, th.helper = 0, 0, false, nil, 0
+	th.transferring = false
 	th.tracer.execs[th.process]++
 	th.tracer.emit(Event{Kind: Executed, Thread: th})
 }
@@ -152,7 +154,7 @@ func (th *Thread) Resume() {
 }
 
 func (th *Thread) continuation() int {
-	if th.wait != nil && !th.injecting {
+	if (th.wait != nil || th.transferring) && !th.injecting {
 		return unix.PTRACE_SYSCALL
 	}
 	return unix.PTRACE_CONT

@@ -10,6 +10,8 @@ import (
 // short, go on with the rest.
 func (th *Thread) finishTransfer() {
 	r, err := th.registers()
+	// It is followed to the end: if another thread takes the signal that woke it, there is no other stop.
+	th.transferring = th.transferring && err == nil && r.inTransfer(th.helper)
 	if err != nil || r.result() <= 0 || uint64(r.result()) >= *r.argument(2) {
 		return
 	}
@@ -38,6 +40,6 @@ func (th *Thread) finishTransfer() {
 		release()
 	}
 	if th.poke(r.enterTransfer(th.helper)) == nil {
-		_ = th.setRegisters(&r)
+		th.transferring = th.setRegisters(&r) == nil
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/peak-profiler/peak/breakpoint"
+	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/report"
 )
@@ -17,6 +18,15 @@ type Options struct {
 	Targets, Groups []string
 	Planning        breakpoint.Options
 	JumpsOnly       bool
+	// Hooks returns those that measurements want in a file.
+	Hooks func(*symbols.File) []Hook
+}
+
+// A Hook asks for one of the stub's hooks on a function. Of two at one address, the first is kept.
+type Hook struct {
+	symbols.Symbol
+	Hook stub.Hook
+	Word uint64 // for the hook to read
 }
 
 // A Function is a row of the profile. The versions of a symbol share one.

@@ -36,12 +36,14 @@ type Library struct {
 
 // A Point is an address to patch, for a target, a hook or both.
 type Point struct {
-	Address  uint64
-	Plan     *breakpoint.Plan // nil if there is none; Problem says why
-	Problem  string
-	Function *Function
-	Measure  stub.Measure
-	Hook     stub.Hook
+	Address    uint64
+	Plan       *breakpoint.Plan // nil if there is none; Problem says why
+	Problem    string
+	Function   *Function
+	Measure    stub.Measure
+	Hook       stub.Hook
+	Word       uint64
+	HookedName string // if a measurement has asked for the hook
 
 	size  uint64
 	parts []symbols.Range
@@ -110,6 +112,14 @@ func (l *Library) addHooks() {
 	for _, s := range defined {
 		if hook := hookFor(s.Name, l.libc); hook != 0 && !s.IFunc {
 			l.point(s.Addr, s.Size).Hook = hook
+		}
+	}
+	if l.catalog.options.Hooks == nil {
+		return
+	}
+	for _, h := range l.catalog.options.Hooks(l.File) {
+		if p := l.point(h.Addr, h.Size); p.Hook == 0 {
+			p.Hook, p.Word, p.HookedName = h.Hook, h.Word, h.Name
 		}
 	}
 }

@@ -1,17 +1,14 @@
 package instrument
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/procfs"
-	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
 )
 
@@ -109,29 +106,18 @@ func (s *Space) findModules(layout procfs.Maps) []*module {
 	return found
 }
 
-// Modules returns the libraries that a process has loaded, without touching it.
-func Modules(env *Env, pid int) (libraries []*catalog.Library, biases []uint64, err error) {
+// Inspect returns what a process has loaded, without touching it.
+func Inspect(env *Env, pid int) (modules []Module, err error) {
 	s := &Space{env: env, pid: pid}
 	layout, err := procfs.ReadMaps(pid)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	s.memory, _ = os.Open(procfs.Path(pid, "mem")) // needed only for deleted files, and kept for them
 	for _, m := range s.findModules(layout) {
-		libraries, biases = append(libraries, m.library), append(biases, m.bias)
+		modules = append(modules, m.public())
 	}
-	return libraries, biases, nil
-}
-
-// LoadCounts tell how the loader's notices were dealt with.
-type LoadCounts struct {
-	Notices, Served, Retried, Partial, Libraries, MostWaiting int
-}
-
-// Add adds those of another space.
-func (l *LoadCounts) Add(other LoadCounts) {
-	*l = LoadCounts{l.Notices + other.Notices, l.Served + other.Served, l.Retried + other.Retried,
-		l.Partial + other.Partial, l.Libraries + other.Libraries, max(l.MostWaiting, other.MostWaiting)}
+	return modules, nil
 }
 
 // ErrShadowStack means that the space must be withdrawn from.
@@ -162,6 +148,7 @@ func (s *Space) Sync() error {
 	}
 	for _, m := range added {
 		work = append(work, s.resolvedIFuncs(m, layout)...)
+		s.Notify(Loaded{m.public()})
 	}
 	s.checkTimeable()
 	err = s.place(work)
@@ -195,6 +182,7 @@ func (s *Space) dropUnloaded(layout procfs.Maps) {
 }
 
 func (s *Space) drop(m *module) {
+	s.Notify(Unloaded{m.public()})
 	delete(s.modules, m.key)
 	defer s.stub.Changing()()
 	if len(m.sites) > 0 {
@@ -207,82 +195,4 @@ func (s *Space) drop(m *module) {
 		s.arenas[i].release()
 	}
 	s.env.Catalog.Release(m.library)
-}
-
-// checkTimeable stops all timing where a changed return address could do harm.
-func (s *Space) checkTimeable() {
-	var unwinds, hooked, dynamic bool
-	for _, m := range s.modules {
-		unwinds, dynamic = unwinds || m.library.Unwinds, dynamic || m.library.File.Interp != ""
-		if m.library.ChecksLeaks {
-			s.env.Note("LeakSanitizer cannot work in a traced program, and fails it at exit; set ASAN_OPTIONS=detect_leaks=0")
-		}
-		if m.library.JVM {
-			s.stopTiming("the Java virtual machine walks its own stacks, and would not know a changed return address")
-		}
-		for _, p := range m.library.Points {
-			if forUnwinders(p.Hook) {
-				hooked = true
-				if p.Plan == nil {
-					s.stopTiming(noUnwinding + p.Problem)
-				}
-			}
-		}
-	}
-	if unwinds && !hooked && !dynamic {
-		s.stopTiming(noUnwinding + "the program has no symbol for dl_iterate_phdr")
-	}
-}
-
-const noUnwinding = "exceptions could not be made to pass through a timed call: "
-
-func forUnwinders(h stub.Hook) bool { return h == stub.HookFindObject || h == stub.HookListObjects }
-
-func (s *Space) stopTiming(reason string) {
-	s.untimed = cmp.Or(s.untimed, reason)
-	for i, t := range s.targets {
-		t.Function.Untimed = cmp.Or(t.Function.Untimed, reason)
-		s.SetPeriod(i, stub.Never)
-	}
-}
-
-// Serve answers the threads that are waiting for the supervisor.
-func (s *Space) Serve() error {
-	if !s.measures {
-		return nil
-	}
-	requests := s.stub.Requests()
-	s.Loads.MostWaiting = max(s.Loads.MostWaiting, len(requests))
-	var err error
-	if len(requests) == 0 && s.stale {
-		return s.Sync()
-	}
-	if s.polls && time.Since(s.polled) > 100*time.Millisecond {
-		s.polled = time.Now()
-		err = s.Sync()
-	}
-	for _, r := range requests {
-		start, paused := time.Now(), s.Paused
-		// The thread may be about to take a signal, and so be of no use until that is delivered.
-		served := s.retry(func(bool) (bool, error) {
-			if r.Resolver != 0 {
-				return finished(s.resolved(r.Resolver, r.Result))
-			}
-			return finished(s.Sync())
-		})
-		if s.closed || !s.measures {
-			return served
-		}
-		if err = errors.Join(err, served); r.Resolver == 0 {
-			if s.Loads.Notices++; served == nil {
-				s.Loads.Served++
-			}
-		}
-		if errors.Is(served, ErrBusy) {
-			s.env.Note("a library was loaded while the program could not be stopped, so its first calls may be missing")
-		}
-		s.Paused = paused + time.Since(start)
-		r.Answer()
-	}
-	return err
 }

@@ -94,6 +94,8 @@ func (s *Space) giveUp(p *catalog.Point, cause error) {
 		s.env.Catalog.Skip(p.Function, cause.Error())
 	}
 	switch {
+	case p.HookedName != "":
+		s.env.Note("%s cannot be hooked, so what passes through it is missing: %v", p.HookedName, cause)
 	case forUnwinders(p.Hook):
 		s.stopTiming(noUnwinding + cause.Error())
 	case p.Hook == stub.HookLoader:
@@ -124,7 +126,7 @@ func (s *Space) targetOf(f *catalog.Function) (int, error) {
 func (s *Space) build(m *module, work []placement) ([]*site, error) {
 	const alignment = 64
 	trampoline := func(p *catalog.Point) (stub.Trampoline, uint64) {
-		t := stub.Trampoline{Measure: p.Measure, Hook: p.Hook}
+		t := stub.Trampoline{Measure: p.Measure, Hook: p.Hook, Value: p.Word}
 		return t, (t.Size() + uint64(p.Plan.BodySize()) + alignment - 1) / alignment * alignment
 	}
 	var total uint64

@@ -39,6 +39,8 @@ type Space struct {
 	stub    *stub.Stub
 	threads map[*tracer.Thread]uint64 // to thread pointers, where known
 
+	watchers []Watcher
+
 	modules map[moduleKey]*module
 	targets []Target
 	indices map[*catalog.Function]int
@@ -214,6 +216,10 @@ func (s *Space) connect() error {
 	}
 	s.stub.Listen(s.env.Wake)
 	s.measures = true
+	s.Notify(Connected{})
+	for th := range s.threads {
+		s.Notify(ThreadStarted{th.ID()})
+	}
 	return nil
 }
 

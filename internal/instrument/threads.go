@@ -25,6 +25,7 @@ func (s *Space) AddThread(th *tracer.Thread) {
 		return
 	}
 	s.adopt(th)
+	s.Notify(ThreadStarted{th.ID()})
 	if wanted := len(s.threads) + spareBlocks; s.stub.Lacks(wanted) {
 		defer s.stub.Changing()()
 		err := s.permit(th.ID())
@@ -47,7 +48,11 @@ func (s *Space) RemoveThread(th *tracer.Thread, pointer uint64, visit Visitor) {
 		return
 	}
 	delete(s.threads, th)
-	if !s.measures || pointer == 0 || th.Process() != s.pid {
+	if !s.measures {
+		return
+	}
+	defer s.Notify(ThreadEnded{th.ID()})
+	if pointer == 0 || th.Process() != s.pid {
 		return
 	}
 	for _, other := range s.threads {
@@ -55,7 +60,8 @@ func (s *Space) RemoveThread(th *tracer.Thread, pointer uint64, visit Visitor) {
 			return
 		}
 	}
-	s.stub.Retire(pointer, s.env.Clock.Read(len(s.targets)), func(t *stub.Thread) { visit(th.ID(), t.Tallies) })
+	s.stub.Retire(pointer, s.env.Clock.Read(len(s.targets)),
+		func(e *stub.Events) { s.Notify(Emitted{th.ID(), e}) }, func(t *stub.Thread) { visit(th.ID(), t.Tallies) })
 }
 
 // Read passes on the tallies of the threads that have not been removed with theirs.
@@ -63,12 +69,7 @@ func (s *Space) Read(visit Visitor) {
 	if !s.measures {
 		return
 	}
-	tids := make(map[uint64]int, len(s.threads))
-	for th, pointer := range s.threads {
-		if th.Process() == s.pid {
-			tids[pointer] = th.ID()
-		}
-	}
+	tids := s.tids()
 	s.stub.Read(s.env.Clock.Read(len(s.targets)), func(t *stub.Thread) {
 		tid, known := tids[t.Pointer]
 		if t.Pointer == 0 {
@@ -103,3 +104,14 @@ func (s *Space) SetPeriod(target int, period uint32) {
 
 // SetClockBias passes on stub.Costs.ClockBias.
 func (s *Space) SetClockBias(ticks int64) { s.stub.SetClockBias(ticks) }
+
+// tids maps thread pointers to thread ids.
+func (s *Space) tids() map[uint64]int {
+	tids := make(map[uint64]int, len(s.threads))
+	for th, pointer := range s.threads {
+		if th.Process() == s.pid {
+			tids[pointer] = th.ID()
+		}
+	}
+	return tids
+}

@@ -38,7 +38,7 @@ const (
 // The handler, in assembly, writes each Signal to pipe. It passes faults on to goHandler.
 var (
 	pipe         [2]int
-	goHandler    uint64
+	goHandler    uint64 //nolint:unused // the handler reads it
 	childPending uint32 // one SIGCHLD is enough, and many would fill the pipe
 )
 

@@ -89,30 +89,42 @@ func (s *Stub) StopListening() {
 // A Request is a thread waiting for the supervisor. The program could have
 // written any of it.
 type Request struct {
-	// Resolver is 0 if the loader has changed the list of libraries. Else it is
-	// the Trampoline.Word of an IFUNC resolver that has just returned Result.
-	Resolver, Result uint64
-	slot             *request
+	Kind   RequestKind
+	Source Source // of a SourceAsks
+	// For ResolverReturned, the resolver's Trampoline.Word and what it returned.
+	Subject, Result uint64
+	slot            *request
 }
 
-// Requests returns those that have come since the last call.
-func (s *Stub) Requests() []Request {
+// A RequestKind says why a thread waits.
+type RequestKind uint32
+
+// The kinds.
+const (
+	LibrariesChanged RequestKind = requestLoader
+	ResolverReturned RequestKind = requestIfunc
+	RingFull         RequestKind = requestEvents
+	SourceAsks       RequestKind = requestSource
+)
+
+// Requests returns those that have come since the last call, and whether the bell
+// has rung at all, as it does when there are events to take.
+func (s *Stub) Requests() (waiting []Request, rung bool) {
 	if s.bell == nil || !s.bell.rung.Swap(false) {
-		return nil
+		return nil, false
 	}
-	var waiting []Request
 	for i := range s.control.Requests {
 		r := &s.control.Requests[i]
 		if atomic.LoadUint32(&r.State) != requestWaiting {
 			continue
 		}
-		found := Request{slot: r}
-		if r.Kind == requestIfunc {
-			found.Resolver, found.Result = r.Subject+8, r.Result
+		found := Request{Kind: RequestKind(r.Kind), Subject: r.Subject, Result: r.Result, slot: r}
+		if found.Kind >= SourceAsks {
+			found.Kind, found.Source = SourceAsks, Source(r.Kind-requestSource)
 		}
 		waiting = append(waiting, found)
 	}
-	return waiting
+	return waiting, true
 }
 
 // Answer lets the thread go on.

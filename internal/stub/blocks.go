@@ -108,7 +108,7 @@ func (s *Stub) resetBlock(b *block) error {
 	}{thread{
 		Owner: ^uint64(0), // no thread may take it half-written
 		Top:   bottom, Bottom: bottom, Limit: bottom + (s.maxFrames+1)*sizeOf[frame](),
-		Head: b.address, Random: rand.Uint64(),
+		Head: b.address, Ring: b.address + s.countersSize() - ringSize, Random: rand.Uint64(),
 	}, frame{ReturnSlot: ^uint64(0), Sink: b.thread + uint64(unsafe.Offsetof(thread{}.Idle))}}
 	return errors.Join(write(s, b.thread, &fresh), procfs.WriteWords(s.memory, b.thread, 0))
 }
@@ -135,12 +135,13 @@ func (s *Stub) freeSlots(key uint64) (threads []uint64) {
 	return threads
 }
 
-// Retire passes on the tallies of a thread that has ended, and frees its block.
-// If the process is gone too, it leaves them for Read.
-func (s *Stub) Retire(threadPointer uint64, r Reading, visit func(*Thread)) {
+// Retire passes on the events and tallies of a thread that has ended, and frees its
+// block. If the process is gone too, it leaves them for TakeEvents and Read.
+func (s *Stub) Retire(threadPointer uint64, r Reading, events func(*Events), visit func(*Thread)) {
 	for _, address := range s.freeSlots(^threadPointer) {
 		for _, b := range s.blocks {
 			if b.thread == address {
+				s.takeEvents(b, events)
 				visit(s.readBlock(b, r))
 				s.discard(b.offset, s.countersSize())
 				_ = s.resetBlock(b)

@@ -70,4 +70,13 @@ func (c *Clock) Read(targets int) Reading {
 	return Reading{targets, ticks, c.startTicks, float64(now-c.startTime) / 1e9 / float64(max(ticks-c.startTicks, 1))}
 }
 
+// Seconds converts a span of ticks.
+func (r Reading) Seconds(ticks uint64) float64 { return float64(ticks) * r.tick }
+
+// At converts a reading of the stub's clock to seconds since the Clock was made.
+func (r Reading) At(ticks uint64) float64 { return float64(int64(ticks-r.start)) * r.tick }
+
+// Now is the stub's clock at the moment of the Reading.
+func (r Reading) Now() uint64 { return r.now }
+
 func (r Reading) since(ticks uint64) float64 { return max(float64(int64(r.now-ticks)), 0) * r.tick }

@@ -2,59 +2,62 @@
 
 package stub
 
-const sourceHash = "c420f095a6fd3d03"
+const sourceHash = "7cdd8d2f4dcaaa0a"
 
 // Offsets into the image.
 const (
-	atCallCount        = 0x14f7
-	atCallEnd          = 0x156f
-	atCallEntry        = 0x1540
-	atCallFirstCounter = 0x1564
-	atCallFirstKey     = 0x154b
-	atCallLeft         = 0x14fe
-	atCallStamp        = 0x14a8
-	atCallTemplate     = 0x1480
-	atClaimSlot        = 0x610
-	atCodeEnd          = 0x81c60
+	atCallCount        = 0x1677
+	atCallEnd          = 0x16ef
+	atCallEntry        = 0x16c0
+	atCallFirstCounter = 0x16e4
+	atCallFirstKey     = 0x16cb
+	atCallLeft         = 0x167e
+	atCallStamp        = 0x1628
+	atCallTemplate     = 0x1600
+	atClaimSlot        = 0x7a0
+	atCodeEnd          = 0x81ec0
 	atData             = 0x82000
+	atEmit             = 0x390
 	atEnd              = 0x5e4000
 	atEnter            = 0x40
-	atFindSlot         = 0x5c0
+	atFindSlot         = 0x750
 	atHook             = 0x2c3
-	atHookBacktrace    = 0x1310
-	atHookCaller       = 0xd70
-	atHookCatch        = 0x13e0
-	atHookEnd          = 0x15af
-	atHookFindObject   = 0x10c0
-	atHookGlibcLongjmp = 0x1400
-	atHookGlue         = 0x1597
-	atHookListObjects  = 0x1120
-	atHookLoader       = 0x510
-	atHookMuslLongjmp  = 0x1430
-	atHookResolver     = 0x530
-	atHookSigaction    = 0x570
-	atHookTemplate     = 0x1588
-	atHookWords        = 0x159f
+	atHookBacktrace    = 0x14b0
+	atHookCaller       = 0xf10
+	atHookCatch        = 0x1580
+	atHookEnd          = 0x172f
+	atHookFindObject   = 0x1260
+	atHookGlibcLongjmp = 0x15a0
+	atHookGlue         = 0x1717
+	atHookListObjects  = 0x12c0
+	atHookLoader       = 0x6a0
+	atHookMuslLongjmp  = 0x15d0
+	atHookResolver     = 0x6c0
+	atHookSigaction    = 0x700
+	atHookTemplate     = 0x1708
+	atHookWords        = 0x171f
 	atImage            = 0x0
 	atJournal          = 0x82000
-	atLeaveFrames      = 0xc80
-	atLooseEnd         = 0x1588
-	atLooseIncrement   = 0x1587
-	atLooseRoot        = 0x157a
-	atLooseTemplate    = 0x156f
-	atOnEntry          = 0x840
-	atOnReturn         = 0xb20
+	atLeaveFrames      = 0xe20
+	atLooseEnd         = 0x1708
+	atLooseIncrement   = 0x1707
+	atLooseRoot        = 0x16fa
+	atLooseTemplate    = 0x16ef
+	atOnEntry          = 0x9d0
+	atOnReturn         = 0xcc0
 	atOriginals        = 0x4820a0
-	atRendezvous       = 0x390
+	atRendezvous       = 0x550
 	atReturn           = 0x1c0
+	atRingBell         = 0x510
 	atRoots            = 0x4c3000
 	atScratch          = 0x310
 	atState            = 0x482000
-	atThunkJump        = 0x1c6f
-	atThunkOriginal    = 0x1c6a
-	atThunkReturn      = 0x1c64
-	atThunks           = 0x1c60
-	atUnwindTable      = 0x15b0
+	atSystemClock      = 0x10b5
+	atThunkJump        = 0x1ecf
+	atThunkOriginal    = 0x1eca
+	atThunkReturn      = 0x1ec4
+	atThunks           = 0x1ec0
+	atUnwindTable      = 0x1730
 )
 
 const (
@@ -74,11 +77,21 @@ const (
 	requestServed  = 3
 	requestLoader  = 1
 	requestIfunc   = 2
+	requestEvents  = 3
+	requestSource  = 16
+	ringWords      = 131072
+	sourceMpi      = 0
+	sourceHeap     = 1
+	sourceGpu      = 2
+	sourceOpenmp   = 3
+	maxSources     = 8
 )
 
 type blockHead struct {
 	Owner   uint64
-	Padding [7]uint64
+	Written uint64
+	Taken   uint64
+	Padding [5]uint64
 }
 
 type control struct {
@@ -87,6 +100,7 @@ type control struct {
 	Bell       uint32
 	Image      uint64
 	ClockBias  int64
+	Dropped    [8]uint64
 	Requests   [16]request
 	Periods    [65536]uint32
 }
@@ -186,12 +200,15 @@ type target struct {
 }
 
 type thread struct {
-	Owner  uint64
-	Busy   uint64
-	Top    uint64
-	Bottom uint64
-	Limit  uint64
-	Head   uint64
-	Random uint64
-	Idle   int64
+	Owner    uint64
+	Busy     uint64
+	Top      uint64
+	Bottom   uint64
+	Limit    uint64
+	Head     uint64
+	Ring     uint64
+	Emitting uint64
+	Own      [8][2]uint64
+	Random   uint64
+	Idle     int64
 }

@@ -39,6 +39,7 @@ type Trampoline struct {
 	Measure Measure
 	Target  int
 	Hook    Hook
+	Value   uint64 // of the hook's word, at first
 }
 
 func (t Trampoline) measuring() string {
@@ -97,6 +98,7 @@ func (s *Stub) Code(t Trampoline, address uint64) []byte {
 		hook := []byte(builtImage[atHookTemplate:atHookEnd])
 		binary.LittleEndian.PutUint64(hook[atHookGlue-atHookTemplate:], s.base+atHook)
 		binary.LittleEndian.PutUint64(hook[atHookWords-atHookTemplate:], s.base+uint64(t.Hook))
+		binary.LittleEndian.PutUint64(hook[atHookWords-atHookTemplate+8:], t.Value)
 		code = append(code, hook...)
 	}
 	return code

@@ -92,6 +92,7 @@ func (s *supervisor) attach(pid int, live map[int]bool) error {
 		return err
 	}
 	live[p.pid] = true
+	s.watch(p, nil)
 	err = p.space.Attach()
 	s.traceAttach(p)
 	switch {
@@ -124,7 +125,7 @@ const progressInterval = 500 * time.Millisecond
 
 func (s *supervisor) showProgress() {
 	var calls uint64
-	profile := s.profile()
+	profile := s.targetProfile()
 	for _, f := range profile.Functions {
 		calls += f.Count
 	}

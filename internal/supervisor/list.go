@@ -30,15 +30,14 @@ func List(c *config.Config, log *console.Log, fileOrPID string) ([]Listed, []rep
 	if !named {
 		targets = []string{"*"}
 	}
-	known, err := newCatalog(c, targets)
+	known, err := newCatalog(c, targets, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	var libraries []*catalog.Library
-	var biases []uint64
+	var modules []instrument.Module
 	_, statErr := os.Stat(fileOrPID)
 	if pid, notNumber := strconv.Atoi(fileOrPID); notNumber == nil && statErr != nil {
-		if libraries, biases, err = instrument.Modules(&instrument.Env{Catalog: known, Note: log.Warnf}, pid); err != nil {
+		if modules, err = instrument.Inspect(&instrument.Env{Catalog: known, Note: log.Warnf}, pid); err != nil {
 			return nil, nil, fmt.Errorf("%d is no file, and no process of yours: %w", pid, err)
 		}
 	} else {
@@ -49,15 +48,18 @@ func List(c *config.Config, log *console.Log, fileOrPID string) ([]Listed, []rep
 		if err != nil {
 			return nil, nil, fmt.Errorf("cannot list %s: %w", fileOrPID, err)
 		}
-		if libraries = []*catalog.Library{file}; named {
+		libraries := []*catalog.Library{file}
+		if named {
 			libraries = known.WithDependencies(file, log.Warnf)
 		}
-		biases = make([]uint64, len(libraries))
+		for _, l := range libraries {
+			modules = append(modules, instrument.Module{Library: l})
+		}
 	}
 
 	var functions []Listed
-	for i, l := range libraries {
-		functions = append(functions, listed(l, biases[i])...)
+	for _, m := range modules {
+		functions = append(functions, listed(m.Library, m.Bias)...)
 	}
 	if !named {
 		return functions, nil, nil

@@ -85,10 +85,12 @@ func (s *supervisor) threadStarted(event tracer.Event) {
 	case parent != nil && parent.skipped, parent == nil && config.SkippedProgram(name, s.config):
 		p.skipped = true
 	case parent != nil && parent.space.Measures() && !s.leaving:
+		s.watch(p, parent.space)
 		err = p.space.Fork(parent.space)
 	case s.leaving:
 		err = p.space.Reclaim()
 	default:
+		s.watch(p, nil)
 		err = p.space.Attach()
 	}
 	if err != nil {
@@ -123,6 +125,7 @@ func (s *supervisor) executed(th *tracer.Thread) {
 		return
 	}
 	s.log.Infof("process %d: profiling %s", p.pid, name)
+	s.watch(p, nil)
 	if err := p.space.Launch(); err != nil {
 		s.failed(p, err)
 	}
@@ -161,6 +164,8 @@ func (s *supervisor) settle(p *process) {
 	if !p.space.Measures() {
 		return
 	}
+	p.tick()
+	p.space.Notify(instrument.Ending{})
 	p.space.Read(s.enter(p))
 	p.recordGaps(s.ledger)
 	s.addCost(&s.cost, p, nil)

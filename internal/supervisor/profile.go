@@ -28,6 +28,20 @@ func (s *supervisor) addCost(total *report.Cost, p *process, live []float64) {
 
 // profile returns all that has been measured so far.
 func (s *supervisor) profile() *report.Profile {
+	for _, p := range s.processes {
+		p.tick()
+	}
+	return s.withMeasurements(s.targetProfile())
+}
+
+func (s *supervisor) withMeasurements(profile *report.Profile) *report.Profile {
+	for _, m := range s.measurements {
+		m.Report(profile)
+	}
+	return profile
+}
+
+func (s *supervisor) targetProfile() *report.Profile {
 	accounts, cost := s.ledger.Clone(), s.cost
 	for _, p := range s.processes {
 		if !p.space.Measures() {
@@ -76,7 +90,7 @@ func (s *supervisor) writeCheckpoint() {
 func (s *supervisor) finish(ending string) {
 	elapsed := time.Since(s.started).Seconds()
 	s.leave()
-	profile := s.profile()
+	profile := s.targetProfile()
 	profile.Cost.Share *= profile.Elapsed / elapsed
 	profile.Complete, profile.Ending, profile.Elapsed = true, ending, elapsed
 	if elapsed > 1 { // reading DWARF takes time, and a launcher may be about to kill
@@ -88,5 +102,5 @@ func (s *supervisor) finish(ending string) {
 	}
 	s.traceLoads()
 	s.detachTrace.Close()
-	s.output.Finish(profile)
+	s.output.Finish(s.withMeasurements(profile))
 }

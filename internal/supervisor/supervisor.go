@@ -21,6 +21,7 @@ import (
 	"github.com/peak-profiler/peak/internal/output"
 	"github.com/peak-profiler/peak/internal/signals"
 	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/report"
 	"github.com/peak-profiler/peak/tracer"
 )
@@ -39,6 +40,9 @@ type supervisor struct {
 	processes []*process
 	leaving   bool // new programs are left alone
 
+	measurements []measurement
+	lastTick     time.Time
+
 	// observe sees each event before the supervisor does.
 	observe func(tracer.Event)
 
@@ -52,18 +56,14 @@ type supervisor struct {
 	checkpoint  time.Time
 }
 
-func newCatalog(c *config.Config, targets []string) (*catalog.Catalog, error) {
+func newCatalog(c *config.Config, targets []string, hooks func(*symbols.File) []catalog.Hook) (*catalog.Catalog, error) {
 	return catalog.New(catalog.Options{
-		Targets: targets, Groups: c.Groups, JumpsOnly: c.Breakpoint == "jump",
+		Targets: targets, Groups: c.Groups, JumpsOnly: c.Breakpoint == "jump", Hooks: hooks,
 		Planning: breakpoint.Options{Trap: c.Breakpoint == "trap", Conservative: c.ConservativePrologues, AllowUnsafe: c.AllowUnsafePrologues},
 	})
 }
 
 func newSupervisor(c *config.Config, log *console.Log, command []string) (*supervisor, error) {
-	targets, err := newCatalog(c, c.Targets)
-	if err != nil {
-		return nil, err
-	}
 	if len(c.Targets)+len(c.Groups) == 0 {
 		log.Warnf("no function is named, so none is measured; name some with -t or -g, and see them with peak list")
 	}
@@ -72,12 +72,19 @@ func newSupervisor(c *config.Config, log *console.Log, command []string) (*super
 		threads: map[*tracer.Thread]*process{}, ledger: ledger.New(), observe: func(tracer.Event) {},
 		detachTrace: output.OpenTrace(c.DetachTracePath, log),
 	}
+	targets, err := newCatalog(c, c.Targets, s.hooks)
+	if err != nil {
+		return nil, err
+	}
 	s.env = &instrument.Env{
 		Tracer: tracer.New(), Catalog: targets, Clock: stub.NewClock(c.CycleCounter), AllowSeccomp: c.AllowSeccomp,
 		Wake: signals.Wake, Drain: s.drain, Note: s.note,
 	}
 	debug.SetGCPercent(200) // a few MiB for a tenth of the start-up
 	s.meter.clock = s.env.Clock
+	if s.measurements, err = s.newMeasurements(); err != nil {
+		return nil, err
+	}
 	s.scheduleCheckpoint()
 	return s, signals.Catch()
 }
@@ -122,6 +129,7 @@ func (s *supervisor) step(limit time.Time, done func() bool) []signals.Signal {
 			limit = earlier(limit, p.nextBeat)
 		}
 	}
+	limit = earlier(limit, s.tickIfDue())
 	if !s.config.CheckpointOff {
 		if !time.Now().Before(s.checkpoint) {
 			s.writeCheckpoint()

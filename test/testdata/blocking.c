@@ -12,6 +12,17 @@ static long ms;
 static struct timespec timeout;
 static char data[1 << 20];
 
+/* A thread that could take the process's signals might take one that has woken
+   another, and then no tracer gets to hear of that one's interruption. */
+static pthread_t spawn_deaf(void *(*body)(void *), long argument) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread = spawn(body, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return thread;
+}
+
 static void in_epoll_wait(void) {
     struct epoll_event event;
     CHECK(epoll_wait(epoll_create1(0), &event, 1, ms) == 0);
@@ -54,7 +65,7 @@ static void in_write(void) {
     int ends[2];
     CHECK(pipe(ends) == 0);
     for (size_t i = 0; i < sizeof data; i++) data[i] = i % 251;
-    pthread_t reader = spawn(slow_reader, ends[0]);
+    pthread_t reader = spawn_deaf(slow_reader, ends[0]);
     CHECK(write(ends[1], data, sizeof data) == sizeof data);
     close(ends[1]);
     join(reader);
@@ -76,7 +87,7 @@ int main(int argc, char **argv) {
     ms = atol(argv[2]);
     timeout = (struct timespec){ms / 1000, ms % 1000 * 1000000};
     signal(SIGUSR1, SIG_IGN);
-    if (argc > 3) spawn(rain, (long)pthread_self());
+    if (argc > 3) spawn_deaf(rain, (long)pthread_self());
     ready();
     long rounds = 0;
     for (; await_line(); rounds++) {

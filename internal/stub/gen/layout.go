@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -45,7 +44,7 @@ func writeSymbols(out io.Writer, f *elf.File) (map[string]uint64, error) {
 	return offsets, err
 }
 
-// writeLayout declares the structs and constants of layout.h.
+// writeLayout declares the structs and constants of the headers named *layout.h.
 func writeLayout(out io.Writer, f *elf.File) error {
 	data, err := f.DWARF()
 	if err != nil {
@@ -71,7 +70,7 @@ func writeLayout(out io.Writer, f *elf.File) error {
 		if entry.Tag != dwarf.TagStructType && entry.Tag != dwarf.TagEnumerationType {
 			continue
 		}
-		if file, ok := entry.Val(dwarf.AttrDeclFile).(int64); !ok || filepath.Base(files[file].Name) != "layout.h" {
+		if file, ok := entry.Val(dwarf.AttrDeclFile).(int64); !ok || !strings.HasSuffix(files[file].Name, "layout.h") {
 			continue
 		}
 		t, err := data.Type(entry.Offset)

@@ -26,6 +26,17 @@ enum peak_constants {
 
   REQUEST_LOADER = 1,
   REQUEST_IFUNC = 2,
+  REQUEST_EVENTS = 3, /* a ring is full */
+  REQUEST_SOURCE = 16, /* plus a source: its own question */
+
+  RING_WORDS = 1 << 17,
+
+  /* The measurements that send events. */
+  SOURCE_MPI = 0,
+  SOURCE_HEAP = 1,
+  SOURCE_GPU = 2,
+  SOURCE_OPENMP = 3,
+  MAX_SOURCES = 8,
 };
 
 /* ---- Shared with the supervisor. The stub never takes an address or an index
@@ -60,10 +71,13 @@ struct counter {
   u64 padding[2];
 };
 
-/* A thread's block starts with this; its counters follow. */
+/* A thread's block starts with this; its counters follow, and then its ring of events. */
 struct block_head {
   u64 owner; /* as struct slot's key */
-  u64 padding[7];
+  /* Words ever put in its ring of events, and ever taken out. */
+  u64 written;
+  u64 taken;
+  u64 padding[5];
 };
 
 struct request {
@@ -79,6 +93,7 @@ struct control {
   u32 bell;
   u64 image; /* lets a later supervisor find the stub */
   i64 clock_bias;
+  u64 dropped[MAX_SOURCES]; /* events */
   struct request requests[MAX_REQUESTS];
   u32 periods[MAX_TARGETS]; /* time one call in so many; 0 for every call */
 };
@@ -114,6 +129,9 @@ struct thread {
   struct frame *bottom; /* a sentinel */
   struct frame *limit;
   struct block_head *head;
+  u64 *ring;
+  u64 emitting;
+  u64 own[MAX_SOURCES][2]; /* for each source; zero in a new thread */
   u64 random;
   i64 idle; /* the sentinel's sink */
 };

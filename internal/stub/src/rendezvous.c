@@ -33,6 +33,13 @@ static struct request *take_request(struct control *control, u32 *naps) {
   return 0;
 }
 
+void peak_ring_bell(void) {
+  struct control *control = peak_roots.control;
+  if (!is_supervised(control)) return;
+  __atomic_fetch_add(&control->bell, 1, __ATOMIC_RELEASE);
+  system_call(SYS_FUTEX, (u64)&control->bell, FUTEX_WAKE, 1, 0);
+}
+
 void peak_rendezvous(u32 kind, u64 subject, u64 result) {
   struct control *control = peak_roots.control;
   u32 naps = 0;
@@ -42,8 +49,7 @@ void peak_rendezvous(u32 kind, u64 subject, u64 result) {
   request->subject = subject;
   request->result = result;
   __atomic_store_n(&request->state, REQUEST_WAITING, __ATOMIC_RELEASE);
-  __atomic_fetch_add(&control->bell, 1, __ATOMIC_RELEASE);
-  system_call(SYS_FUTEX, (u64)&control->bell, FUTEX_WAKE, 1, 0);
+  peak_ring_bell();
 
   while (naps < MAX_NAPS && is_supervised(control) &&
          __atomic_load_n(&request->state, __ATOMIC_ACQUIRE) == REQUEST_WAITING)
@@ -60,7 +66,7 @@ enum verdict peak_hook_loader(struct registers *r) {
 /* On an IFUNC's resolver. The hook's word is the result that the supervisor knows. */
 enum verdict peak_hook_resolver(struct registers *r) {
   r->result = call_hooked(r);
-  if (r->result != r->hook[1]) peak_rendezvous(REQUEST_IFUNC, (u64)r->hook, r->result);
+  if (r->result != r->hook[1]) peak_rendezvous(REQUEST_IFUNC, (u64)&r->hook[1], r->result);
   return RETURN_RESULT;
 }
 

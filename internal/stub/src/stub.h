@@ -31,11 +31,26 @@ static inline u64 call_hooked(const struct registers *r) {
   return ((u64(*)(u64, u64, u64))r->next)(r->argument[0], r->argument[1], r->argument[2]);
 }
 
+/* The same for a function with up to six arguments in registers, and some on the stack. */
+static inline u64 call_hooked_with(const struct registers *r, u32 stack_arguments) {
+  const u64 *a = r->argument, *given = &r->return_address + 1;
+  if (!stack_arguments) return ((u64(*)(u64, u64, u64, u64, u64, u64))r->next)(a[0], a[1], a[2], a[3], a[4], a[5]);
+  u64 s[8];
+  for (u32 i = 0; i < 8; i++) s[i] = i < stack_arguments ? ((const volatile u64 *)given)[i] : 0;
+  return ((u64(*)(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64))r->next)(
+      a[0], a[1], a[2], a[3], a[4], a[5], s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]);
+}
+
 static inline int is_thunk(u64 address) { return address - (u64)peak_thunks < THUNK_SIZE << THUNK_BITS; }
 
 static inline int is_stub_code(u64 address) { return address - (u64)peak_image < (u64)(peak_code_end - peak_image); }
 
 static inline u64 original_return(u64 thunk) { return peak_originals[(thunk - (u64)peak_thunks) / THUNK_SIZE]; }
+
+/* Where a hooked function was called from, even if it is timed too. */
+static inline u64 caller_of(const struct registers *r) {
+  return is_thunk(r->return_address) ? original_return(r->return_address) : r->return_address;
+}
 
 /* The trampolines compute the same. */
 static inline u32 home_slot(u64 key) { return (u32)key * HASH_FACTOR >> (32 - SLOT_BITS); }
@@ -43,4 +58,20 @@ static inline u32 home_slot(u64 key) { return (u32)key * HASH_FACTOR >> (32 - SL
 struct slot *peak_find_slot(u64 key);
 struct slot *peak_claim_slot(u64 key);
 void peak_leave_frames(u64 stack, int may_resume);
+void peak_ring_bell(void);
 void peak_rendezvous(u32 kind, u64 subject, u64 result);
+u64 peak_system_clock(void);
+
+HOT u64 read_clock(void) { return UNLIKELY(peak_state.system_clock) ? peak_system_clock() : cycle_counter(); }
+
+/* The calling thread's state, or 0 if it can have none: too early, or with nobody to measure for. */
+HOT struct thread *claim_thread(void) {
+  u64 key = ~thread_pointer();
+  struct slot *slot = &peak_roots.slots[home_slot(key)];
+  if (UNLIKELY(slot->key != key) && !(slot = peak_claim_slot(key))) return 0;
+  return slot->thread;
+}
+
+/* Sends an event of up to 255 words. It waits, bounded, while the ring is full, and
+   counts the event as dropped if it cannot be sent. thread may be 0. */
+void peak_emit(struct thread *thread, u32 source, u32 kind, const u64 *words, u32 count);

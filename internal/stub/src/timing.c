@@ -13,7 +13,7 @@ enum {
 
 enum ending { RETURNED, REPLACED, INFERRED };
 
-COLD ALIGNS_STACK static u64 system_clock(void) {
+COLD ALIGNS_STACK u64 peak_system_clock(void) {
   enum { MONOTONIC = 1 };
   struct timespec time = {0, 0};
   if (peak_state.system_clock == 1)
@@ -22,8 +22,6 @@ COLD ALIGNS_STACK static u64 system_clock(void) {
     ((int (*)(int, struct timespec *))peak_state.system_clock)(MONOTONIC, &time);
   return (u64)(time.seconds * 1000000000 + time.nanoseconds);
 }
-
-HOT u64 read_clock(void) { return UNLIKELY(peak_state.system_clock) ? system_clock() : cycle_counter(); }
 
 HOT void lock(struct thread *thread, u64 stack) {
   thread->busy = stack;

@@ -1,0 +1,90 @@
+package instrument
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
+)
+
+// A Watcher is told what happens in one space, as one of the types below.
+type Watcher func(notice any)
+
+// A Module is a library as loaded. Bias turns its addresses into the process's.
+type Module struct {
+	*catalog.Library
+	Bias uint64
+}
+
+// The notices.
+type (
+	// Connected comes first, while the space is paused. A forked child then has its parent's Modules.
+	Connected struct{}
+	// Loaded comes before the module's breakpoints go in, and maybe before it is relocated.
+	Loaded   struct{ Module }
+	Unloaded struct{ Module }
+	// ThreadStarted comes before the thread runs on, also for those that were there at first.
+	ThreadStarted struct{ TID int }
+	ThreadEnded   struct{ TID int }
+	// Emitted holds a thread's events.
+	Emitted struct {
+		TID int
+		*stub.Events
+	}
+	// Asked means that a thread waits until the watchers have returned. All events up to then have been Emitted.
+	Asked struct {
+		Source          stub.Source
+		Subject, Result uint64
+	}
+	// Tick comes now and then, after all events have been Emitted, and before each profile.
+	Tick struct{}
+	// Ending comes last, after a Tick. The process may be dead, or paused to be let go.
+	Ending struct{}
+)
+
+// Watch adds a watcher, before the space is instrumented.
+func (s *Space) Watch(w Watcher) { s.watchers = append(s.watchers, w) }
+
+// Notify tells the watchers.
+func (s *Space) Notify(notice any) {
+	for _, w := range s.watchers {
+		w(notice)
+	}
+}
+
+// TakeEvents has all threads' events Emitted.
+func (s *Space) TakeEvents() {
+	if len(s.watchers) == 0 || !s.measures {
+		return
+	}
+	var tids map[uint64]int
+	s.stub.TakeEvents(func(e *stub.Events) {
+		if tids == nil {
+			tids = s.tids()
+		}
+		s.Notify(Emitted{cmp.Or(tids[e.Pointer], s.pid), e})
+	})
+}
+
+// PID returns the process's id.
+func (s *Space) PID() int { return s.pid }
+
+// Stub returns the stub, from Connected on.
+func (s *Space) Stub() *stub.Stub { return s.stub }
+
+// Memory returns the process's memory.
+func (s *Space) Memory() procfs.Memory { return s.memory }
+
+// Modules returns what is loaded, by address.
+func (s *Space) Modules() []Module {
+	var modules []Module
+	for _, m := range slices.SortedFunc(maps.Values(s.modules), func(a, b *module) int { return cmp.Compare(a.key.base, b.key.base) }) {
+		modules = append(modules, m.public())
+	}
+	return modules
+}
+
+func (m *module) public() Module { return Module{m.library, m.bias} }
