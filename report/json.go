@@ -23,6 +23,7 @@ type jsonReport struct {
 	Notes        []string       `json:"notes"`
 	Cost         Cost           `json:"cost"`
 	Parts        []Part         `json:"parts"`
+	Samples      *jsonSamples   `json:"samples,omitempty"`
 }
 
 type jsonFunction struct {
@@ -74,6 +75,7 @@ func WriteJSON(w io.Writer, p *Profile) error {
 	for i := range p.Functions {
 		r.Functions[i] = newJSONFunction(&p.Functions[i], p)
 	}
+	r.Samples = newJSONSamples(p.Samples)
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false) // C++ names are full of < and &
 	encoder.SetIndent("", "  ")

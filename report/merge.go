@@ -26,6 +26,7 @@ type merger struct {
 	byKey     map[functionKey]*functionSum
 	skipped   map[Skip]bool
 	noted     map[string]bool
+	samples   samplesSum
 }
 
 type functionKey struct{ name, module string }
@@ -45,6 +46,7 @@ func (m *merger) add(p *Profile) {
 	sum.Skipped = appendNew(sum.Skipped, p.Skipped, m.skipped)
 	sum.Notes = appendNew(sum.Notes, p.Notes, m.noted)
 	sum.Cost.add(p.Cost)
+	m.samples.add(p.Samples)
 	for i := range p.Functions {
 		f := &p.Functions[i]
 		key := functionKey{f.Name, f.Module}
@@ -61,6 +63,7 @@ func (m *merger) result() *Profile {
 	for _, f := range m.functions {
 		sum.Functions = append(sum.Functions, f.result())
 	}
+	sum.Samples = m.samples.sum
 	sum.MissingRanks = missingRanks(sum.Parts)
 	sum.Complete = len(sum.Parts) > 0 && len(sum.MissingRanks) == 0 && checkpoints(sum.Parts) == 0
 	sum.Ending = commonEnding(sum.Parts)

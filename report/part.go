@@ -108,6 +108,9 @@ func (p *Profile) check() error {
 			return errors.New("its elapsed time is out of range")
 		}
 	}
+	if !p.Samples.valid() {
+		return errors.New("its samples do not fit together")
+	}
 	c := &p.Cost
 	if !inRange(&p.Elapsed, &c.Budget, &c.TimedCall, &c.CountedCall, &c.Calls, &c.Paused, &c.Share) {
 		return errors.New("its elapsed time or cost is out of range")

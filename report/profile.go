@@ -26,6 +26,8 @@ type Profile struct {
 	Notes     []string   `json:"notes,omitempty"` // what a reader must know to trust the figures
 	Cost      Cost       `json:"cost"`
 
+	Samples *Samples `json:"samples,omitempty"`
+
 	// Parts and MissingRanks are set by Merge, and empty in one supervisor's profile.
 	Parts        []Part `json:"parts,omitempty"`
 	MissingRanks []int  `json:"missing_ranks,omitempty"`

@@ -1,0 +1,96 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A SampledFunction is a routine that was really called, with the code that
+// was inlined into it. The functions' Self add up to the samples' Sum.
+type SampledFunction struct {
+	Routine
+	Self  Weight // in its own code
+	Total Weight // with what it called; recursion counts once
+	// Lines divide Self, the largest first.
+	Lines []SampledLine
+}
+
+// A SampledLine is a line of source code within a SampledFunction.
+type SampledLine struct {
+	Inlined string // the inlined function that it is in, if any
+	File    string
+	Line    int // 0 if unknown
+	Self    Weight
+}
+
+// Functions adds the samples up by function, over all threads, and sorts them
+// by Self and then Total, the largest first.
+func (s *Samples) Functions() []SampledFunction {
+	self := make([]Weight, len(s.Frames))
+	for i := range s.Hits {
+		self[s.Hits[i].Frame].Add(s.Hits[i].Weight)
+	}
+	type lineKey struct{ function, inlined, file, line int }
+	lines := map[lineKey]int{}
+	functions := make([]SampledFunction, len(s.Routines))
+	lastSeenFrom := make([]int, len(s.Routines))
+	for leaf, weight := range self {
+		if weight == (Weight{}) {
+			continue
+		}
+		for at := leaf; at != NoCaller; at = s.Frames[at].Caller {
+			if f := s.Frames[at]; !f.Inlined && lastSeenFrom[f.Routine] != leaf+1 {
+				lastSeenFrom[f.Routine] = leaf + 1
+				functions[f.Routine].Total.Add(weight)
+			}
+		}
+		frame := s.Frames[leaf]
+		key := lineKey{s.Frames[s.called(leaf)].Routine, -1, frame.File, frame.Line}
+		line := SampledLine{File: s.Files[frame.File], Line: frame.Line}
+		if frame.Inlined {
+			key.inlined, line.Inlined = frame.Routine, s.Routines[frame.Routine].Name
+		}
+		function := &functions[key.function]
+		if _, known := lines[key]; !known {
+			lines[key] = len(function.Lines)
+			function.Lines = append(function.Lines, line)
+		}
+		function.Lines[lines[key]].Self.Add(weight)
+		function.Self.Add(weight)
+	}
+	for i := range functions {
+		functions[i].Routine = s.Routines[i]
+		slices.SortStableFunc(functions[i].Lines, func(a, b SampledLine) int { return cmp.Compare(b.Self.Seconds, a.Self.Seconds) })
+	}
+	functions = slices.DeleteFunc(functions, func(f SampledFunction) bool { return f.Total == Weight{} })
+	slices.SortStableFunc(functions, func(a, b SampledFunction) int {
+		return cmp.Or(cmp.Compare(b.Self.Seconds, a.Self.Seconds), cmp.Compare(b.Total.Seconds, a.Total.Seconds), cmp.Compare(a.Name, b.Name))
+	})
+	return functions
+}
+
+// called returns the frame of the function into which a frame was inlined, or the frame itself.
+func (s *Samples) called(frame int) int {
+	for s.Frames[frame].Inlined {
+		frame = s.Frames[frame].Caller
+	}
+	return frame
+}
+
+// cutOff returns the weight of the stacks that do not reach their root.
+func (s *Samples) cutOff() (sum Weight) {
+	cut := make([]bool, len(s.Frames))
+	for i, f := range s.Frames {
+		if f.Caller == NoCaller {
+			cut[i] = s.Routines[f.Routine] == Routine{Name: CutOff}
+		} else {
+			cut[i] = cut[f.Caller]
+		}
+	}
+	for i := range s.Hits {
+		if cut[s.Hits[i].Frame] {
+			sum.Add(s.Hits[i].Weight)
+		}
+	}
+	return sum
+}

@@ -1,0 +1,70 @@
+package report
+
+type jsonSamples struct {
+	Method    string                `json:"method"`
+	Period    float64               `json:"period_s"`
+	Count     uint64                `json:"count"`
+	Total     float64               `json:"total_s"`
+	CutOff    uint64                `json:"cut_off"`
+	Lost      uint64                `json:"lost"`
+	Functions []jsonSampledFunction `json:"functions"`
+	Threads   []jsonSampledThread   `json:"threads"`
+}
+
+type jsonSampledFunction struct {
+	Name   string  `json:"name"`
+	Module string  `json:"module"`
+	Self   float64 `json:"self_s"`
+	Total  float64 `json:"total_s"`
+	Count  uint64  `json:"self_samples"`
+	*jsonCounters
+	Lines []jsonSampledLine `json:"lines,omitempty"`
+}
+
+type jsonCounters struct {
+	Cycles       uint64 `json:"cycles"`
+	Instructions uint64 `json:"instructions"`
+	CacheMisses  uint64 `json:"cache_misses"`
+}
+
+type jsonSampledLine struct {
+	Inlined string  `json:"inlined,omitempty"`
+	File    string  `json:"file"`
+	Line    int     `json:"line"`
+	Self    float64 `json:"self_s"`
+}
+
+type jsonSampledThread struct {
+	SampledThread
+	Total float64 `json:"total_s"`
+}
+
+func newJSONSamples(s *Samples) *jsonSamples {
+	if s == nil {
+		return nil
+	}
+	sum := s.Sum()
+	j := &jsonSamples{
+		Method: s.Method, Period: s.Period, Count: sum.Count, Total: sum.Seconds, CutOff: s.cutOff().Count, Lost: s.Lost,
+		Functions: []jsonSampledFunction{}, Threads: make([]jsonSampledThread, len(s.Threads)),
+	}
+	for _, f := range s.Functions() {
+		function := jsonSampledFunction{Name: f.Name, Module: f.Module, Self: f.Self.Seconds, Total: f.Total.Seconds, Count: f.Self.Count}
+		if s.Counters {
+			function.jsonCounters = &jsonCounters{f.Self.Cycles, f.Self.Instructions, f.Self.CacheMisses}
+		}
+		for _, line := range f.Lines {
+			if line.Line != 0 || line.Inlined != "" {
+				function.Lines = append(function.Lines, jsonSampledLine{line.Inlined, line.File, line.Line, line.Self.Seconds})
+			}
+		}
+		j.Functions = append(j.Functions, function)
+	}
+	for i, thread := range s.Threads {
+		j.Threads[i].SampledThread = thread
+	}
+	for i := range s.Hits {
+		j.Threads[s.Hits[i].Thread].Total += s.Hits[i].Seconds
+	}
+	return j
+}
