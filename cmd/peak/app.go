@@ -17,7 +17,7 @@ func runApp(args []string) error {
 		HelpName:       "peak",
 		Usage:          "time named functions in unmodified programs",
 		Version:        version(),
-		Commands:       []*cli.Command{runCommand(), attachCommand(), listCommand(), reportCommand()},
+		Commands:       []*cli.Command{runCommand(), attachCommand(), listCommand(), reportCommand(), exportCommand()},
 		Action:         noCommand,
 		OnUsageError:   usageError,
 		ExitErrHandler: func(*cli.Context, error) {}, // main decides the status

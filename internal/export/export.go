@@ -1,0 +1,71 @@
+// Package export writes a run in the formats of other tools.
+package export
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/peak-profiler/peak/internal/atomicfile"
+)
+
+// A Request says what to export, and where to.
+type Request struct {
+	Run    string // the run folder
+	Output string // "-" for stdout, where the format is one file
+	Warnf  func(format string, args ...any)
+}
+
+type format struct {
+	name  string
+	write func(Request) error
+}
+
+func formats() []format {
+	return []format{
+		{"pprof", fromSamples(writePprof)},
+		{"folded", fromSamples(writeFolded)},
+	}
+}
+
+// Formats lists the names of the formats, for people.
+func Formats() string {
+	var names []string
+	for _, f := range formats() {
+		names = append(names, f.name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Write exports in the format of that name.
+func Write(name string, r Request) error {
+	for _, f := range formats() {
+		if f.name == name {
+			return f.write(r)
+		}
+	}
+	return fmt.Errorf("--to %s: want one of %s", name, Formats())
+}
+
+// writeFile leaves a regular file whole or as it was. Pipes and devices are written in place.
+func (r Request) writeFile(fill func(io.Writer) error) error {
+	if r.Output == "-" {
+		return fill(os.Stdout)
+	}
+	var err error
+	if info, statErr := os.Lstat(r.Output); statErr != nil || info.Mode().IsRegular() {
+		err = atomicfile.Write(r.Output, atomicfile.Options{Replace: true}, fill)
+	} else {
+		var f *os.File
+		if f, err = os.Create(r.Output); err == nil {
+			err = errors.Join(fill(f), f.Close())
+		}
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot write %s: %w", r.Output, failure.Err)
+	}
+	return err
+}
