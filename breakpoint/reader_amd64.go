@@ -17,9 +17,10 @@ func (rd *reader) read(r Range) []byte {
 	}
 	r.End = min(r.End, r.Start+uint64(len(rd.buffer)))
 	if !rd.held.covers(r) {
-		n, _ := rd.module.ReadAt(rd.buffer[:r.size()], int64(r.Start)) // the count says it all
-		r.End = r.Start + uint64(max(n, 0))
-		rd.held = r
+		const ahead = 4 << 10                                                      // costs less than a second system call
+		n, _ := rd.module.ReadAt(rd.buffer[:max(r.size(), ahead)], int64(r.Start)) // the count says it all
+		rd.held = Range{r.Start, r.Start + uint64(max(n, 0))}
+		r.End = min(r.End, rd.held.End)
 	}
 	return rd.buffer[r.Start-rd.held.Start : r.End-rd.held.Start]
 }

@@ -2,7 +2,6 @@ package breakpoint
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math/bits"
 	"slices"
 )
@@ -131,28 +130,17 @@ func (s *scanner) scanBlocks(code []byte, addr uint64) int {
 	at := 0
 	for ; at+blockSize+longestPattern <= len(code); at += blockSize {
 		for hits := patternStarts((*[blockSize + 1]byte)(code[at:])); hits != 0; hits &= hits - 1 {
-			bit := bits.TrailingZeros64(hits)
-			i := at + bit%8*8 + bit/8
+			i := at + bits.TrailingZeros64(hits)
 			s.examine(code[i:i+longestPattern], addr+uint64(i))
 		}
 	}
 	return at
 }
 
-// patternStarts marks, among a few others, the positions in a block that hold
-// e8, e9, 0f 8x or ff /4. Bit 8b+w stands for byte b of word w.
-func patternStarts(block *[blockSize + 1]byte) (hits uint64) {
-	const each = 0x0101010101010101
-	for at := 0; at <= blockSize-8; at += 8 {
-		first, second := binary.LittleEndian.Uint64(block[at:at+8]), binary.LittleEndian.Uint64(block[at+1:at+9])
-		// Each of these has a zero byte where its pattern starts.
-		direct := first&(0xfe*each) ^ 0xe8*each
-		conditional := (first ^ 0x0f*each) | (second&(0xf0*each) ^ 0x80*each)
-		indirect := ^first | (second&(0x38*each) ^ 0x20*each)
-		hits = hits>>1 | ((direct-each)&^direct|(conditional-each)&^conditional|(indirect-each)&^indirect)&(0x80*each)
-	}
-	return hits
-}
+// patternStarts marks the positions in a block that hold e8, e9, 0f 8x or ff /4.
+//
+//go:noescape
+func patternStarts(block *[blockSize + 1]byte) uint64
 
 func (s *scanner) examine(code []byte, addr uint64) {
 	var to uint64

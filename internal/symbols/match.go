@@ -109,22 +109,26 @@ func markBaseVariants(matches []Match) {
 // addColdParts goes by name, so static functions of one name get each other's parts too.
 func (f *File) addColdParts(matches []Match) {
 	const maxParts = 256
-	owners := map[string][]*Match{}
-	for i := range matches {
-		for _, name := range matches[i].AllNames {
-			owners[name] = append(owners[name], &matches[i])
+	owners := make(map[string]bool, len(matches))
+	for _, match := range matches {
+		for _, name := range match.AllNames {
+			owners[name] = true
 		}
 	}
+	parts := map[string][]Range{}
 	_ = f.scanFunctions(func(e entry, name naming.Name) { // the first scan has reported damage
-		owner, cold := name.ColdOwner()
-		if !cold {
-			return
+		if owner, cold := name.ColdOwner(); cold && owners[owner] {
+			parts[strings.Clone(owner)] = append(parts[owner], Range{e.addr, e.addr + e.size()})
 		}
-		part := Range{e.addr, e.addr + e.size()}
-		for _, match := range owners[owner] {
-			if len(match.Parts) < maxParts && !slices.Contains(match.Parts, part) {
-				match.Parts = append(match.Parts, part)
+	}, ".cold")
+	for i := range matches {
+		match := &matches[i]
+		for _, name := range match.AllNames {
+			for _, part := range parts[name] {
+				if len(match.Parts) < maxParts && !slices.Contains(match.Parts, part) {
+					match.Parts = append(match.Parts, part)
+				}
 			}
 		}
-	})
+	}
 }

@@ -77,10 +77,12 @@ func (m *Matcher) Match(f *File) ([]Match, error) {
 	}
 	var hits []hit
 	var found []int
-	hasColdParts := false
+	var words []string
+	if len(m.groups) == 0 {
+		words = m.set.Words()
+	}
 	err := f.scanFunctions(func(e entry, name naming.Name) {
 		if _, cold := name.ColdOwner(); cold {
-			hasColdParts = true
 			return
 		}
 		found = slices.DeleteFunc(m.set.Match(name, found), func(i int) bool {
@@ -98,19 +100,20 @@ func (m *Matcher) Match(f *File) ([]Match, error) {
 		if len(found) > 0 {
 			hits = append(hits, hit{e, strings.Clone(name.Raw), int32(found[0]), name.IsClone(), explicit})
 		}
-	})
+	}, words...)
 	matches := m.merge(f, hits)
-	if hasColdParts && len(matches) > 0 {
+	if len(matches) > 0 {
 		f.addColdParts(matches)
 	}
 	return matches, err
 }
 
 // scanFunctions visits the functions of every table. The name is valid only during the visit.
-func (f *File) scanFunctions(visit func(entry, naming.Name)) (err error) {
+// Given words, it may pass over names that hold none of them.
+func (f *File) scanFunctions(visit func(entry, naming.Name), words ...string) (err error) {
 	f.goCode() // it scans too
 	for _, t := range f.allTables() {
-		err = cmp.Or(err, t.scan(func(e entry, raw string) { visit(e, f.parseName(e.addr, raw)) }))
+		err = cmp.Or(err, t.scan(func(e entry, raw string) { visit(e, f.parseName(e.addr, raw)) }, words...))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.Path, err)

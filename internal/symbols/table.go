@@ -84,7 +84,8 @@ func (t *table) load(keep func(record []byte) (entry, bool)) *table {
 }
 
 // scan visits every entry with its name, less any version. The name is valid only during the visit.
-func (t *table) scan(visit func(e entry, name string)) error {
+// Given words, it may pass over names that hold none of them.
+func (t *table) scan(visit func(e entry, name string), words ...string) error {
 	if t.err != nil || len(t.entries) == 0 {
 		return t.err
 	}
@@ -101,8 +102,9 @@ func (t *table) scan(visit func(e entry, name string)) error {
 				return err
 			}
 		}
+		sieve := newSieve(window, words)
 		for _, e := range t.entries {
-			if offset := uint64(e.name) - start; offset < step {
+			if offset := uint64(e.name) - start; offset < step && sieve.passes(offset) {
 				if name := unversioned(stringAt(window, offset)); len(name) > 0 {
 					visit(e, borrow(name))
 				}
@@ -133,7 +135,7 @@ func (t *table) name(e entry) string {
 // split returns the entries at or below addr and those above, by address.
 func (t *table) split(addr uint64) (upTo, above []entry) {
 	if !t.sorted {
-		slices.SortFunc(t.entries, func(a, b entry) int { return cmp.Compare(a.addr, b.addr) })
+		sortByAddress(t.entries)
 		t.sorted = true
 	}
 	i := sort.Search(len(t.entries), func(i int) bool { return t.entries[i].addr > addr })

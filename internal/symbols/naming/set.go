@@ -1,6 +1,9 @@
 package naming
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // A Set matches a symbol against many patterns at the cost of a few map look-ups,
 // and demangles it only if it holds an identifier that a pattern needs.
@@ -53,6 +56,16 @@ func NewSet(patterns []*Pattern) *Set {
 		}
 	}
 	return s
+}
+
+// Words returns strings of which every symbol that matches holds one; nil if there are no such.
+func (s *Set) Words() []string {
+	if len(s.globs)+len(s.anyMangled) > 0 {
+		return nil
+	}
+	words := slices.AppendSeq(slices.Collect(maps.Keys(s.byName.keys)), maps.Keys(s.byIdentifier.keys))
+	slices.Sort(words)
+	return slices.Compact(words)
 }
 
 // Match returns the positions of the patterns that name n, in order, reusing buffer.
