@@ -33,19 +33,28 @@ func near(a, b uint64) bool { return max(a, b)-min(a, b) < reach }
 
 // allocate finds room for a module's trampolines. The space must be paused.
 func (s *Space) allocate(m *module, size uint64) (uint64, error) {
-	i := slices.IndexFunc(s.arenas, func(a arena) bool { return a.Size-a.used >= size && near(a.Address, m.key.base) })
-	if i < 0 {
-		const least = 64 << 10
-		page := uint64(os.Getpagesize())
-		a, err := s.mapArena(m.key.base, max((size+page-1)/page*page, least))
-		if err != nil {
-			return 0, err
-		}
-		i, s.arenas = len(s.arenas), append(s.arenas, arena{Arena: a})
+	i, err := s.arenaFor(m, size)
+	if err != nil {
+		return 0, err
 	}
 	a := &s.arenas[i]
 	a.used, a.users, m.arenas = a.used+size, a.users+1, append(m.arenas, i)
 	return a.Address + a.used - size, nil
+}
+
+// arenaFor returns the number of an arena with room near a module, mapping one if need be.
+func (s *Space) arenaFor(m *module, size uint64) (int, error) {
+	if i := slices.IndexFunc(s.arenas, func(a arena) bool { return a.Size-a.used >= size && near(a.Address, m.key.base) }); i >= 0 {
+		return i, nil
+	}
+	const least = 64 << 10
+	page := uint64(os.Getpagesize())
+	a, err := s.mapArena(m.key.base, max((size+page-1)/page*page, least))
+	if err != nil {
+		return 0, err
+	}
+	s.arenas = append(s.arenas, arena{Arena: a})
+	return len(s.arenas) - 1, nil
 }
 
 func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {

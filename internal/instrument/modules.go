@@ -90,7 +90,7 @@ func (s *Space) findModules(layout procfs.Maps) []*module {
 		if s.modules[key] != nil {
 			continue
 		}
-		library, err := s.env.Catalog.OpenMapped(s.anyThread(), s.memory, header)
+		library, err := s.openModule(key, header)
 		if err != nil {
 			if !errors.Is(err, symbols.ErrNotELF) && !errors.Is(err, os.ErrNotExist) {
 				s.env.Note("no function of %s is measured: %v", header.Path, err)
@@ -104,6 +104,16 @@ func (s *Space) findModules(layout procfs.Maps) []*module {
 		}
 	}
 	return found
+}
+
+func (s *Space) openModule(key moduleKey, header procfs.Mapping) (*catalog.Library, error) {
+	for _, m := range s.prepared {
+		if m.key == key {
+			s.env.Catalog.Retain(m.library)
+			return m.library, nil
+		}
+	}
+	return s.env.Catalog.OpenMapped(s.anyThread(), s.memory, header)
 }
 
 // Inspect returns what a process has loaded, without touching it.

@@ -35,7 +35,10 @@ func (s *Space) Serve() (err error) {
 		start, paused := time.Now(), s.Paused
 		switch r.Kind {
 		case stub.LibrariesChanged:
-			served := s.whenFree(s.Sync)
+			var served error
+			if !s.loaderIsMidway() {
+				served = s.whenFree(s.Sync)
+			}
 			if s.Loads.Notices++; served == nil {
 				s.Loads.Served++
 			}

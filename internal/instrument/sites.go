@@ -75,7 +75,7 @@ func (s *Space) wanted(work []placement) []placement {
 			}
 		}
 	}
-	seen := map[placement]bool{}
+	seen := make(map[placement]bool, len(work))
 	work = slices.DeleteFunc(work, func(w placement) bool {
 		repeated := seen[w]
 		seen[w] = true
@@ -122,13 +122,15 @@ func (s *Space) targetOf(f *catalog.Function) (int, error) {
 	return i, nil
 }
 
+// trampoline returns that of a point, and the room that it needs with its body.
+func trampoline(p *catalog.Point) (stub.Trampoline, uint64) {
+	const alignment = 64
+	t := stub.Trampoline{Measure: p.Measure, Hook: p.Hook, Value: p.Word}
+	return t, (t.Size() + uint64(p.Plan.BodySize()) + alignment - 1) / alignment * alignment
+}
+
 // build writes the trampolines of one module.
 func (s *Space) build(m *module, work []placement) ([]*site, error) {
-	const alignment = 64
-	trampoline := func(p *catalog.Point) (stub.Trampoline, uint64) {
-		t := stub.Trampoline{Measure: p.Measure, Hook: p.Hook, Value: p.Word}
-		return t, (t.Size() + uint64(p.Plan.BodySize()) + alignment - 1) / alignment * alignment
-	}
 	var total uint64
 	for _, w := range work {
 		_, size := trampoline(w.point)
@@ -177,7 +179,7 @@ func (s *Space) build(m *module, work []placement) ([]*site, error) {
 }
 
 func (s *Space) record(sites []*site) error {
-	var patches []stub.Patch
+	patches := make([]stub.Patch, 0, len(sites))
 	for _, site := range sites {
 		for _, p := range site.Patches {
 			patches = append(patches, stub.Patch{Address: p.Addr, Before: p.Old, After: p.New, ForUnwinders: forUnwinders(site.point.Hook)})
@@ -199,7 +201,10 @@ func (s *Space) install(sites []*site) error {
 		}
 	}
 	// Should peak die halfway, no timed call must be without the unwinders' hooks.
-	slices.SortStableFunc(sites, func(a, b *site) int { return cmp.Compare(b.point.Hook, a.point.Hook) })
+	slices.SortStableFunc(sites, func(a, b *site) int {
+		return cmp.Or(cmp.Compare(b.point.Hook, a.point.Hook), cmp.Compare(a.Patches[0].Addr/codePage, b.Patches[0].Addr/codePage))
+	})
+	ready := make([]*site, 0, len(sites))
 	for _, site := range sites {
 		var err error
 		if s.started && mayHoldGoroutine(site) {
@@ -212,13 +217,13 @@ func (s *Space) install(sites []*site) error {
 				}
 			}
 		}
-		if err == nil {
-			err = site.Install(s.memory)
-		}
 		if err != nil {
 			s.giveUp(site.point, err)
+		} else {
+			ready = append(ready, site)
 		}
 	}
+	s.patch(ready)
 	return nil
 }
 

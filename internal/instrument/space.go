@@ -41,11 +41,12 @@ type Space struct {
 
 	watchers []Watcher
 
-	modules map[moduleKey]*module
-	targets []Target
-	indices map[*catalog.Function]int
-	arenas  []arena
-	traps   map[uint64]uint64 // to their trampolines
+	modules  map[moduleKey]*module
+	prepared []*module // during Attach: those opened before its pauses
+	targets  []Target
+	indices  map[*catalog.Function]int
+	arenas   []arena
+	traps    map[uint64]uint64 // to their trampolines
 
 	started  bool // the program's code may have run
 	stale    bool // a Sync is owed
@@ -136,13 +137,18 @@ func (s *Space) Attach() error {
 		return err
 	}
 	// The slow part, finding and planning the targets, needs no pause.
-	prepared := s.findModules(layout)
+	s.prepared = s.findModules(layout)
 	defer func() {
-		for _, m := range prepared {
+		for _, m := range s.prepared {
 			s.env.Catalog.Release(m.library)
 		}
+		s.prepared = nil
 	}()
 	if s.stub = stub.Find(s.memory, layout); s.stub == nil {
+		if err := s.preload(s.prepared); err != nil {
+			s.stub = nil
+			return err
+		}
 		return s.retry(func(bool) (bool, error) {
 			if s.measures {
 				return finished(s.Sync())
@@ -177,10 +183,8 @@ func (s *Space) start(takeOver func() error) error {
 		return err
 	}
 	return s.pause(func() error {
-		for th := range s.threads {
-			if th.Stopped() && !th.Native() {
-				return errors.New("it is not a 64-bit program")
-			}
+		if err := s.checkNative(); err != nil {
+			return err
 		}
 		if takeOver != nil {
 			if err := takeOver(); err != nil {

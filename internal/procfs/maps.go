@@ -33,18 +33,18 @@ func ReadMaps(tid int) (Maps, error) {
 }
 
 func parseMaps(text string) Maps {
-	var maps Maps
+	maps := make(Maps, 0, strings.Count(text, "\n"))
 	for line := range strings.Lines(text) {
 		next := func(separator string) (field string) {
 			field, line, _ = strings.Cut(line, separator)
 			return field
 		}
 		var m Mapping
-		m.Start, _ = strconv.ParseUint(next("-"), 16, 64)
-		m.End, _ = strconv.ParseUint(next(" "), 16, 64)
+		m.Start = hexadecimal(next("-"))
+		m.End = hexadecimal(next(" "))
 		rights := next(" ")
 		m.Exec, m.Shared = strings.Contains(rights, "x"), strings.Contains(rights, "s")
-		m.Offset, _ = strconv.ParseUint(next(" "), 16, 64)
+		m.Offset = hexadecimal(next(" "))
 		m.File.Device = next(" ")
 		m.File.Inode, _ = strconv.ParseUint(next(" "), 10, 64)
 		m.Path, m.Deleted = strings.CutSuffix(strings.TrimLeft(next("\n"), " "), " (deleted)")
@@ -57,6 +57,14 @@ func parseMaps(text string) Maps {
 		}
 	}
 	return maps
+}
+
+// hexadecimal trusts the kernel's digits, which makes it several times as quick as strconv.
+func hexadecimal(digits string) (n uint64) {
+	for i := range len(digits) {
+		n = n<<4 | uint64(digits[i]&15+digits[i]>>6*9)
+	}
+	return n
 }
 
 // At returns the mapping that holds an address.

@@ -62,12 +62,22 @@ const (
 
 // Load maps the stub into a process. It measures nothing until Connect.
 func Load(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
+	s, err := Map(memory, call, o)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.WriteThunks()
+}
+
+// Map is the part of Load that needs a stopped thread. WriteThunks must follow, before Connect.
+func Map(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
 	base, err := call(unix.SYS_MMAP, 0, atEnd, readWrite, private, noFile, 0)
 	if err != nil {
 		return nil, fmt.Errorf("mapping memory: %w", err)
 	}
 	s := &Stub{memory: memory, base: base, capacity: uint64(o.Targets), maxFrames: uint64(o.Depth)}
-	image := fullImage()
+	image := []byte(builtImage)
+	copy(image, sourceHash)
 	copy(image[atScratch:], o.Scratch)
 	if _, err := call(unix.SYS_MPROTECT, base, atData, readExec); err != nil {
 		return nil, fmt.Errorf("mapping code: %w", err)
@@ -83,16 +93,23 @@ func Load(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
 	if err := procfs.WriteWords(memory, base+atOriginals, 1); err != nil { // reserved
 		return nil, err
 	}
-	return s, write(s, base+atState, &state{BootPointer: [8]uint64{s.BootPointer()}, Capacity: s.capacity, MaxFrames: s.maxFrames})
+	if err := write(s, base+atState, &state{BootPointer: [8]uint64{s.BootPointer()}, Capacity: s.capacity, MaxFrames: s.maxFrames}); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
-// fullImage repeats the first thunk, and signs the image.
-func fullImage() []byte {
-	image := make([]byte, atCodeEnd)
-	copy(image, builtImage)
-	copy(image, sourceHash)
-	repeatThunk(image[atThunks:])
-	return image
+// WriteThunks repeats the first thunk. The process may be running.
+func (s *Stub) WriteThunks() error {
+	const batch = 1024 // a buffer for all would cost more in page faults than the writing does
+	thunks := make([]byte, batch*thunkSize)
+	for first := uint64(0); first < 1<<thunkBits; first += batch {
+		repeatThunk(thunks, first)
+		if _, err := s.memory.WriteAt(thunks, int64(s.base+atThunks+first*thunkSize)); err != nil {
+			return fmt.Errorf("writing code: %w", err)
+		}
+	}
+	return nil
 }
 
 // Find returns the stub that an earlier supervisor left in a process, or nil.

@@ -104,12 +104,13 @@ func (s *Stub) Code(t Trampoline, address uint64) []byte {
 	return code
 }
 
-// repeatThunk fills thunks with copies of the first.
-func repeatThunk(thunks []byte) {
+// repeatThunk fills thunks with those from number first on.
+func repeatThunk(thunks []byte, first uint64) {
 	const original, jump = atThunkOriginal - atThunks, atThunkJump - atThunks
-	for i := uint64(1); i < 1<<thunkBits; i++ {
-		thunk := thunks[i*thunkSize:][:thunkSize]
-		*(*[thunkSize]byte)(thunk) = [thunkSize]byte(thunks)
+	model := [thunkSize]byte([]byte(builtImage[atThunks:]))
+	for i := first; len(thunks) > 0; i, thunks = i+1, thunks[thunkSize:] {
+		thunk := thunks[:thunkSize]
+		*(*[thunkSize]byte)(thunk) = model
 		put32(thunk, original, atOriginals+8*i-(atThunkOriginal+i*thunkSize))
 		put32(thunk, jump, atReturn-(atThunkJump+i*thunkSize))
 	}

@@ -25,11 +25,14 @@ func (f *File) readDynamic(where Range) error {
 	}
 	values := map[elf.DynTag]uint64{}
 	var needed []uint64
+	end := where.Start + uint64(len(data))
 	for ; len(data) >= dynamicEntrySize && le.Uint64(data) != uint64(elf.DT_NULL); data = data[dynamicEntrySize:] {
 		tag, value := elf.DynTag(le.Uint64(data)), le.Uint64(data[8:])
 		values[tag] = value
 		if tag == elf.DT_NEEDED {
 			needed = append(needed, value)
+		} else if tag == elf.DT_DEBUG {
+			f.DebugSlot = end - uint64(len(data)) + 8
 		}
 	}
 	address := func(tag elf.DynTag) uint64 { return f.unrelocated(values[tag]) }

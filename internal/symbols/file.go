@@ -45,6 +45,7 @@ type File struct {
 	Needed          []string
 	RunPath         []string // DT_RUNPATH, else DT_RPATH; $ORIGIN is not expanded
 	TextRelocations bool
+	DebugSlot       uint64 // where the loader puts the address of its r_debug; 0 if nowhere
 
 	object    // the file, or the process's memory
 	inMemory  bool
