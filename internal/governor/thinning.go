@@ -31,9 +31,18 @@ func (d *decision) pace() {
 	if reattached || d.o.DetachCount > 0 && share > 0 {
 		d.Sleep = 0
 	} else if d.o.Cost > 0 && d.b.Cost < d.o.Cost.Seconds() {
-		d.Sleep = min(d.Sleep, (d.o.Cost.Seconds()-d.b.Cost)/4)
+		d.Sleep = min(d.Sleep, (d.o.Cost.Seconds()-d.b.Cost)/4/d.threads())
 	}
 	d.Sleep = min(max(d.Sleep, d.o.MinSleep.Seconds()), d.o.MaxSleep.Seconds())
+}
+
+// threads is over how many the last beat's cost was spread. The limit on the
+// cost is for all of them together, where shares are for one.
+func (d *decision) threads() float64 {
+	if d.share == 0 {
+		return 1
+	}
+	return max((d.b.Cost-d.cost)/d.dt/d.share, 1)
 }
 
 // allowance is the share of the next beat that timing may take.
@@ -51,7 +60,7 @@ func (d *decision) allowance(budget, counting, spent float64) float64 {
 func (d *decision) thin() {
 	left := d.allowance(d.o.GlobalRatio, d.allCounting(), d.owed())
 	if limit := d.o.Cost.Seconds(); limit > 0 && d.o.DetachCount == 0 {
-		left = min(left, max(limit/2-d.b.Cost, limit/1000)/max(d.Sleep, 0.25))
+		left = min(left, max(limit/2-d.b.Cost, limit/1000)/max(d.Sleep, 0.25)/d.threads())
 	}
 	var need, nesting, active float64
 	for i, u := range d.b.Targets {

@@ -71,12 +71,16 @@ func (s *supervisor) targetProfile() *report.Profile {
 	return profile
 }
 
-// scheduleCheckpoint keeps what a kill can lose under a second or a tenth of the
+// checkpointInterval keeps what a kill can lose under a second or a tenth of the
 // run, and under ten minutes, with time to spare for the writing.
+func checkpointInterval(elapsed time.Duration) time.Duration {
+	return min(max(elapsed/10, time.Second), 10*time.Minute) * 4 / 5
+}
+
 func (s *supervisor) scheduleCheckpoint() {
 	interval := s.config.Checkpoint
 	if interval == 0 {
-		interval = min(max(time.Since(s.started)/10, time.Second), 10*time.Minute) * 4 / 5
+		interval = checkpointInterval(time.Since(s.started))
 	}
 	s.checkpoint = time.Now().Add(interval)
 }

@@ -1,0 +1,92 @@
+package test
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+const (
+	conservative = "PEAK_UNSAFE_GUM_PROLOGUE_POLICY=conservative"
+	allowUnsafe  = "PEAK_ALLOW_UNSAFE_GUM_PROLOGUE=1"
+)
+
+func TestTheConservativeProloguePolicy(t *testing.T) {
+	each(t, []string{conservative, conservative + " " + allowUnsafe}, func(t *testing.T, env string) {
+		run := h.Compare(t, h.Cmd(gcc(t, "entries.c", h.Testdata("entries.S"))).With(strings.Fields(env)...))
+		run.Report.ExpectCounts(t, run.Calls())
+		for name, kind := range map[string]string{
+			"rip_load": "jump", "with_endbr": "jump",
+			"short_branch": "trap", "call_first": "trap", "branch_into_patch": "trap", "entered_sideways": "trap", "loop_to_start": "trap",
+		} {
+			if got := run.Report.Row(t, name).Breakpoint; got != kind {
+				t.Errorf("%s takes a %s, want a %s", name, got, kind)
+			}
+		}
+	})
+}
+
+func TestAllowingUnsafePrologues(t *testing.T) {
+	t.Parallel()
+	for env, kind := range map[string]string{"": "trap", allowUnsafe: "jump"} {
+		report := h.Compare(t, h.Cmd(gcc(t, "undecodable.S")).With(strings.Fields(env)...), "-t", "murky").Report
+		if f := report.Row(t, "murky"); f.Breakpoint != kind || f.Count != 1 {
+			t.Errorf("with %q, want one call through a %s\n%v", env, kind, report)
+		}
+	}
+}
+
+// An unstoppable is a sample whose target peak wants to detach, but cannot yet.
+type unstoppable struct{ governed }
+
+func startUnstoppable(t *testing.T, env ...string) unstoppable {
+	t.Helper()
+	g := governed{folder: h.Folder(t), trace: filepath.Join(h.Dir(t), "detach.csv")}
+	c := h.Cmd(gcc(t, "unstoppable.c")).With(env...).With("PEAK_DETACH_COUNT=100", "PEAK_DETACH_TRACE_PATH="+g.trace)
+	g.sample = startSample(t, c.Under(t, "-o", g.folder, "-t", "work"))
+	return unstoppable{g}
+}
+
+// attempts counts the detaches in the trace that had some result.
+func (u unstoppable) attempts(result string) int {
+	trace, _ := os.ReadFile(u.trace) // there is none at first
+	return strings.Count(string(trace), ",work,detach,"+result+",")
+}
+
+func (u unstoppable) awaitAttempts(t *testing.T, result string, count int) {
+	t.Helper()
+	h.Eventually(t, "the trace says "+result, func() bool { return u.attempts(result) >= count })
+}
+
+func TestRetriesOfADetachAreLimited(t *testing.T) {
+	failures := map[string]int{"PEAK_CONTROLLER_MAX_RETRY_COUNT=2": 2, "PEAK_CONTROLLER_MAX_PENDING_AGE_MS=1": 0}
+	each(t, slices.Sorted(maps.Keys(failures)), func(t *testing.T, limit string) {
+		u := startUnstoppable(t, limit)
+		u.awaitAttempts(t, "retry-abandoned", 1)
+		u.Send("\n")
+		want := u.finish(t).Calls()
+		if failed, done := u.attempts("prepare-failed"), u.attempts("success"); failed != failures[limit] || done != 0 {
+			t.Errorf("want %d failures before the last, and no success\n%s", failures[limit], h.ReadFile(t, u.trace))
+		}
+		report := h.ReadReport(t, u.folder)
+		report.ExpectCounts(t, want)
+		expectNoteAbout(t, report, "could not be stopped")
+	})
+}
+
+func TestADetachIsRetriedUntilItWorks(t *testing.T) {
+	t.Parallel()
+	u := startUnstoppable(t, "PEAK_CONTROLLER_MAX_RETRY_COUNT=0", "PEAK_CONTROLLER_MAX_PENDING_AGE_MS=0")
+	u.awaitAttempts(t, "prepare-failed", 2)
+	u.Send("\n")
+	u.awaitAttempts(t, "success", 1)
+	u.finish(t)
+	if report := h.ReadReport(t, u.folder); report.Row(t, "work").CountExact || len(report.Notes) > 0 {
+		t.Errorf("want a lower bound, and no note\n%v", report)
+	}
+}
