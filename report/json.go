@@ -24,6 +24,8 @@ type jsonReport struct {
 	Cost         Cost           `json:"cost"`
 	Parts        []Part         `json:"parts"`
 	Samples      *jsonSamples   `json:"samples,omitempty"`
+
+	CallPaths *jsonCallPaths `json:"call_paths,omitempty"`
 }
 
 type jsonFunction struct {
@@ -76,6 +78,7 @@ func WriteJSON(w io.Writer, p *Profile) error {
 		r.Functions[i] = newJSONFunction(&p.Functions[i], p)
 	}
 	r.Samples = newJSONSamples(p.Samples)
+	r.CallPaths = p.CallPaths.json()
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false) // C++ names are full of < and &
 	encoder.SetIndent("", "  ")

@@ -27,6 +27,7 @@ type merger struct {
 	skipped   map[Skip]bool
 	noted     map[string]bool
 	samples   samplesSum
+	callPaths callPathSum
 }
 
 type functionKey struct{ name, module string }
@@ -45,6 +46,7 @@ func (m *merger) add(p *Profile) {
 	sum.Parts = append(sum.Parts, p.parts()...)
 	sum.Skipped = appendNew(sum.Skipped, p.Skipped, m.skipped)
 	sum.Notes = appendNew(sum.Notes, p.Notes, m.noted)
+	m.callPaths.add(p.CallPaths)
 	sum.Cost.add(p.Cost)
 	m.samples.add(p.Samples)
 	for i := range p.Functions {
@@ -66,6 +68,7 @@ func (m *merger) result() *Profile {
 	sum.Samples = m.samples.sum
 	sum.MissingRanks = missingRanks(sum.Parts)
 	sum.Complete = len(sum.Parts) > 0 && len(sum.MissingRanks) == 0 && checkpoints(sum.Parts) == 0
+	sum.CallPaths = m.callPaths.sum
 	sum.Ending = commonEnding(sum.Parts)
 	return sum
 }

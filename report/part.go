@@ -111,6 +111,9 @@ func (p *Profile) check() error {
 	if !p.Samples.valid() {
 		return errors.New("its samples do not fit together")
 	}
+	if !p.CallPaths.sound() {
+		return errors.New("its call paths do not fit together")
+	}
 	c := &p.Cost
 	if !inRange(&p.Elapsed, &c.Budget, &c.TimedCall, &c.CountedCall, &c.Calls, &c.Paused, &c.Share) {
 		return errors.New("its elapsed time or cost is out of range")

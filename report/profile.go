@@ -28,6 +28,8 @@ type Profile struct {
 
 	Samples *Samples `json:"samples,omitempty"`
 
+	CallPaths *CallPaths `json:"call_paths,omitempty"`
+
 	// Parts and MissingRanks are set by Merge, and empty in one supervisor's profile.
 	Parts        []Part `json:"parts,omitempty"`
 	MissingRanks []int  `json:"missing_ranks,omitempty"`

@@ -33,6 +33,7 @@ func WriteText(w io.Writer, p *Profile, options TextOptions) error {
 	t.heading()
 	shown := t.table()
 	t.legend(shown)
+	t.callPaths()
 	t.caveats()
 	t.cost()
 	_, err := io.WriteString(w, t.out.String())

@@ -13,6 +13,8 @@ type Config struct {
 	Overhead        Overhead
 	Breakpoint      string // "auto", "jump" or "trap"
 
+	CallPaths bool
+
 	ConservativePrologues, AllowUnsafePrologues bool
 
 	// Checkpoint is a fixed interval. With 0 and no CheckpointOff, it adapts.

@@ -52,6 +52,8 @@ func (s *settings) flags() []Flag {
 			measuring, nil, verbatim("path", &s.Output)},
 		{"overhead", "", "R", "the cap on peak's cost: 0.1 (default), 2%, or off to time every call",
 			measuring, []string{"PEAK_OVERHEAD_RATIO", "PEAK_GLOBAL_OVERHEAD_RATIO"}, value{set: s.setOverhead}},
+		{"call-paths", "", "", "also show which targets called which, how often and for how long",
+			measuring, nil, onOff(&s.CallPaths)},
 		{"breakpoint", "", "KIND", "auto (default), jump or trap",
 			all, nil, value{set: s.setBreakpoint}},
 		{"checkpoint", "", "D", "a fixed time between checkpoints, such as 30s, or off (default: it grows with the run)",

@@ -61,7 +61,10 @@ func (s *Space) RemoveThread(th *tracer.Thread, pointer uint64, visit Visitor) {
 		}
 	}
 	s.stub.Retire(pointer, s.env.Clock.Read(len(s.targets)),
-		func(e *stub.Events) { s.Notify(Emitted{th.ID(), e}) }, func(t *stub.Thread) { visit(th.ID(), t.Tallies) })
+		func(e *stub.Events) { s.Notify(Emitted{th.ID(), e}) }, func(t *stub.Thread) {
+			s.Notify(Retiring{t.Tables})
+			visit(th.ID(), t.Tallies)
+		})
 }
 
 // Read passes on the tallies of the threads that have not been removed with theirs.

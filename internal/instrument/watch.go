@@ -29,6 +29,8 @@ type (
 	// ThreadStarted comes before the thread runs on, also for those that were there at first.
 	ThreadStarted struct{ TID int }
 	ThreadEnded   struct{ TID int }
+	// Retiring holds the tables of a thread that has ended, just before they are cleared.
+	Retiring struct{ stub.Tables }
 	// Emitted holds a thread's events.
 	Emitted struct {
 		TID int

@@ -109,6 +109,7 @@ func (s *Stub) resetBlock(b *block) error {
 		Owner: ^uint64(0), // no thread may take it half-written
 		Top:   bottom, Bottom: bottom, Limit: bottom + (s.maxFrames+1)*sizeOf[frame](),
 		Head: b.address, Ring: b.address + s.countersSize() - ringSize, Random: rand.Uint64(),
+		Tables: b.address + s.tablesOffset(),
 	}, frame{ReturnSlot: ^uint64(0), Sink: b.thread + uint64(unsafe.Offsetof(thread{}.Idle))}}
 	return errors.Join(write(s, b.thread, &fresh), procfs.WriteWords(s.memory, b.thread, 0))
 }

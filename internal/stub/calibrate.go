@@ -100,12 +100,15 @@ func (l *local) repeat(function uint64, calls uint64) float64 {
 }
 
 // Calibrate measures the costs in this process, with the code that programs run.
-func Calibrate(clock *Clock, vdso uint64) (Costs, error) {
+func Calibrate(clock *Clock, vdso uint64, paths bool) (Costs, error) {
 	l, err := loadLocally(clock.SystemClock(vdso))
 	if err != nil {
 		return Costs{}, err
 	}
 	defer l.release()
+	if paths {
+		l.RecordPaths()
+	}
 
 	best := func(function, calls uint64) float64 {
 		var times [rounds]float64

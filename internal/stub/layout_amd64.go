@@ -2,62 +2,63 @@
 
 package stub
 
-const sourceHash = "7cdd8d2f4dcaaa0a"
+const sourceHash = "fc8a2d2d6c2c9310"
 
 // Offsets into the image.
 const (
-	atCallCount        = 0x1677
-	atCallEnd          = 0x16ef
-	atCallEntry        = 0x16c0
-	atCallFirstCounter = 0x16e4
-	atCallFirstKey     = 0x16cb
-	atCallLeft         = 0x167e
-	atCallStamp        = 0x1628
-	atCallTemplate     = 0x1600
-	atClaimSlot        = 0x7a0
-	atCodeEnd          = 0x81ec0
-	atData             = 0x82000
+	atCallCount        = 0x1a77
+	atCallEnd          = 0x1aef
+	atCallEntry        = 0x1ac0
+	atCallFirstCounter = 0x1ae4
+	atCallFirstKey     = 0x1acb
+	atCallLeft         = 0x1a7e
+	atCallStamp        = 0x1a28
+	atCallTemplate     = 0x1a00
+	atClaimSlot        = 0x960
+	atCodeEnd          = 0x82370
+	atData             = 0x83000
 	atEmit             = 0x390
-	atEnd              = 0x5e4000
+	atEnd              = 0x5e5000
 	atEnter            = 0x40
-	atFindSlot         = 0x750
+	atEnterPath        = 0x510
+	atFindSlot         = 0x910
 	atHook             = 0x2c3
-	atHookBacktrace    = 0x14b0
-	atHookCaller       = 0xf10
-	atHookCatch        = 0x1580
-	atHookEnd          = 0x172f
-	atHookFindObject   = 0x1260
-	atHookGlibcLongjmp = 0x15a0
-	atHookGlue         = 0x1717
-	atHookListObjects  = 0x12c0
-	atHookLoader       = 0x6a0
-	atHookMuslLongjmp  = 0x15d0
-	atHookResolver     = 0x6c0
-	atHookSigaction    = 0x700
-	atHookTemplate     = 0x1708
-	atHookWords        = 0x171f
+	atHookBacktrace    = 0x1890
+	atHookCaller       = 0x12c0
+	atHookCatch        = 0x1960
+	atHookEnd          = 0x1b2f
+	atHookFindObject   = 0x1640
+	atHookGlibcLongjmp = 0x1980
+	atHookGlue         = 0x1b17
+	atHookListObjects  = 0x16a0
+	atHookLoader       = 0x860
+	atHookMuslLongjmp  = 0x19b0
+	atHookResolver     = 0x880
+	atHookSigaction    = 0x8c0
+	atHookTemplate     = 0x1b08
+	atHookWords        = 0x1b1f
 	atImage            = 0x0
-	atJournal          = 0x82000
-	atLeaveFrames      = 0xe20
-	atLooseEnd         = 0x1708
-	atLooseIncrement   = 0x1707
-	atLooseRoot        = 0x16fa
-	atLooseTemplate    = 0x16ef
-	atOnEntry          = 0x9d0
-	atOnReturn         = 0xcc0
-	atOriginals        = 0x4820a0
-	atRendezvous       = 0x550
+	atJournal          = 0x83000
+	atLeaveFrames      = 0x11d0
+	atLooseEnd         = 0x1b08
+	atLooseIncrement   = 0x1b07
+	atLooseRoot        = 0x1afa
+	atLooseTemplate    = 0x1aef
+	atOnEntry          = 0xbc0
+	atOnReturn         = 0xff0
+	atOriginals        = 0x4830a0
+	atRendezvous       = 0x710
 	atReturn           = 0x1c0
-	atRingBell         = 0x510
-	atRoots            = 0x4c3000
+	atRingBell         = 0x6d0
+	atRoots            = 0x4c4000
 	atScratch          = 0x310
-	atState            = 0x482000
-	atSystemClock      = 0x10b5
-	atThunkJump        = 0x1ecf
-	atThunkOriginal    = 0x1eca
-	atThunkReturn      = 0x1ec4
-	atThunks           = 0x1ec0
-	atUnwindTable      = 0x1730
+	atState            = 0x483000
+	atSystemClock      = 0x1492
+	atThunkJump        = 0x237f
+	atThunkOriginal    = 0x237a
+	atThunkReturn      = 0x2374
+	atThunks           = 0x2370
+	atUnwindTable      = 0x1b30
 )
 
 const (
@@ -87,6 +88,13 @@ const (
 	maxSources     = 8
 )
 
+const (
+	pathNodes     = 16384
+	pathIndexBits = 15
+	maxPathLength = 128
+	noPath        = 65535
+)
+
 type blockHead struct {
 	Owner   uint64
 	Written uint64
@@ -100,6 +108,7 @@ type control struct {
 	Bell       uint32
 	Image      uint64
 	ClockBias  int64
+	CallPaths  uint64
 	Dropped    [8]uint64
 	Requests   [16]request
 	Periods    [65536]uint32
@@ -119,7 +128,8 @@ type counter struct {
 	Max              uint64
 	Timed            uint64
 	Interrupted      uint64
-	Unused           [4]uint64
+	PathExclusive    int64
+	Unused           [3]uint64
 	Samples          uint64
 	SampledWeight    uint64
 	SampledCalls     uint64
@@ -134,9 +144,30 @@ type frame struct {
 	Start      uint64
 	Counter    uint64
 	Sink       uint64
-	Weight     uint64
+	Path       uint32
+	Weight     uint32
 	Exclusive  int64
 	Stamp      uint64
+}
+
+type pathNode struct {
+	Key           uint64
+	Parent        uint16
+	Folded        uint16
+	Full          uint32
+	Calls         uint64
+	Total         uint64
+	OpenSince     uint64
+	Samples       uint64
+	SampledWeight uint64
+	SampledTotal  int64
+}
+
+type pathTable struct {
+	Last    uint64
+	Padding [7]uint64
+	Nodes   [16384]pathNode
+	Index   [32768]uint16
 }
 
 type record struct {
@@ -190,6 +221,10 @@ type state struct {
 	TrapAction  signalAction
 }
 
+type tables struct {
+	Paths pathTable
+}
+
 type target struct {
 	Period        uint64
 	CounterOffset uint64
@@ -210,5 +245,6 @@ type thread struct {
 	Emitting uint64
 	Own      [8][2]uint64
 	Random   uint64
+	Tables   uint64
 	Idle     int64
 }

@@ -20,7 +20,7 @@ type region struct {
 }
 
 func (s *Stub) countersSize() uint64 {
-	return wholePages(sizeOf[blockHead]()+s.capacity*sizeOf[counter]()) + ringSize
+	return wholePages(sizeOf[blockHead]()+s.capacity*sizeOf[counter]()) + tablesSize() + ringSize
 }
 
 func looseOffset() uint64 { return wholePages(sizeOf[control]()) }

@@ -47,6 +47,7 @@ type Stub struct {
 	regions []region // the control page and loose counters, then the chunks of blocks
 	blocks  []*block
 	bell    *bell
+	paths   bool // call paths are kept
 }
 
 var pageSize = uint64(os.Getpagesize())

@@ -93,7 +93,7 @@ func FuzzScribbledCounter(f *testing.F) {
 func BenchmarkCalibrate(b *testing.B) {
 	clock := NewClock(true)
 	for b.Loop() {
-		costs, err := Calibrate(clock, 0)
+		costs, err := Calibrate(clock, 0, false)
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -12,6 +12,7 @@ import (
 type Thread struct {
 	Pointer uint64 // 0 for the calls that could not be told apart by thread
 	Tallies []Tally
+	Tables  Tables
 }
 
 // A Tally is one target's calls on one thread. Times are seconds.
@@ -57,7 +58,7 @@ var (
 func (s *Stub) readBlock(b *block, r Reading) *Thread {
 	var head [1]blockHead
 	_, _ = s.shared.ReadAt(bytesOf(head[:]...), int64(b.offset))
-	t := &Thread{Tallies: tallyBuffer[:0]}
+	t := &Thread{Tallies: tallyBuffer[:0], Tables: Tables{s, b}}
 	defer func() { tallyBuffer = t.Tallies }()
 	if head[0].Owner != 0 {
 		t.Pointer = ^head[0].Owner
@@ -107,7 +108,7 @@ func (c *counter) tally(r Reading) Tally {
 	if !c.plausible(r) {
 		return Tally{Damaged: true}
 	}
-	exclusive := c.Exclusive
+	exclusive := c.Exclusive + c.PathExclusive
 	if exclusive < -int64(r.start/2) { // it is the innermost call
 		exclusive += int64(r.now)
 	}
@@ -151,8 +152,10 @@ const Never = periodNever
 
 // SetPeriod has one in so many calls of a target timed.
 func (s *Stub) SetPeriod(target int, period uint32) {
-	if period == 1 {
-		period = 0
+	if period <= 1 {
+		if period = 0; s.paths {
+			period = 1 // keeps calls off the fast path
+		}
 	}
 	atomic.StoreUint32(&s.control.Periods[target], period)
 }

@@ -25,7 +25,9 @@ type measurement interface {
 // newMeasurements returns those that the configuration asks for.
 func (s *supervisor) newMeasurements() ([]measurement, error) {
 	var all []measurement
-	for _, start := range []func() (measurement, error){} {
+	for _, start := range []func() (measurement, error){
+		s.newCallPaths,
+	} {
 		m, err := start()
 		if err != nil {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 // A meter knows what a call costs on this machine.
 type meter struct {
 	clock      *stub.Clock
+	paths      bool // calls keep their paths, and so cost more
 	calibrated bool
 	stub       stub.Costs
 
@@ -36,7 +37,7 @@ func (m *meter) costs() stub.Costs {
 		}
 	}
 	// What keeps the stub out of this process has kept it out of the program too.
-	m.stub, _ = stub.Calibrate(m.clock, vdso)
+	m.stub, _ = stub.Calibrate(m.clock, vdso, m.paths)
 	return m.stub
 }
 

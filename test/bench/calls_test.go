@@ -22,6 +22,7 @@ func BenchmarkCall(b *testing.B) {
 	bare := nanoseconds(one)
 	floor := nanoseconds(h.Cmd(program, "1", "200000", "clocked")) - bare
 	timed := nanoseconds(one.Under(b, "-t", "small", "--overhead", "off")) - bare
+	paths := nanoseconds(one.Under(b, "-t", "small", "--overhead", "off", "--call-paths")) - bare
 	paired := nanoseconds(two.Under(b, "-t", "small", "--overhead", "off")) - nanoseconds(two)
 	// The budget is wide enough for counting every call, and leaves timing its least share.
 	thinned := nanoseconds(h.Cmd(program, "1", "5000000", "plain").Under(b, "-t", "small", "--overhead", "0.9")) - bare
@@ -32,6 +33,7 @@ func BenchmarkCall(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(floor, "ns/two-clock-reads")
 	b.ReportMetric(timed, "ns/timed")
+	b.ReportMetric(paths, "ns/with-path")
 	b.ReportMetric(thinned, "ns/thinned")
 	b.ReportMetric(uftrace, "ns/uftrace")
 	b.ReportMetric(timed/floor, "timed/clock-reads")

@@ -59,7 +59,8 @@ struct counter {
   u64 max;
   u64 timed;
   u64 interrupted; /* calls whose end was not seen, only inferred */
-  u64 unused[4];
+  i64 path_exclusive; /* more of exclusive: a sink that keeps returns off the fast path */
+  u64 unused[3];
 
   /* Calls that were timed in place of others: sums of weight times... */
   u64 samples;
@@ -71,7 +72,7 @@ struct counter {
   u64 padding[2];
 };
 
-/* A thread's block starts with this; its counters follow, and then its ring of events. */
+/* A thread's block starts with this; its counters follow, then its tables and its ring of events. */
 struct block_head {
   u64 owner; /* as struct slot's key */
   /* Words ever put in its ring of events, and ever taken out. */
@@ -93,6 +94,7 @@ struct control {
   u32 bell;
   u64 image; /* lets a later supervisor find the stub */
   i64 clock_bias;
+  u64 call_paths; /* not 0: keep them. No period is then 0 */
   u64 dropped[MAX_SOURCES]; /* events */
   struct request requests[MAX_REQUESTS];
   u32 periods[MAX_TARGETS]; /* time one call in so many; 0 for every call */
@@ -116,8 +118,9 @@ struct frame {
   u64 start;
   struct counter *counter;
   i64 *sink; /* its exclusive time: the counter's, or for a sample the one below */
+  u32 path;  /* its node, if call paths are kept */
   /* For a sample, a call that is timed in place of others. */
-  u64 weight;
+  u32 weight;
   i64 exclusive;
   u64 stamp; /* a later start, taken by the trampoline; 0 if none */
 };
@@ -133,6 +136,7 @@ struct thread {
   u64 emitting;
   u64 own[MAX_SOURCES][2]; /* for each source; zero in a new thread */
   u64 random;
+  struct tables *tables;
   i64 idle; /* the sentinel's sink */
 };
 

@@ -1,6 +1,6 @@
 /* Times calls. Control flow depends only on the thunks and their table of
    originals: whatever goes wrong with the frames can cost a time, no more. */
-#include "stub.h"
+#include "paths.h"
 
 u64 peak_originals[1 << THUNK_BITS];
 
@@ -35,7 +35,7 @@ HOT void unlock(struct thread *thread) {
 
 /* The calls that this one stands for paid nothing for being timed, so that is
    taken off. They ran as part of the caller's exclusive time, so they leave it here. */
-static void add_sample(const struct frame *frame, u64 duration) {
+static i64 add_sample(const struct frame *frame, u64 duration) {
   struct counter *counter = frame->counter;
   const struct control *control = peak_roots.control;
   i64 bias = control ? control->clock_bias : 0, weight = (i64)frame->weight;
@@ -53,6 +53,17 @@ static void add_sample(const struct frame *frame, u64 duration) {
   counter->sampled_total += total;
   counter->sampled_exclusive += weight * exclusive;
   *frame[-1].sink -= (weight - 1) * exclusive;
+  return total;
+}
+
+/* As for its counter, only the outermost call of a function adds to a path's time. */
+static void leave_path(struct thread *thread, const struct frame *frame, u64 duration, i64 sampled) {
+  if (frame->path == NO_PATH) return;
+  struct path_node *node = path_node(thread, frame->path);
+  node->open_since = 0;
+  IN_ORDER();
+  node->total += duration;
+  node->sampled_total += sampled;
 }
 
 HOT void close_frame(struct thread *thread, struct frame *frame, u64 now, enum ending ending) {
@@ -66,10 +77,12 @@ HOT void close_frame(struct thread *thread, struct frame *frame, u64 now, enum e
   *frame[-1].sink -= (i64)now;
 
   if (frame->sink == &frame->exclusive) {
-    add_sample(frame, duration);
+    i64 sampled = add_sample(frame, duration);
+    if (frame->path) leave_path(thread, frame, 0, sampled);
   } else if (!depth) {
     counter->total += duration;
     counter->covered += counter->count - counter->outer_count + 1;
+    if (frame->sink == &counter->path_exclusive) leave_path(thread, frame, duration, 0);
   }
   if (ending == INFERRED) {
     counter->interrupted++;
@@ -137,9 +150,10 @@ static struct counter *counter_at(struct counter *counters, const struct target 
   return (struct counter *)((u8 *)counters + target->counter_offset);
 }
 
-static struct frame *open_frame(struct thread *thread, struct counter *counter, u64 return_slot, u64 weight) {
+static struct frame *open_frame(struct thread *thread, struct counter *counter, u64 return_slot, u64 weight, u32 path) {
   struct frame *frame = thread->top + 1;
-  *frame = (struct frame){return_slot, 0, counter, weight > 1 ? &frame->exclusive : &counter->exclusive, weight, 0, 0};
+  i64 *sink = weight > 1 ? &frame->exclusive : path ? &counter->path_exclusive : &counter->exclusive;
+  *frame = (struct frame){return_slot, 0, counter, sink, path, (u32)weight, 0, 0};
   counter->timed++;
   u64 now = frame->start = read_clock();
   *frame[-1].sink += (i64)now;
@@ -147,6 +161,7 @@ static struct frame *open_frame(struct thread *thread, struct counter *counter, 
   if (!counter->depth) {
     counter->outer_start = now;
     counter->outer_count = counter->count;
+    if (path && path != NO_PATH) path_node(thread, path)->open_since = now;
   }
   IN_ORDER();
   counter->depth++;
@@ -180,12 +195,18 @@ struct entry peak_on_entry(const struct target *target, const u64 *return_addres
 
   lock(thread, return_slot);
   u32 period = *target->period;
-  u64 weight = period ? thin(thread, counter, period) : 1;
+  u64 weight = period > 1 ? thin(thread, counter, period) : 1;
   int tail_call = is_thunk(*return_address);
+  u32 tail_caller = thread->top->path; /* its frame may be about to go */
   if (weight && thread->top->return_slot <= return_slot)
     (tail_call ? shorten_tail_chain : drop_dead_frames)(thread, return_slot);
   if (weight && thread->top + 1 < thread->limit && (tail_call || (entry.thunk = claim_thunk(*return_address)))) {
-    struct frame *frame = open_frame(thread, counter, return_slot, weight);
+    u32 path = 0;
+    if (UNLIKELY(records_paths()))
+      path = peak_enter_path(thread, tail_call ? tail_caller : thread->top->path,
+                             (u32)(target->counter_offset / sizeof *counter),
+                             tail_call ? original_return(*return_address) : *return_address, weight);
+    struct frame *frame = open_frame(thread, counter, return_slot, weight, path);
     if (weight > 1 && !peak_state.system_clock) entry.stamp = &frame->stamp;
   }
   unlock(thread);

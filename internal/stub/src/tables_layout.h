@@ -1,0 +1,7 @@
+/* The part of a thread's block in which measurements keep sums. Only pages that are used take memory. */
+#pragma once
+#include "paths_layout.h"
+
+struct tables {
+  struct path_table paths;
+};
