@@ -48,6 +48,7 @@ func (m *merger) add(p *Profile) {
 	sum.Notes = appendNew(sum.Notes, p.Notes, m.noted)
 	m.callPaths.add(p.CallPaths)
 	sum.Cost.add(p.Cost)
+	sum.Memory = addMemory(sum.Memory, p)
 	m.samples.add(p.Samples)
 	for i := range p.Functions {
 		f := &p.Functions[i]

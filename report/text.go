@@ -34,6 +34,7 @@ func WriteText(w io.Writer, p *Profile, options TextOptions) error {
 	shown := t.table()
 	t.legend(shown)
 	t.callPaths()
+	t.memory()
 	t.caveats()
 	t.cost()
 	_, err := io.WriteString(w, t.out.String())

@@ -13,6 +13,7 @@ func mootVariables() []moot {
 	return []moot{
 		{"PEAK_MAX_NUM_THREADS", "The number of thread slots", "there is no such limit to set"},
 		{"PEAK_ENABLE_CXX_SYMBOL_SCAN", "Try every name as a C++ name", "every name is"},
+		{"PEAK_MEMLOG_CHUNK_EVENTS", "The size of the memory log's buffer", "the log is written as it comes, with no cap"},
 		{"PEAK_EXEC_CHAIN", "Follow exec into a replaced environment", followed},
 		{"PEAK_EXEC_CHECKPOINT", "Save the counts before an exec", followed},
 		{"PEAK_EXEC_PROPAGATE_PEAK_ENV", "Pass the variables on through exec", followed},
@@ -52,15 +53,10 @@ func absentFeatures() []absentFeature {
 			{"PEAK_MPI_OUTPUT_AGGREGATION_TIMEOUT_MS", millis(nil), "5000", "The wait for their data"},
 		}}, "each rank reports alone; `peak report` adds up the runs that it is given",
 			[]string{"PEAK_OUTPUT_AGGREGATION", "PEAK_MPI_COLLECTIVE_OUTPUT"}},
-		{topic{"Memory profiling", []variable{
-			{"PEAK_MEMORY_PROFILE", onOff(nil), "off", "Log the allocations made under targets"},
-			{"PEAK_MEMORY_TRACK_ALL", onOff(nil), "off", "Log all allocations"},
-			{"PEAK_MEMLOG_PATH", path, "./peak_memlog", "The log's path, up to `-pPID.csv`"},
-			{"PEAK_MEMLOG_TEMPLATE", template(nil), "", "The log's whole path"},
+		{topic{"The memory log in OTF2", []variable{
 			{"PEAK_MEMLOG_OTF2_DIR", path, ".", "The folder of the OTF2 archive"},
-			{"PEAK_MEMLOG_CHUNK_EVENTS", count, "5000000", "The step by which the event buffer grows"},
-		}}, "allocations are not measured",
-			[]string{"PEAK_MEMORY_PROFILE", "PEAK_MEMORY_TRACK_ALL"}},
+		}}, "the log is written only as CSV",
+			[]string{"PEAK_MEMLOG_OTF2_DIR"}},
 		{topic{"JIT profiling", []variable{
 			{"PEAK_JIT_ENABLE", onOff(nil), "off", "Profile code that is compiled at run time"},
 			{"PEAK_JIT_PROVIDER", list(nil), "", "Where its names come from: perfmap"},

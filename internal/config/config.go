@@ -29,6 +29,8 @@ type Config struct {
 	CycleCounter bool          // false forces the vDSO clock
 	Verbosity    int           // a level of package console
 
+	Memory Memory
+
 	CSVPrefix    string // "" for the default, which depends on Output
 	CSVTemplate  string
 	OverwriteCSV bool

@@ -42,6 +42,7 @@ func Load(options []Option, environ []string) (c *Config, warnings []string, err
 		s.Targets = append(s.Targets, names...)
 	}
 	s.Targets, s.Groups = unique(s.Targets), unique(s.Groups)
+	s.reconcileMemory()
 	return &s.Config, s.warnings, nil
 }
 

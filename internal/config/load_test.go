@@ -90,7 +90,7 @@ func TestLoad(t *testing.T) {
 		{environ: "PEAK_DETACH_COUNT=5", options: "overhead=off", change: ratios(0, 0)},
 		{options: "checkpoint=off", change: func(c *Config) { c.CheckpointOff = true }},
 		{options: "checkpoint=off checkpoint=0.5 duration=1m30s", change: func(c *Config) { c.Checkpoint, c.Duration = 500*time.Millisecond, 90*time.Second }},
-		{environ: "PEAK_OUTPUT_AGGREGATION=local PEAK_MEMORY_PROFILE=0 PEAK_MEMLOG_PATH=x"},
+		{environ: "PEAK_OUTPUT_AGGREGATION=local PEAK_MEMORY_PROFILE=0 PEAK_MEMLOG_CHUNK_EVENTS=9"},
 
 		{environ: "PEAK_OVERHEAD_RATIO=0,2", warning: `PEAK_OVERHEAD_RATIO="0,2": want a share`},
 		{environ: "PEAK_HB_EMA_A=NaN", warning: "using 0.3"},
@@ -98,7 +98,7 @@ func TestLoad(t *testing.T) {
 		{environ: "PEAK_STATSLOG_TEMPLATE=a-{job}.csv", warning: "only {jobid}"},
 		{environ: "PEAK_TARGETS=f", warning: "PEAK_TARGETS is not a variable that peak knows; did you mean PEAK_TARGET?"},
 		{environ: "PEAK_ROOT=/opt", warning: "PEAK_ROOT is not a variable"},
-		{environ: "PEAK_MEMORY_PROFILE=on", warning: "allocations are not measured"},
+		{environ: "PEAK_MEMLOG_OTF2_DIR=x", warning: "only as CSV"},
 		{environ: "PEAK_GPU_TARGET=saxpy", warning: "kernels are not measured"},
 		{environ: "PEAK_OUTPUT_AGGREGATION=socket", warning: "each rank reports alone"},
 		{environ: "PEAK_HB_MAX_US=5", warning: "is below", change: func(c *Config) { c.Overhead.MaxSleep = c.Overhead.MinSleep }},

@@ -36,6 +36,8 @@ type (
 		TID int
 		*stub.Events
 	}
+	// Drained follows each round of Emitted: all that was sent before this reading of the clock has now come.
+	Drained struct{ Before stub.Reading }
 	// Asked means that a thread waits until the watchers have returned. All events up to then have been Emitted.
 	Asked struct {
 		Source          stub.Source
@@ -62,6 +64,7 @@ func (s *Space) TakeEvents() {
 	if len(s.watchers) == 0 || !s.measures {
 		return
 	}
+	defer s.Notify(Drained{s.env.Clock.Read(0)})
 	var tids map[uint64]int
 	s.stub.TakeEvents(func(e *stub.Events) {
 		if tids == nil {

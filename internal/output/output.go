@@ -32,6 +32,8 @@ type Output struct {
 	finished bool
 	writer   sync.WaitGroup
 	warnOnce sync.Once
+
+	memoryLogs sync.Map // the paths that this run has used
 }
 
 // New decides where the results of a run of program go. It touches no disk.

@@ -27,6 +27,7 @@ func (s *supervisor) newMeasurements() ([]measurement, error) {
 	var all []measurement
 	for _, start := range []func() (measurement, error){
 		s.newCallPaths,
+		s.startHeap,
 	} {
 		m, err := start()
 		if err != nil {

@@ -64,7 +64,7 @@ func newCatalog(c *config.Config, targets []string, hooks func(*symbols.File) []
 }
 
 func newSupervisor(c *config.Config, log *console.Log, command []string) (*supervisor, error) {
-	if len(c.Targets)+len(c.Groups) == 0 {
+	if len(c.Targets)+len(c.Groups) == 0 && !c.Memory.On {
 		log.Warnf("no function is named, so none is measured; name some with -t or -g, and see them with peak list")
 	}
 	s := &supervisor{

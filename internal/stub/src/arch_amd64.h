@@ -28,6 +28,9 @@ static inline u64 cycle_counter(void) {
   return high << 32 | low;
 }
 
+/* Keeps a reading of the clock from coming before what the thread has seen of others. */
+static inline void wait_for_loads(void) { __asm__ volatile("lfence" ::: "memory"); }
+
 /* One instruction, so that a signal handler cannot come between. */
 static inline void count_up(u64 *count) { __asm__ volatile("incq %0" : "+m"(*count)); }
 

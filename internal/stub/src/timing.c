@@ -245,6 +245,7 @@ void peak_on_return(u64 return_slot, u64 now) {
 /* Ends the calls below a stack address, which the thread is about to leave. */
 void peak_leave_frames(u64 stack, int may_resume) {
   struct thread *thread = current_thread();
+  if (thread) peak_leave_allocator(thread, stack);
   /* A signal handler may jump out of the stub itself, and so must unlock it. */
   if (!thread || thread->busy >= stack) return;
   lock(thread, stack);

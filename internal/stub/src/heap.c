@@ -1,0 +1,111 @@
+/* Hooks on the allocator. A free is sent before it happens and an allocation
+   after, so the times put all that happens to one address in order. A hook's
+   word is nonzero if allocations outside the targets are wanted too. */
+#include "heap_layout.h"
+#include "stub.h"
+
+enum {
+  WRAPPING = 0,  /* in thread->own: the return slot of the allocation in progress */
+  ON_BEHALF = 1, /* that of an operator new which is about to call malloc */
+  NEW_FRAMES = 256,
+};
+
+HOT u64 *own(struct thread *thread) { return thread->own[SOURCE_HEAP]; }
+
+HOT u64 return_slot(const struct registers *r) { return (u64)&r->return_address; }
+
+HOT void send(struct thread *thread, u32 kind, u64 *words, u32 count) {
+  wait_for_loads();
+  words[0] = read_clock();
+  int full = thread && thread->head->written - thread->head->taken + count >= RING_WORDS;
+  peak_emit(thread, SOURCE_HEAP, kind, words, count);
+  if (UNLIKELY(full) && thread->head->written - thread->head->taken < RING_WORDS / 2)
+    peak_emit(thread, SOURCE_HEAP, HEAP_WAITED, (u64[]){words[0], read_clock()}, 2);
+}
+
+/* An allocation that is to be recorded. */
+struct allocation {
+  u64 caller;
+  u32 kind;
+};
+
+/* One allocator function may call another, and only the outer one counts. */
+HOT int is_nested(struct thread *thread, const struct registers *r) {
+  return thread && own(thread)[WRAPPING] > return_slot(r);
+}
+
+HOT int begin(struct thread *thread, const struct registers *r, struct allocation *a) {
+  *a = (struct allocation){r->return_address, HEAP_ALLOCATED};
+  if (UNLIKELY(!thread)) return r->hook[1] && peak_roots.control; /* to be counted as dropped */
+  if (is_nested(thread, r)) return 0;
+  u64 on_behalf = own(thread)[ON_BEHALF];
+  own(thread)[ON_BEHALF] = own(thread)[WRAPPING] = 0;
+  if (thread->top != thread->bottom)
+    a->kind |= (u32)(thread->top->counter - (struct counter *)(thread->head + 1) + 1) << HEAP_KIND_BITS;
+  else if (!r->hook[1])
+    return 0;
+  if (on_behalf - return_slot(r) < NEW_FRAMES) a->caller = *(const u64 *)on_behalf;
+  if (is_thunk(a->caller)) a->caller = original_return(a->caller);
+  own(thread)[WRAPPING] = return_slot(r);
+  return 1;
+}
+
+/* The thread is looked up again, as a detach may have come between. */
+HOT void end(const struct allocation *a, u64 address, u64 size) {
+  struct thread *thread = claim_thread();
+  if (LIKELY(thread)) own(thread)[WRAPPING] = 0;
+  if (address) send(thread, a->kind, (u64[]){0, address, size, a->caller}, 4);
+}
+
+HOT enum verdict allocate(struct registers *r, u64 size) {
+  struct allocation a;
+  if (!begin(claim_thread(), r, &a)) return RUN_FUNCTION;
+  r->result = call_hooked(r);
+  end(&a, r->result, size);
+  return RETURN_RESULT;
+}
+
+enum verdict peak_hook_malloc(struct registers *r) { return allocate(r, r->argument[0]); }
+
+enum verdict peak_hook_calloc(struct registers *r) { return allocate(r, r->argument[0] * r->argument[1]); }
+
+enum verdict peak_hook_memalign(struct registers *r) { return allocate(r, r->argument[1]); }
+
+enum verdict peak_hook_posix_memalign(struct registers *r) {
+  struct allocation a;
+  if (!begin(claim_thread(), r, &a)) return RUN_FUNCTION;
+  r->result = call_hooked(r);
+  end(&a, (int)r->result ? 0 : *(const u64 *)r->argument[0], r->argument[2]);
+  return RETURN_RESULT;
+}
+
+enum verdict peak_hook_realloc(struct registers *r) {
+  struct thread *thread = claim_thread();
+  if (is_nested(thread, r)) return RUN_FUNCTION;
+  struct allocation a;
+  u64 old = r->argument[0], size = r->argument[1];
+  int recorded = begin(thread, r, &a);
+  if (old) send(thread, HEAP_RESIZING, (u64[]){0, old}, 2);
+  r->result = call_hooked(r);
+  if (recorded) end(&a, r->result, size);
+  if (old && size && !r->result) send(claim_thread(), HEAP_KEPT, (u64[]){0, old}, 2);
+  return RETURN_RESULT;
+}
+
+/* A free that is sent twice does no harm: the second finds no block. */
+enum verdict peak_hook_free(struct registers *r) {
+  if (r->argument[0]) send(claim_thread(), HEAP_FREED, (u64[]){0, r->argument[0]}, 2);
+  return RUN_FUNCTION;
+}
+
+/* For the C++ library's operator new: the malloc that follows is its caller's. */
+enum verdict peak_hook_new(struct registers *r) {
+  struct thread *thread = claim_thread();
+  if (thread && own(thread)[ON_BEHALF] - return_slot(r) >= NEW_FRAMES) own(thread)[ON_BEHALF] = return_slot(r);
+  return RUN_FUNCTION;
+}
+
+/* An exception or a longjmp is taking the thread up to a stack address. */
+void peak_leave_allocator(struct thread *thread, u64 stack) {
+  if (own(thread)[WRAPPING] < stack) own(thread)[WRAPPING] = 0;
+}

@@ -1,0 +1,116 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Bounds on the lists of a Memory.
+const (
+	maxMemoryCallers   = 1000
+	maxMemoryProcesses = 10_000
+)
+
+// Memory is what the program allocated. Sizes are as requested, and all figures
+// are sums over processes, whose peaks need not have come at the same time.
+type Memory struct {
+	HeapUse
+	// All is false if allocations were recorded only under the targets.
+	All bool `json:"all_allocations"`
+	// Dropped events could not be recorded, which makes the figures inexact.
+	Dropped uint64 `json:"dropped_events"`
+
+	Targets   []HeapShare   `json:"targets"`   // by the innermost active target; no name outside all
+	Callers   []HeapShare   `json:"callers"`   // by the function that called the allocator
+	Processes []HeapProcess `json:"processes"` // the largest peaks first
+
+	Timeline HeapTimeline `json:"timeline"`
+}
+
+// HeapUse describes a set of allocations.
+type HeapUse struct {
+	Allocations uint64 `json:"allocations"`
+	Frees       uint64 `json:"frees"`
+	Bytes       uint64 `json:"allocated_bytes"`
+	Peak        uint64 `json:"peak_bytes"`   // live when their process was at its peak
+	Leaked      uint64 `json:"leaked_bytes"` // still live at the end
+}
+
+// A HeapShare is one function's part of a Memory.
+type HeapShare struct {
+	Name   string `json:"name"`
+	Module string `json:"module"`
+	HeapUse
+}
+
+// A HeapProcess is one process's part of a Memory.
+type HeapProcess struct {
+	Rank   int     `json:"rank"`
+	PID    int     `json:"pid"`
+	PeakAt float64 `json:"peak_at_s"` // since the start of the run
+	HeapUse
+}
+
+func (u *HeapUse) add(more HeapUse) {
+	*u = HeapUse{u.Allocations + more.Allocations, u.Frees + more.Frees, u.Bytes + more.Bytes, u.Peak + more.Peak, u.Leaked + more.Leaked}
+}
+
+// compare puts the larger use first.
+func (u HeapUse) compare(other HeapUse) int {
+	return cmp.Or(cmp.Compare(other.Peak, u.Peak), cmp.Compare(other.Leaked, u.Leaked), cmp.Compare(other.Bytes, u.Bytes))
+}
+
+// addMemory adds a profile's section to a sum, which may be nil, and leaves the lists sorted.
+func addMemory(sum *Memory, p *Profile) *Memory {
+	more := p.Memory
+	if more == nil {
+		return sum
+	}
+	if sum == nil {
+		sum = &Memory{All: true, Targets: []HeapShare{}, Callers: []HeapShare{}, Processes: []HeapProcess{}, Timeline: HeapTimeline{Live: []uint64{}}}
+	}
+	sum.add(more.HeapUse)
+	sum.All, sum.Dropped = sum.All && more.All, sum.Dropped+more.Dropped
+	sum.Timeline.Add(more.Timeline)
+	sum.Targets = addShares(sum.Targets, more.Targets, len(sum.Targets)+len(more.Targets))
+	sum.Callers = addShares(sum.Callers, more.Callers, maxMemoryCallers)
+	for _, process := range more.Processes {
+		if len(p.Parts) == 0 {
+			process.Rank = p.Rank
+		}
+		at, _ := slices.BinarySearchFunc(sum.Processes, process, func(a, b HeapProcess) int {
+			return cmp.Or(a.compare(b.HeapUse), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.PID, b.PID))
+		})
+		sum.Processes = slices.Insert(sum.Processes, at, process)
+		sum.Processes = sum.Processes[:min(len(sum.Processes), maxMemoryProcesses)]
+	}
+	return sum
+}
+
+// addShares keeps the largest, and adds the others up in a last row.
+func addShares(sum, more []HeapShare, most int) []HeapShare {
+	const others = "(others)"
+	rest := HeapShare{Name: others}
+	rows, index := []HeapShare{}, map[functionKey]int{}
+	for _, share := range slices.Concat(sum, more) {
+		key := functionKey{share.Name, share.Module}
+		if i, ok := index[key]; ok {
+			rows[i].add(share.HeapUse)
+		} else if share.Name == others {
+			rest.add(share.HeapUse)
+		} else {
+			index[key], rows = len(rows), append(rows, share)
+		}
+	}
+	slices.SortFunc(rows, func(a, b HeapShare) int {
+		return cmp.Or(a.compare(b.HeapUse), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Module, b.Module))
+	})
+	kept := min(len(rows), most)
+	for _, share := range rows[kept:] {
+		rest.add(share.HeapUse)
+	}
+	if rows = rows[:kept]; rest.Allocations > 0 {
+		rows = append(rows, rest)
+	}
+	return rows
+}

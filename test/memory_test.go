@@ -1,0 +1,236 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/peak-profiler/peak/internal/testenv"
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+type heapUse struct {
+	Allocations uint64 `json:"allocations"`
+	Frees       uint64 `json:"frees"`
+	Bytes       uint64 `json:"allocated_bytes"`
+	Peak        uint64 `json:"peak_bytes"`
+	Leaked      uint64 `json:"leaked_bytes"`
+}
+
+type heapShare struct {
+	Name   string  `json:"name"`
+	PeakAt float64 `json:"peak_at_s"`
+	heapUse
+}
+
+type memory struct {
+	heapUse
+	Dropped                     uint64 `json:"dropped_events"`
+	Targets, Callers, Processes []heapShare
+	Timeline                    struct {
+		Step float64  `json:"step_ns"`
+		Live []uint64 `json:"live_bytes"`
+	}
+}
+
+func memoryOf(t *testing.T, report h.Report) memory {
+	t.Helper()
+	var section struct{ Memory memory }
+	if report.Decode(t, &section); section.Memory.Dropped > 0 || strings.Contains(fmt.Sprint(report.Notes), "freed in a way") {
+		t.Errorf("events were lost\n%v", report)
+	}
+	return section.Memory
+}
+
+func shareOf(shares []heapShare, name string) heapUse {
+	for _, s := range shares {
+		if s.Name == name {
+			return s.heapUse
+		}
+	}
+	return heapUse{}
+}
+
+func expectUse(t *testing.T, what string, got, want heapUse) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %+v, want %+v", what, got, want)
+	}
+}
+
+// readMemoryLog checks that the only log in a folder is in order and adds up, and returns its deltas.
+func readMemoryLog(t *testing.T, folder string) (deltas []int64, threads map[int64]bool) {
+	t.Helper()
+	paths, _ := filepath.Glob(folder + "/peak_memlog-p*.csv")
+	if len(paths) != 1 {
+		t.Fatalf("want one log, got %q", paths)
+	}
+	rows, ok := strings.CutPrefix(h.ReadFile(t, paths[0]), "ts_ns,delta,current,tid,op\n")
+	if !ok {
+		t.Fatal("the log lacks PEAK's header")
+	}
+	var time, live int64
+	threads = map[int64]bool{}
+	for line := range strings.Lines(rows) {
+		var row []int64
+		for field := range strings.SplitSeq(strings.TrimSpace(line), ",") {
+			n, err := strconv.ParseInt(field, 10, 64)
+			h.Must(t, err)
+			row = append(row, n)
+		}
+		if len(row) != 5 || row[0] < time || row[2] != live+row[1] || (row[4] == 2) != (row[1] < 0) {
+			t.Fatalf("row %q after time %d and %d bytes", line, time, live)
+		}
+		time, live, deltas, threads[row[3]] = row[0], row[2], append(deltas, row[1]), true
+	}
+	return deltas, threads
+}
+
+func withAllocator(t *testing.T, source, build string) h.Command {
+	words := strings.Fields(build)
+	switch words[len(words)-1] {
+	case "jemalloc":
+		words[len(words)-1] = testenv.File(t, "/usr/lib/*/libjemalloc.so.2", "libjemalloc2")
+	case "layered":
+		words[len(words)-1] = h.Library(t, "gcc", "layered_malloc.c", "-fno-builtin")
+	case "-stdlib=libc++":
+		testenv.File(t, "/usr/lib/llvm-*/lib/libc++abi.a", "libc++-dev and libc++abi-dev")
+	}
+	return h.Cmd(h.Compile(t, words[0], source, words[1:]...))
+}
+
+func TestMemoryOfKnownAllocations(t *testing.T) {
+	each(t, []string{"gcc", "gcc -static", "musl-gcc -static", "gcc jemalloc", "gcc layered"}, func(t *testing.T, build string) {
+		c := withAllocator(t, "allocations.c", build)
+		c.Argv = append(c.Argv, "kinds")
+		run := h.Compare(t, c, "--memory", "-t", "each_kind,inner")
+		m := memoryOf(t, run.Report)
+		expectUse(t, "in all", m.heapUse, heapUse{8, 7, 23764, 22764, 64})
+		for _, shares := range [][]heapShare{m.Targets, m.Callers} {
+			expectUse(t, "each_kind", shareOf(shares, "each_kind"), heapUse{7, 7, 23700, 22700, 0})
+			expectUse(t, "inner", shareOf(shares, "inner"), heapUse{1, 0, 64, 64, 64})
+		}
+		run.Says(t, `Max usage \(bytes\): 22764$`, "by target", "timing\\s+of\\s+every\\s+call")
+		// The realloc that fails shows as a free that is taken back.
+		want := []int64{1000, 2000, 4096, 500, 100, 6004, -1000, 10000, 64, -10000, 10000, -10000, -2000, -4096, -500, -6004, -100}
+		if deltas, threads := readMemoryLog(t, run.Folder); !slices.Equal(deltas, want) || len(threads) != 2 {
+			t.Errorf("the log has %v from %d threads, want %v from 2", deltas, len(threads), want)
+		}
+	})
+}
+
+func TestMemoryOfNew(t *testing.T) {
+	each(t, []string{"g++", "g++ -static", "g++ jemalloc", "clang++ -std=c++17 -stdlib=libc++"}, func(t *testing.T, build string) {
+		c := withAllocator(t, "allocations.cc", build).With("PEAK_MEMORY_TRACK_ALL=1")
+		m := memoryOf(t, h.Compare(t, c, "--memory", "-t", "each_new").Report)
+		for _, got := range []heapUse{shareOf(m.Targets, "each_new"), shareOf(m.Callers, "each_new")} {
+			got.Peak = 0 // depends on the library's own allocations
+			expectUse(t, "each_new", got, heapUse{5, 4, 1436, 0, 8})
+		}
+		if shareOf(m.Targets, "").Allocations == 0 {
+			t.Error("the exception, outside the target, was not recorded")
+		}
+	})
+}
+
+func TestMemoryOfFortran(t *testing.T) {
+	t.Parallel()
+	c := h.Cmd(h.Compile(t, "gfortran", "allocations.f90", "-fno-inline")).With("PEAK_MEMORY_PROFILE=1", "PEAK_TARGET=fill")
+	expectUse(t, "fill", memoryOf(t, h.Profile(t, c).Report).heapUse, heapUse{3, 3, 24000, 8000, 0})
+}
+
+func TestMemoryAcrossThreads(t *testing.T) {
+	each(t, []string{"auto", "system"}, func(t *testing.T, clock string) {
+		const blocks, size, threads = 400_000, 48, 4
+		run := h.Profile(t, h.Cmd(gcc(t, "allocations.c"), "threads"), "--memory", "-t", "take", "--clock", clock)
+		m := memoryOf(t, run.Report)
+		expectUse(t, "in all", m.heapUse, heapUse{blocks, blocks - 1, blocks * size, min(m.Peak, (threads+1)*size), size})
+		if deltas, tids := readMemoryLog(t, run.Folder); len(deltas) != 2*blocks-1 || len(tids) != threads {
+			t.Errorf("the log has %d rows from %d threads", len(deltas), len(tids))
+		}
+	})
+}
+
+func TestMemoryThroughForkExecAndKill(t *testing.T) {
+	t.Parallel()
+	run := h.Profile(t, h.Cmd(gcc(t, "allocations.c"), "family").With("PEAK_MEMLOG_PATH=/dev/null"), "--memory", "-t", "take")
+	m := memoryOf(t, run.Report)
+	expectUse(t, "in all", m.heapUse, heapUse{3, 1, 1230, 1230, 230})
+	if logs, _ := filepath.Glob(run.Folder + "/peak_memlog*"); len(m.Processes) != 3 || len(logs) > 0 {
+		t.Errorf("want three programs and no log, got %+v and %q", m.Processes, logs)
+	}
+}
+
+func TestMemoryTimeline(t *testing.T) {
+	t.Parallel()
+	m := memoryOf(t, h.Profile(t, h.Cmd(gcc(t, "allocations.c"), "steps"), "--memory", "-t", "take").Report)
+	live := m.Timeline.Live
+	if got := slices.Compact(slices.Clone(live)); !slices.Equal(got, []uint64{0, 1000, 51000, 1000, 0}) && !slices.Equal(got, []uint64{1000, 51000, 1000, 0}) {
+		t.Errorf("the live bytes go %v", got)
+	}
+	if step := int(m.Processes[0].PeakAt * 1e9 / m.Timeline.Step); len(live) > 512 || live[step] != 51000 {
+		t.Errorf("the peak is in step %d of %v", step, live)
+	}
+}
+
+func TestMemoryAfterAnAttach(t *testing.T) {
+	t.Parallel()
+	s := startSample(t, h.Cmd(gcc(t, "allocations.c")))
+	for range 2 {
+		a := attach(t, "take", s.pid, "--memory")
+		s.do("churn")
+		expectUse(t, "in all", memoryOf(t, h.ReadReport(t, a.detach(t).folder)).heapUse, heapUse{200_000, 199_999, 2_000_000, 10, 10})
+		s.do("churn")
+	}
+	s.finish(t)
+}
+
+// Each churn is more than a thread's buffer holds.
+func TestMemoryOutlivesPeak(t *testing.T) {
+	t.Parallel()
+	s := startSample(t, h.Cmd(gcc(t, "allocations.c")).Under(t, "--memory"))
+	s.do("churn")
+	s.Signal(syscall.SIGKILL)
+	s.WaitEnding()
+	s.do("churn", "churn")
+}
+
+func TestMemoryLogThatCannotBeWritten(t *testing.T) {
+	t.Parallel()
+	c := h.Cmd(gcc(t, "allocations.c"), "kinds").With("PEAK_MEMLOG_PATH=" + os.DevNull + "/log")
+	run := h.Profile(t, c, "--memory", "-t", "inner")
+	expectUse(t, "in all", memoryOf(t, run.Report).heapUse, heapUse{1, 0, 64, 64, 64})
+	run.Says(t, "memory log is incomplete", "PEAK_MEMLOG_PATH")
+}
+
+func TestMemoryWithoutAnAllocator(t *testing.T) {
+	t.Parallel()
+	h.Profile(t, h.Cmd(gcc(t, "allocations.c", "-static", "-s"), "kinds"), "--memory").Says(t, "no malloc was found")
+}
+
+func TestMemoryPeakAgreesWithHeaptrack(t *testing.T) {
+	t.Parallel()
+	const script = "import json\nrows = [{'n': i, 's': str(i) * 9} for i in range(30000)]\nprint(len(json.loads(json.dumps(rows))))"
+	c := h.Cmd(testenv.File(t, "/usr/bin/python3", "python3"), "-c", script).With("PYTHONMALLOC=malloc", "PYTHONHASHSEED=0")
+	got := float64(memoryOf(t, h.Profile(t, c, "--memory").Report).Peak)
+
+	dir := h.Dir(t)
+	c.Wrapper = []string{testenv.Tool(t, "heaptrack", "heaptrack"), "-o", dir + "/trace"}
+	c.Output(t)
+	traces, _ := filepath.Glob(dir + "/trace*")
+	text := h.Cmd(append([]string{"heaptrack_print", "-p0", "-a0", "-T0"}, traces...)...).Output(t)
+	found := regexp.MustCompile(`peak heap memory consumption: ([\d.]+)M`).FindStringSubmatch(text)
+	if found == nil {
+		t.Fatalf("no peak in\n%s", text)
+	}
+	want, _ := strconv.ParseFloat(found[1], 64)
+	if t.Logf("peak %.0f, heaptrack %sM", got, found[1]); got < want*0.98e6 || got > want*1.02e6 {
+		t.Error("they differ by more than 2%")
+	}
+}
