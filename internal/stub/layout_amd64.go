@@ -2,71 +2,82 @@
 
 package stub
 
-const sourceHash = "14b32df703684aa3"
+const sourceHash = "5df1b9ea2573e989"
 
 // Offsets into the image.
 const (
-	atCallCount         = 0x2e77
-	atCallEnd           = 0x2eef
-	atCallEntry         = 0x2ec0
-	atCallFirstCounter  = 0x2ee4
-	atCallFirstKey      = 0x2ecb
-	atCallLeft          = 0x2e7e
-	atCallStamp         = 0x2e28
-	atCallTemplate      = 0x2e00
-	atClaimSlot         = 0x1d60
-	atCodeEnd           = 0x83a00
-	atData              = 0x84000
+	atCallCount         = 0x49b7
+	atCallEnd           = 0x4a2f
+	atCallEntry         = 0x4a00
+	atCallFirstCounter  = 0x4a24
+	atCallFirstKey      = 0x4a0b
+	atCallLeft          = 0x49be
+	atCallStamp         = 0x4968
+	atCallTemplate      = 0x4940
+	atClaimSlot         = 0x38a0
+	atCodeEnd           = 0x85910
+	atData              = 0x86000
 	atEmit              = 0x390
-	atEnd               = 0x5e6000
+	atEnd               = 0x610000
 	atEnter             = 0x40
-	atEnterPath         = 0x1910
-	atFindSlot          = 0x1d10
+	atEnterPath         = 0x3450
+	atFindSlot          = 0x3850
 	atHook              = 0x2c3
-	atHookBacktrace     = 0x2ca0
-	atHookCaller        = 0x26d0
+	atHookBacktrace     = 0x47f0
+	atHookCaller        = 0x4220
 	atHookCalloc        = 0x810
-	atHookCatch         = 0x2d70
-	atHookEnd           = 0x2f2f
-	atHookFindObject    = 0x2a50
+	atHookCatch         = 0x48c0
+	atHookEnd           = 0x4a6f
+	atHookFindObject    = 0x45a0
 	atHookFree          = 0x1720
-	atHookGlibcLongjmp  = 0x2d90
-	atHookGlue          = 0x2f17
-	atHookListObjects   = 0x2ab0
-	atHookLoader        = 0x1c60
+	atHookGlibcLongjmp  = 0x48e0
+	atHookGlue          = 0x4a57
+	atHookListObjects   = 0x4600
+	atHookLoader        = 0x37a0
 	atHookMalloc        = 0x510
 	atHookMemalign      = 0xb30
-	atHookMuslLongjmp   = 0x2dc0
+	atHookMpi           = 0x1a70
+	atHookMpiBinding    = 0x1990
+	atHookMuslLongjmp   = 0x4910
 	atHookNew           = 0x1890
 	atHookPosixMemalign = 0xe30
 	atHookRealloc       = 0x1140
-	atHookResolver      = 0x1c80
-	atHookSigaction     = 0x1cc0
-	atHookTemplate      = 0x2f08
-	atHookWords         = 0x2f1f
+	atHookResolver      = 0x37c0
+	atHookSigaction     = 0x3800
+	atHookTemplate      = 0x4a48
+	atHookWords         = 0x4a5f
 	atImage             = 0x0
-	atJournal           = 0x84000
+	atJournal           = 0xae100
 	atLeaveAllocator    = 0x1900
-	atLeaveFrames       = 0x25d0
-	atLooseEnd          = 0x2f08
-	atLooseIncrement    = 0x2f07
-	atLooseRoot         = 0x2efa
-	atLooseTemplate     = 0x2eef
-	atOnEntry           = 0x1fc0
-	atOnReturn          = 0x23f0
-	atOriginals         = 0x4840a0
-	atRendezvous        = 0x1b10
+	atLeaveFrames       = 0x4110
+	atLooseEnd          = 0x4a48
+	atLooseIncrement    = 0x4a47
+	atLooseRoot         = 0x4a3a
+	atLooseTemplate     = 0x4a2f
+	atMpiBorrow         = 0x2af0
+	atMpiBytes          = 0x2c10
+	atMpiForgetRanks    = 0x3280
+	atMpiGiveBack       = 0x2b60
+	atMpiLibrary        = 0x8e000
+	atMpiMailbox        = 0x8e0a0
+	atMpiPolls          = 0x86000
+	atMpiServeOrders    = 0x2870
+	atMpiWorldRank      = 0x3290
+	atOnEntry           = 0x3b00
+	atOnReturn          = 0x3f30
+	atOriginals         = 0x4ae1a0
+	atRendezvous        = 0x3650
 	atReturn            = 0x1c0
-	atRingBell          = 0x1ad0
-	atRoots             = 0x4c5000
+	atRingBell          = 0x3610
+	atRoots             = 0x4ef000
 	atScratch           = 0x310
-	atState             = 0x484000
-	atSystemClock       = 0x28a2
-	atThunkJump         = 0x3a0f
-	atThunkOriginal     = 0x3a0a
-	atThunkReturn       = 0x3a04
-	atThunks            = 0x3a00
-	atUnwindTable       = 0x2f30
+	atState             = 0x4ae100
+	atSystemClock       = 0x43f2
+	atThunkJump         = 0x591f
+	atThunkOriginal     = 0x591a
+	atThunkReturn       = 0x5914
+	atThunks            = 0x5910
+	atUnwindTable       = 0x4a70
 )
 
 const (
@@ -103,6 +114,62 @@ const (
 	sourceGpu      = 2
 	sourceOpenmp   = 3
 	maxSources     = 8
+)
+
+const (
+	mpiAbiBare        = 1
+	mpiAbiUnknown     = 2
+	mpiAbiOpen        = 3
+	mpiAbiMpich       = 4
+	mpiCountAt        = 0
+	mpiTypeAt         = 4
+	mpiPeerAt         = 8
+	mpiTagAt          = 12
+	mpiCommAt         = 16
+	mpiRequestAt      = 20
+	mpiStatusAt       = 24
+	mpiFlagAt         = 28
+	mpiOtherCountAt   = 32
+	mpiOtherTypeAt    = 36
+	mpiAbsent         = 15
+	mpiArgumentsAt    = 40
+	mpiShapeAt        = 44
+	mpiWideAt         = 50
+	mpiBareAt         = 51
+	mpiCallAt         = 52
+	mpiPlain          = 0
+	mpiBuffer         = 1
+	mpiSend           = 2
+	mpiReceive        = 3
+	mpiPost           = 4
+	mpiGather         = 5
+	mpiGatherv        = 6
+	mpiEach           = 7
+	mpiEachv          = 8
+	mpiEachw          = 9
+	mpiShare          = 10
+	mpiSharev         = 11
+	mpiStart          = 12
+	mpiCompleteAll    = 13
+	mpiCompleteAny    = 14
+	mpiCompleteSome   = 15
+	mpiRelease        = 16
+	mpiForget         = 17
+	mpiInit           = 18
+	mpiFinalize       = 19
+	mpiAbort          = 20
+	mpiEventRank      = 4096
+	mpiEventStarted   = 4097
+	mpiEventCompleted = 4098
+	mpiAskFinalize    = 1
+	mpiAskAbort       = 2
+	mpiOwnFlight      = 0
+	mpiOwnFortran     = 1
+	mpiPollBits       = 9
+	mpiOrderLeave     = 1
+	mpiOrderMap       = 2
+	mpiOrderExchange  = 3
+	mpiOrderBroadcast = 4
 )
 
 const (
@@ -165,6 +232,61 @@ type frame struct {
 	Weight     uint32
 	Exclusive  int64
 	Stamp      uint64
+}
+
+type mpiCall struct {
+	Site         uint64
+	Start        uint64
+	End          uint64
+	Bytes        uint64
+	Communicator uint64
+	Peer         int32
+	Tag          int32
+	Request      uint64
+}
+
+type mpiFlight struct {
+	Call  uint64
+	Event mpiCall
+}
+
+type mpiLibrary struct {
+	Initialized         uint64
+	CommRank            uint64
+	CommSize            uint64
+	CommRemoteSize      uint64
+	CommTestInter       uint64
+	CommGroup           uint64
+	CommRemoteGroup     uint64
+	GroupTranslateRanks uint64
+	GroupFree           uint64
+	TypeSizeX           uint64
+	CommF2c             uint64
+	TypeF2c             uint64
+	Ialltoallv          uint64
+	Ibcast              uint64
+	Test                uint64
+	Iprobe              uint64
+	World               uint64
+	Abi                 uint64
+}
+
+type mpiMailbox struct {
+	Order    uint64
+	Size     uint64
+	Given    uint64
+	Done     uint64
+	Result   uint64
+	Deadline uint64
+}
+
+type mpiPoll struct {
+	Owner   uint64
+	Site    uint64
+	Call    uint64
+	Count   uint64
+	Ticks   uint64
+	Padding [3]uint64
 }
 
 type pathNode struct {

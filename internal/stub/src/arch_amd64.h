@@ -40,6 +40,17 @@ static inline i64 system_call(u64 number, u64 a, u64 b, u64 c, u64 d) {
   return (i64)number;
 }
 
+enum { SYS_MMAP = 9, SYS_MUNMAP = 11, SYS_NANOSLEEP = 35 };
+
+/* Private, zeroed memory, or 0. */
+static inline void *map_memory(u64 size) {
+  enum { READ_WRITE = 3, PRIVATE_ANONYMOUS = 0x22 };
+  register u64 flags __asm__("r10") = PRIVATE_ANONYMOUS, file __asm__("r8") = ~0ul, offset __asm__("r9") = 0;
+  i64 result = SYS_MMAP;
+  __asm__ volatile("syscall" : "+a"(result) : "D"(0), "S"(size), "d"(READ_WRITE), "r"(flags), "r"(file), "r"(offset) : "rcx", "r11", "memory");
+  return result < 0 ? 0 : (void *)result;
+}
+
 static inline u64 musl_jump_stack(const u64 *jump_buffer) { return jump_buffer[6]; }
 
 static inline u64 glibc_jump_stack(const u64 *jump_buffer) {

@@ -1,0 +1,128 @@
+package stub
+
+import (
+	"strings"
+	"unsafe"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+)
+
+// The MPI hooks.
+const (
+	HookMPI        Hook = atHookMpi        // its word is an MPIWord
+	HookMPIBinding Hook = atHookMpiBinding // notes who has called a Fortran binding; likewise
+)
+
+// An MPIShape says how to tell what a call has moved; see mpi_layout.h.
+type MPIShape uint64
+
+// The shapes.
+const (
+	MPIPlain        MPIShape = mpiPlain
+	MPIBuffer       MPIShape = mpiBuffer
+	MPISend         MPIShape = mpiSend
+	MPIReceive      MPIShape = mpiReceive
+	MPIPost         MPIShape = mpiPost
+	MPIGather       MPIShape = mpiGather
+	MPIGatherV      MPIShape = mpiGatherv
+	MPIEach         MPIShape = mpiEach
+	MPIEachV        MPIShape = mpiEachv
+	MPIEachW        MPIShape = mpiEachw
+	MPIShare        MPIShape = mpiShare
+	MPIShareV       MPIShape = mpiSharev
+	MPIStart        MPIShape = mpiStart
+	MPICompleteAll  MPIShape = mpiCompleteAll
+	MPICompleteAny  MPIShape = mpiCompleteAny
+	MPICompleteSome MPIShape = mpiCompleteSome
+	MPIRelease      MPIShape = mpiRelease
+	MPIForget       MPIShape = mpiForget
+	MPIInit         MPIShape = mpiInit
+	MPIFinalize     MPIShape = mpiFinalize
+	MPIAbort        MPIShape = mpiAbort
+)
+
+// The ABIs, the kinds of event that are no call's, and the questions.
+const (
+	MPIBare, MPIUnknown, MPIOpen, MPICH = mpiAbiBare, mpiAbiUnknown, mpiAbiOpen, mpiAbiMpich
+
+	MPIRanked, MPIStarted, MPICompleted = mpiEventRank, mpiEventStarted, mpiEventCompleted
+
+	// The rest of Subject, above eight bits, is the call's number, and Result is its site.
+	MPIAsksFinalize, MPIAsksAbort = mpiAskFinalize, mpiAskAbort
+)
+
+// MPIWord describes a function to HookMPI. The signature has a letter for each
+// argument: n count, t type, p peer, root or index, g tag, c communicator, r request,
+// s status, f flag, N and T the count and type for MPI_IN_PLACE, and . for any other.
+func MPIWord(call int, shape MPIShape, signature string, wide, bare bool) uint64 {
+	word := uint64(call)<<mpiCallAt | uint64(shape)<<mpiShapeAt | uint64(len(signature))<<mpiArgumentsAt
+	shifts := [...]int{mpiCountAt, mpiTypeAt, mpiPeerAt, mpiTagAt, mpiCommAt, mpiRequestAt, mpiStatusAt, mpiFlagAt, mpiOtherCountAt, mpiOtherTypeAt}
+	for i, letter := range "ntpgcrsfNT" {
+		word |= uint64(strings.IndexRune(signature, letter)) & mpiAbsent << shifts[i]
+	}
+	if wide {
+		word |= 1 << mpiWideAt
+	}
+	if bare {
+		word |= 1 << mpiBareAt
+	}
+	return word
+}
+
+// An MPICall is the event of a call; see mpi_layout.h.
+type MPICall = mpiCall
+
+// ReadMPICall decodes an event, and tells whether it says more than site and times.
+// The result is valid as long as words and spare are.
+func ReadMPICall(words []uint64, spare *MPICall) (call *MPICall, whole bool) {
+	if 8*uint64(len(words)) == sizeOf[MPICall]() {
+		return (*MPICall)(unsafe.Pointer(&words[0])), true
+	}
+	*spare = MPICall{Peer: -1}
+	copy(bytesOf(unsafe.Slice(spare, 1)...), bytesOf(words...))
+	return spare, false
+}
+
+// MPIHelpers names the functions that the stub calls, in the order of struct mpi_library.
+func MPIHelpers() []string {
+	return strings.Fields(`PMPI_Initialized PMPI_Comm_rank PMPI_Comm_size PMPI_Comm_remote_size PMPI_Comm_test_inter
+		PMPI_Comm_group PMPI_Comm_remote_group PMPI_Group_translate_ranks PMPI_Group_free PMPI_Type_size_x
+		PMPI_Comm_f2c PMPI_Type_f2c PMPI_Ialltoallv PMPI_Ibcast PMPI_Test PMPI_Iprobe`)
+}
+
+// TellMPI gives the hooks their ABI, and the addresses of MPIHelpers.
+func (s *Stub) TellMPI(abi uint64, helpers []uint64) error {
+	if err := procfs.WriteWords(s.memory, s.base+atMpiLibrary, helpers...); err != nil {
+		return err
+	}
+	return procfs.WriteWords(s.memory, s.base+atMpiLibrary+uint64(unsafe.Offsetof(mpiLibrary{}.World)), 0, abi)
+}
+
+// MPIPolls are the sums of the polls that have found nothing.
+type MPIPolls [1 << mpiPollBits]mpiPoll
+
+// ReadMPIPolls works for as long as a thread of the process is there.
+func (s *Stub) ReadMPIPolls(polls *MPIPolls) error { return read(s, s.base+atMpiPolls, polls) }
+
+// ClearMPIPolls forgets those of a parent, or of an earlier peak.
+func (s *Stub) ClearMPIPolls() error { return write(s, s.base+atMpiPolls, new(MPIPolls)) }
+
+// An MPIFlight is a call that has not returned.
+type MPIFlight = mpiFlight
+
+// MPIFlights looks at the threads as they run, so it may miss short calls.
+func (s *Stub) MPIFlights() (flights []MPIFlight) {
+	const own = uint64(unsafe.Offsetof(thread{}.Own)) + 8*(2*sourceMpi+mpiOwnFlight)
+	for _, b := range s.blocks {
+		var first, second MPIFlight
+		at, _ := procfs.ReadWord(s.memory, b.thread+own)
+		if at == 0 || read(s, at, &first) != nil {
+			continue
+		}
+		still, _ := procfs.ReadWord(s.memory, b.thread+own)
+		if still == at && read(s, at, &second) == nil && first == second && first.Event.Start != 0 && first.Event.End == 0 {
+			flights = append(flights, first)
+		}
+	}
+	return flights
+}

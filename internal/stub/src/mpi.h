@@ -1,0 +1,44 @@
+/* MPI without mpi.h. Open MPI's handles are pointers and MPICH's are ints: both travel as u64. */
+#pragma once
+#include "stub.h"
+#include "mpi_layout.h"
+
+extern struct mpi_library peak_mpi_library;
+extern volatile struct mpi_mailbox peak_mpi_mailbox;
+
+#define MPI(function, ...) ((int (*)(u64, ...))peak_mpi_library.function)(__VA_ARGS__)
+
+HOT int is_open_mpi(void) { return peak_mpi_library.abi == MPI_ABI_OPEN; }
+
+HOT u64 handle_at(const void *handles, u64 i) {
+  return is_open_mpi() ? ((const u64 *)handles)[i] : ((const u32 *)handles)[i];
+}
+
+/* A call in flight. */
+struct invocation {
+  const struct registers *registers;
+  u64 word;
+};
+
+HOT u32 position(const struct invocation *c, u32 role) { return c->word >> role & 15; }
+HOT int has(const struct invocation *c, u32 role) { return position(c, role) != MPI_ABSENT; }
+HOT u32 shape_of(const struct invocation *c) { return c->word >> MPI_SHAPE_AT & 63; }
+
+enum { IN_REGISTERS = sizeof((struct registers *)0)->argument / sizeof(u64) };
+
+HOT u64 *argument_at(const struct invocation *c, u32 i) {
+  return (u64 *)c->registers + (i < IN_REGISTERS ? i : i - IN_REGISTERS + sizeof(struct registers) / sizeof(u64));
+}
+
+HOT u64 argument(const struct invocation *c, u32 role) { return *argument_at(c, position(c, role)); }
+HOT u64 handle(const struct invocation *c, u32 role) { return is_open_mpi() ? argument(c, role) : (u32)argument(c, role); }
+
+/* These are only for calls that have succeeded, in a known MPI: a bad handle would be fatal. */
+u64 peak_mpi_bytes(const struct invocation *c);
+int peak_mpi_world_rank(u64 communicator, int rank);
+void peak_mpi_forget_ranks(void);
+void peak_mpi_serve_orders(void);
+
+/* Memory for so many words, or 0; and its return. */
+u64 *peak_mpi_borrow(u64 words);
+void peak_mpi_give_back(u64 *room);

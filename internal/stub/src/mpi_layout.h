@@ -1,0 +1,111 @@
+/* What the MPI hooks and the supervisor both know. */
+#pragma once
+#include "layout.h"
+
+enum peak_mpi_constants {
+  MPI_ABI_BARE = 1, /* a library without PMPI_ names */
+  MPI_ABI_UNKNOWN = 2,
+  MPI_ABI_OPEN = 3,
+  MPI_ABI_MPICH = 4,
+
+  /* A hook's word has four bits at each of these shifts: an argument's position, or MPI_ABSENT. */
+  MPI_COUNT_AT = 0,
+  MPI_TYPE_AT = 4,
+  MPI_PEER_AT = 8, /* also a collective's root, and the index of a completed request */
+  MPI_TAG_AT = 12,
+  MPI_COMM_AT = 16,
+  MPI_REQUEST_AT = 20,
+  MPI_STATUS_AT = 24,
+  MPI_FLAG_AT = 28,        /* points to 0 if a poll has found nothing */
+  MPI_OTHER_COUNT_AT = 32, /* these two apply with MPI_IN_PLACE */
+  MPI_OTHER_TYPE_AT = 36,
+  MPI_ABSENT = 15,
+  /* And these. */
+  MPI_ARGUMENTS_AT = 40, /* how many */
+  MPI_SHAPE_AT = 44,     /* six bits */
+  MPI_WIDE_AT = 50,      /* counts are 64 bits */
+  MPI_BARE_AT = 51,
+  MPI_CALL_AT = 52,
+
+  /* How to tell what a call has moved. */
+  MPI_PLAIN = 0,
+  MPI_BUFFER = 1, /* count times type */
+  MPI_SEND = 2,
+  MPI_RECEIVE = 3,
+  MPI_POST = 4, /* a receive whose size is not known yet */
+  MPI_GATHER = 5,
+  MPI_GATHERV = 6,
+  MPI_EACH = 7,  /* count for each peer; with a root, there only */
+  MPI_EACHV = 8, /* a count for each */
+  MPI_EACHW = 9, /* a count and a type for each */
+  MPI_SHARE = 10, /* as MPI_EACH, over the local group */
+  MPI_SHAREV = 11,
+  MPI_START = 12,
+  MPI_COMPLETE_ALL = 13,
+  MPI_COMPLETE_ANY = 14,
+  MPI_COMPLETE_SOME = 15,
+  MPI_RELEASE = 16, /* of a request */
+  MPI_FORGET = 17,  /* a communicator */
+  MPI_INIT = 18,
+  MPI_FINALIZE = 19,
+  MPI_ABORT = 20,
+
+  /* An event's kind is its call's number, or one of these. */
+  MPI_EVENT_RANK = 4096,      /* rank, size */
+  MPI_EVENT_STARTED = 4097,   /* request */
+  MPI_EVENT_COMPLETED = 4098, /* request, or 0 for the call that follows; source and tag; bytes */
+
+  MPI_ASK_FINALIZE = 1,
+  MPI_ASK_ABORT = 2,
+
+  /* A thread's own words. */
+  MPI_OWN_FLIGHT = 0,  /* the address of its outermost call's struct mpi_flight */
+  MPI_OWN_FORTRAN = 1, /* who has called a Fortran binding, and from MPI_CALL_AT up which */
+
+  MPI_POLL_BITS = 9,
+
+  MPI_ORDER_LEAVE = 1,
+  MPI_ORDER_MAP = 2,
+  MPI_ORDER_EXCHANGE = 3,
+  MPI_ORDER_BROADCAST = 4,
+};
+
+/* The event of a call. One that moves nothing ends after the times. */
+struct mpi_call {
+  u64 site, start, end;
+  u64 bytes;
+  u64 communicator;
+  int peer; /* a world rank, negative for none; a collective's root is as given */
+  int tag;
+  u64 request;
+};
+
+/* A call that has not returned, on its thread's stack. */
+struct mpi_flight {
+  u64 call;
+  struct mpi_call event;
+};
+
+/* The program's own MPI, from the supervisor. */
+struct mpi_library {
+  u64 initialized, comm_rank, comm_size, comm_remote_size, comm_test_inter, comm_group, comm_remote_group;
+  u64 group_translate_ranks, group_free, type_size_x, comm_f2c, type_f2c, ialltoallv, ibcast, test, iprobe;
+  u64 world; /* the stub's own; 0 until MPI is initialised */
+  u64 abi;
+};
+
+/* Polls that found nothing are summed here, by thread and site, and send no event. */
+struct mpi_poll {
+  u64 owner;
+  u64 site, call, count, ticks;
+  u64 padding[3];
+};
+
+/* Has a thread that waits in MPI_Finalize talk to the other ranks. */
+struct mpi_mailbox {
+  u64 order, size;
+  u64 given;    /* the supervisor counts orders... */
+  u64 done;     /* ...and the stub those that it has carried out */
+  u64 result;   /* 0 for a failure */
+  u64 deadline; /* nanoseconds from the start; 0 if there will be no orders */
+};
