@@ -22,6 +22,7 @@ type jsonReport struct {
 	Skipped      []Skip         `json:"skipped"`
 	Notes        []string       `json:"notes"`
 	Cost         Cost           `json:"cost"`
+	MPI          *jsonMPI       `json:"mpi,omitempty"`
 	Memory       *Memory        `json:"memory,omitempty"`
 	Parts        []Part         `json:"parts"`
 	Samples      *jsonSamples   `json:"samples,omitempty"`
@@ -75,6 +76,7 @@ func WriteJSON(w io.Writer, p *Profile) error {
 		Functions: make([]jsonFunction, len(p.Functions)),
 		Skipped:   orEmpty(p.Skipped), Notes: orEmpty(p.Notes), Cost: p.Cost, Parts: p.parts(),
 	}
+	r.MPI = newJSONMPI(p.MPI)
 	r.Memory = addMemory(nil, p)
 	for i := range p.Functions {
 		r.Functions[i] = newJSONFunction(&p.Functions[i], p)

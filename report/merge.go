@@ -22,6 +22,7 @@ func Merge(profiles ...*Profile) *Profile {
 // A merger takes one profile at a time, so that a large job's need not all be in memory.
 type merger struct {
 	sum       Profile
+	mpi       mpiSum
 	functions []*functionSum
 	byKey     map[functionKey]*functionSum
 	skipped   map[Skip]bool
@@ -47,6 +48,7 @@ func (m *merger) add(p *Profile) {
 	sum.Skipped = appendNew(sum.Skipped, p.Skipped, m.skipped)
 	sum.Notes = appendNew(sum.Notes, p.Notes, m.noted)
 	m.callPaths.add(p.CallPaths)
+	m.mpi.add(p.MPI)
 	sum.Cost.add(p.Cost)
 	sum.Memory = addMemory(sum.Memory, p)
 	m.samples.add(p.Samples)
@@ -67,6 +69,7 @@ func (m *merger) result() *Profile {
 		sum.Functions = append(sum.Functions, f.result())
 	}
 	sum.Samples = m.samples.sum
+	sum.MPI = m.mpi.result()
 	sum.MissingRanks = missingRanks(sum.Parts)
 	sum.Complete = len(sum.Parts) > 0 && len(sum.MissingRanks) == 0 && checkpoints(sum.Parts) == 0
 	sum.CallPaths = m.callPaths.sum

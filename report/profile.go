@@ -26,6 +26,8 @@ type Profile struct {
 	Notes     []string   `json:"notes,omitempty"` // what a reader must know to trust the figures
 	Cost      Cost       `json:"cost"`
 
+	MPI *MPI `json:"mpi,omitempty"`
+
 	Memory *Memory `json:"memory,omitempty"`
 
 	Samples *Samples `json:"samples,omitempty"`

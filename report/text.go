@@ -34,6 +34,7 @@ func WriteText(w io.Writer, p *Profile, options TextOptions) error {
 	shown := t.table()
 	t.legend(shown)
 	t.callPaths()
+	t.mpi()
 	t.memory()
 	t.caveats()
 	t.cost()

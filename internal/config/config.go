@@ -29,6 +29,8 @@ type Config struct {
 	CycleCounter bool          // false forces the vDSO clock
 	Verbosity    int           // a level of package console
 
+	NoMPI bool
+
 	Memory Memory
 
 	CSVPrefix    string // "" for the default, which depends on Output

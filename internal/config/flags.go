@@ -58,6 +58,8 @@ func (s *settings) flags() []Flag {
 			all, nil, value{set: s.setBreakpoint}},
 		{"memory", "", "", "record the allocations made under the targets, or all if there is none; switches the cap off",
 			measuring, []string{"PEAK_MEMORY_PROFILE"}, onOff(&s.Memory.On)},
+		{"no-mpi", "", "", "leave the program's MPI calls alone; they are measured by default",
+			measuring, nil, onOff(&s.NoMPI)},
 		{"checkpoint", "", "D", "a fixed time between checkpoints, such as 30s, or off (default: it grows with the run)",
 			measuring, nil, value{set: s.setCheckpoint}},
 		{"clock", "", "KIND", "auto (default), or system to do without the cycle counter",

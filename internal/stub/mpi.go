@@ -98,8 +98,11 @@ func (s *Stub) TellMPI(abi uint64, helpers []uint64) error {
 	return procfs.WriteWords(s.memory, s.base+atMpiLibrary+uint64(unsafe.Offsetof(mpiLibrary{}.World)), 0, abi)
 }
 
-// MPIPolls are the sums of the polls that have found nothing.
-type MPIPolls [1 << mpiPollBits]mpiPoll
+// An MPIPoll sums the polls of one thread at one site that have found nothing.
+type MPIPoll = mpiPoll
+
+// MPIPolls are those of a process.
+type MPIPolls [1 << mpiPollBits]MPIPoll
 
 // ReadMPIPolls works for as long as a thread of the process is there.
 func (s *Stub) ReadMPIPolls(polls *MPIPolls) error { return read(s, s.base+atMpiPolls, polls) }

@@ -72,7 +72,9 @@ func (l *MPILine) run(order, argument uint64, input []byte, offset, size int) ([
 // and the ranks after it. It returns them end to end. All ranks must call it.
 func (l *MPILine) Exchange(to int, data []byte, first int, sizes []int) ([]byte, error) {
 	input := make([]byte, 16*l.ranks, 16*l.ranks+len(data)+1)
-	put := func(array, rank, value int) { binary.NativeEndian.PutUint32(input[4*(array*l.ranks+rank):], uint32(value)) }
+	put := func(array, rank, value int) {
+		binary.NativeEndian.PutUint32(input[4*(array*l.ranks+rank):], uint32(value))
+	}
 	put(0, to, len(data))
 	total := 0
 	for i, size := range sizes {

@@ -1,0 +1,62 @@
+package mpicalls
+
+import (
+	"slices"
+
+	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/symbols"
+	"github.com/peak-profiler/peak/report"
+)
+
+// A place is where a call was made.
+type place struct {
+	named report.MPISite
+	file  *symbols.File // nil once the function is named
+}
+
+func holds(m instrument.Module, address uint64) bool {
+	return slices.ContainsFunc(m.File.Text(), func(r symbols.Range) bool { return address-m.Bias-r.Start < r.End-r.Start })
+}
+
+func (p *process) locate(caller uint64) place {
+	if caller == 0 {
+		return place{named: report.MPISite{Module: "(further sites)"}}
+	}
+	for _, m := range p.space.Modules() {
+		if holds(m, caller-1) {
+			return place{report.MPISite{Module: m.File.Name, Address: caller - 1 - m.Bias}, m.File}
+		}
+	}
+	return place{named: report.MPISite{Module: "(code outside any library)"}}
+}
+
+// nameSites reads symbols, so it is put off until names are needed or about to be lost.
+func (p *process) nameSites() {
+	read := map[*symbols.File]bool{}
+	for _, s := range p.sites {
+		if s.file == nil {
+			continue
+		}
+		if start, _, ok := s.file.FunctionAt(s.named.Address); ok {
+			s.named.Function = s.file.DisplayName(start)
+		}
+		read[s.file], s.file = true, nil
+	}
+	for file := range read {
+		file.Release()
+	}
+}
+
+// unloaded forgets a module's addresses, which the next one may have too.
+func (p *process) unloaded(m instrument.Module) {
+	for key := range p.sites {
+		if holds(m, key.caller-1) {
+			p.nameSites()
+			delete(p.sites, key)
+			clear(p.recent[:])
+		}
+	}
+	if p.libraries[m.File].abi != 0 {
+		p.introduce(slices.DeleteFunc(p.space.Modules(), func(other instrument.Module) bool { return other == m }))
+	}
+}

@@ -1,0 +1,140 @@
+package report
+
+// MPI is what the ranks did in their MPI library.
+type MPI struct {
+	Calls []MPICall `json:"calls"` // the longest first
+	Ranks []MPIRank `json:"ranks"` // by rank
+	Pairs []MPIPair `json:"pairs"` // by sender, then receiver
+	// Unlisted sums the lightest pairs, where there were too many to keep.
+	Unlisted MPITraffic `json:"unlisted_pairs,omitzero"`
+}
+
+// An MPICall is one MPI function.
+type MPICall struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"` // see docs/mpi-calls.md
+	MPITally
+	// Unfinished calls had not returned. They are in Count, with their time so far.
+	Unfinished uint64 `json:"unfinished"`
+	// Unsized messages are missing from Bytes and Sizes.
+	Unsized uint64    `json:"unsized"`
+	RankMax float64   `json:"rank_max_s"` // the most time that one rank spent in it
+	MaxRank int       `json:"max_rank"`
+	Sizes   []MPISize `json:"sizes,omitempty"` // the smallest first
+	Sites   []MPISite `json:"sites,omitempty"` // the longest first
+}
+
+// An MPITally sums some calls.
+type MPITally struct {
+	Count   uint64  `json:"count"`
+	Total   float64 `json:"total_s"`
+	CallMax float64 `json:"call_max_s"`
+	Bytes   uint64  `json:"bytes"`
+}
+
+// An MPISize counts the messages of more than half of UpTo bytes, and at most UpTo.
+type MPISize struct {
+	UpTo  uint64 `json:"up_to_bytes"`
+	Count uint64 `json:"count"`
+}
+
+// An MPISite is a place that calls an MPI function. Module and Address identify it.
+type MPISite struct {
+	Function string `json:"function,omitempty"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	Module   string `json:"module"`
+	Address  uint64 `json:"address"` // of the call's last byte, as linked
+	MPITally
+}
+
+// An MPIRank is one rank's time from the end of MPI_Init to the start of MPI_Finalize.
+type MPIRank struct {
+	Rank    int     `json:"rank"`
+	Elapsed float64 `json:"elapsed_s"`
+	InMPI   float64 `json:"mpi_s"` // summed over threads
+}
+
+// An MPIPair is what one world rank has sent to another, point to point.
+type MPIPair struct {
+	From int `json:"from"`
+	To   int `json:"to"`
+	MPITraffic
+}
+
+// MPITraffic sums some messages.
+type MPITraffic struct {
+	Messages uint64 `json:"messages"`
+	Bytes    uint64 `json:"bytes"`
+}
+
+func (r MPIRank) share() float64 {
+	const shortest = 1e-9
+	return r.InMPI / max(r.Elapsed, shortest)
+}
+
+// bytesUnknown is for a call that has moved something, and no telling how much.
+func (c *MPICall) bytesUnknown() bool { return c.Unsized > 0 && len(c.Sizes) == 0 }
+
+func (m *MPI) valid() bool {
+	if m == nil {
+		return true
+	}
+	for i := range m.Calls {
+		c := &m.Calls[i]
+		if !inRange(&c.Total, &c.CallMax, &c.RankMax) {
+			return false
+		}
+		for j := range c.Sites {
+			if !inRange(&c.Sites[j].Total, &c.Sites[j].CallMax) {
+				return false
+			}
+		}
+	}
+	for i := range m.Ranks {
+		if r := &m.Ranks[i]; !isRank(r.Rank) || !inRange(&r.Elapsed, &r.InMPI) {
+			return false
+		}
+	}
+	for _, pair := range m.Pairs {
+		if !isRank(pair.From) || !isRank(pair.To) {
+			return false
+		}
+	}
+	return true
+}
+
+func isRank(rank int) bool { return rank >= 0 && rank < maxRanks }
+
+type jsonMPI struct {
+	Calls    []jsonMPICall `json:"calls"`
+	Pairs    []MPIPair     `json:"pairs"`
+	Unlisted MPITraffic    `json:"unlisted_pairs,omitzero"`
+	Ranks    []jsonMPIRank `json:"ranks"`
+}
+
+type jsonMPICall struct {
+	*MPICall
+	Bytes *uint64 `json:"bytes"`
+}
+
+type jsonMPIRank struct {
+	MPIRank
+	Share float64 `json:"share"`
+}
+
+func newJSONMPI(m *MPI) *jsonMPI {
+	if m == nil {
+		return nil
+	}
+	j := &jsonMPI{make([]jsonMPICall, len(m.Calls)), orEmpty(m.Pairs), m.Unlisted, make([]jsonMPIRank, len(m.Ranks))}
+	for i := range m.Calls {
+		if j.Calls[i].MPICall = &m.Calls[i]; !m.Calls[i].bytesUnknown() {
+			j.Calls[i].Bytes = &m.Calls[i].Bytes
+		}
+	}
+	for i, r := range m.Ranks {
+		j.Ranks[i] = jsonMPIRank{r, r.share()}
+	}
+	return j
+}

@@ -1,0 +1,140 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/peak-profiler/peak/internal/printable"
+)
+
+// mpiSetup is the Kind of MPI_Init and MPI_Finalize.
+const mpiSetup = "setup"
+
+func (t *text) mpi() {
+	m := t.p.MPI
+	if m == nil {
+		return
+	}
+	calls, others := len(m.Calls), 20
+	if t.options.Brief {
+		calls, others = min(calls, 8), 3
+	}
+	t.gap()
+	var all MPIRank
+	for _, r := range m.Ranks {
+		all.Elapsed, all.InMPI = all.Elapsed+r.Elapsed, all.InMPI+r.InMPI
+	}
+	t.mpiShares(m.Ranks, all)
+	t.mpiCalls(m.Calls[:calls], all.Elapsed)
+	if hidden := len(m.Calls) - calls; hidden > 0 {
+		t.paragraph("", "... and %d more, which peak report shows.", hidden)
+	}
+	t.mpiSites(m.Calls, others)
+	t.mpiPairs(m, others)
+	t.gap()
+}
+
+func (t *text) mpiShares(ranks []MPIRank, all MPIRank) {
+	line := "MPI: " + percent(all.share()) + " of the time between MPI_Init and MPI_Finalize"
+	if byShare := func(a, b MPIRank) int { return cmp.Compare(a.share(), b.share()) }; len(ranks) > 1 {
+		least, most := slices.MinFunc(ranks, byShare), slices.MaxFunc(ranks, byShare)
+		line += fmt.Sprintf("; from %s in rank %d to %s in rank %d", percent(least.share()), least.Rank, percent(most.share()), most.Rank)
+	}
+	t.paragraph("", "%s", line)
+}
+
+func (t *text) mpiCalls(calls []MPICall, elapsed float64) {
+	rows := [][]string{{"total", "share", "per call", "calls", "bytes", "usual size", "MPI call"}}
+	for i := range calls {
+		c := &calls[i]
+		share, bytes, usual, name := "", "", "", printable.Escape(c.Name)
+		if c.Kind != mpiSetup {
+			share = percent(MPIRank{Elapsed: elapsed, InMPI: c.Total}.share())
+		}
+		if c.bytesUnknown() {
+			bytes = "?"
+		} else if len(c.Sizes) > 0 {
+			commonest := slices.MaxFunc(c.Sizes, func(a, b MPISize) int { return cmp.Compare(a.Count, b.Count) })
+			if bytes, usual = byteSize(c.Bytes), "<="+byteSize(commonest.UpTo); c.Unsized > 0 {
+				bytes = ">" + bytes
+			}
+		}
+		if c.Unfinished > 0 {
+			name += " [" + grouped(c.Unfinished) + " unfinished]"
+		}
+		rows = append(rows, []string{duration(c.Total), share, duration(c.Total / float64(max(c.Count, 1))), grouped(c.Count), bytes, usual, name})
+	}
+	t.aligned(rows)
+}
+
+func (t *text) mpiSites(calls []MPICall, most int) {
+	type callSite struct {
+		call string
+		*MPISite
+	}
+	var sites []callSite
+	for i := range calls {
+		for j := range calls[i].Sites {
+			if calls[i].Kind != mpiSetup {
+				sites = append(sites, callSite{calls[i].Name, &calls[i].Sites[j]})
+			}
+		}
+	}
+	if len(sites) == 0 {
+		return
+	}
+	slices.SortStableFunc(sites, func(a, b callSite) int { return cmp.Compare(b.Total, a.Total) })
+	rows := [][]string{{"total", "calls", fmt.Sprintf("call site (%d of %d)", min(most, len(sites)), len(sites))}}
+	for _, s := range sites[:min(most, len(sites))] {
+		where := fmt.Sprintf("%s+%#x", s.Module, s.Address)
+		if s.Line > 0 {
+			where = fmt.Sprintf("%s:%d", path.Base(s.File), s.Line)
+		}
+		if s.Function != "" {
+			where += " in " + s.Function
+		}
+		rows = append(rows, []string{duration(s.Total), grouped(s.Count), printable.Escape(s.call + " at " + where)})
+	}
+	t.out.WriteByte('\n')
+	t.aligned(rows)
+}
+
+func (t *text) mpiPairs(m *MPI, most int) {
+	if len(m.Pairs) == 0 {
+		return
+	}
+	pairs := slices.SortedFunc(slices.Values(m.Pairs), heaviestFirst)
+	rows := [][]string{{"bytes", "messages", fmt.Sprintf("ranks (%d of %s)", min(most, len(pairs)), plural(len(pairs), "pair"))}}
+	for _, pair := range pairs[:min(most, len(pairs))] {
+		rows = append(rows, []string{byteSize(pair.Bytes), grouped(pair.Messages), fmt.Sprintf("%d to %d", pair.From, pair.To)})
+	}
+	if m.Unlisted.Messages > 0 {
+		rows = append(rows, []string{byteSize(m.Unlisted.Bytes), grouped(m.Unlisted.Messages), "in lighter pairs, too many to keep apart"})
+	}
+	t.out.WriteByte('\n')
+	t.aligned(rows)
+}
+
+// aligned writes rows of figures, each with a name at its end.
+func (t *text) aligned(rows [][]string) {
+	last := len(rows[0]) - 1
+	widths := make([]int, last)
+	for _, cells := range rows {
+		for i, cell := range cells[:last] {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	for _, cells := range rows {
+		figures, name := "", cells[last]
+		for i, cell := range cells[:last] {
+			figures += strings.Repeat(" ", widths[i]-len(cell)) + cell + "  "
+		}
+		if t.options.CutNames {
+			name = printable.Cut(name, max(textWidth-len(figures), 16))
+		}
+		t.out.WriteString(figures + name + "\n")
+	}
+}
