@@ -78,6 +78,8 @@ func (maps Maps) At(address uint64) (Mapping, bool) {
 
 // Keys of the auxiliary vector.
 const (
+	AuxHardware = 16
+	AuxRandom   = 25
 	AuxExecName = 31
 	AuxVDSO     = 33
 )

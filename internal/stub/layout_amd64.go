@@ -2,7 +2,12 @@
 
 package stub
 
-const sourceHash = "5df1b9ea2573e989"
+import _ "embed"
+
+//go:embed image_amd64.bin
+var builtImage string
+
+const sourceHash = "2b68c9d4bd01f77d"
 
 // Offsets into the image.
 const (

@@ -55,7 +55,7 @@ func (s *Stub) Connect(pid int, call Caller, systemClock uint64) error {
 		procfs.WriteWords(s.memory, s.stateField(unsafe.Offsetof(state{}.SystemClock)), systemClock),
 		procfs.WriteWords(s.memory, s.base+atRoots, first, first+looseOffset()+sizeOf[blockHead]()),
 		procfs.WriteWords(s.memory, s.rootField(unsafe.Offsetof(roots{}.First)), noThread),
-		s.reuseBlocks())
+		s.describe(pid), s.reuseBlocks())
 }
 
 // mapShared maps a new file over the regions of the journal, or makes the first.

@@ -3,8 +3,6 @@
 package stub
 
 import (
-	_ "embed"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -16,9 +14,6 @@ import (
 )
 
 //go:generate go run ./gen
-
-//go:embed image_amd64.bin
-var builtImage string
 
 // MaxTargets is the most that one process can have.
 const MaxTargets = maxTargets
@@ -79,6 +74,7 @@ func Map(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
 	s := &Stub{memory: memory, base: base, capacity: uint64(o.Targets), maxFrames: uint64(o.Depth)}
 	image := []byte(builtImage)
 	copy(image, sourceHash)
+	locate(image, base)
 	copy(image[atScratch:], o.Scratch)
 	if _, err := call(unix.SYS_MPROTECT, base, atData, readExec); err != nil {
 		return nil, fmt.Errorf("mapping code: %w", err)
@@ -183,8 +179,4 @@ func read[T any](s *Stub, address uint64, value *T) error {
 func write[T any](s *Stub, address uint64, value *T) error {
 	_, err := s.memory.WriteAt(bytesOf(*value), int64(address))
 	return err
-}
-
-func put32(code []byte, end int, value uint64) {
-	binary.LittleEndian.PutUint32(code[end-4:], uint32(value))
 }

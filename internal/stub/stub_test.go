@@ -1,6 +1,8 @@
 package stub
 
 import (
+	"bytes"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -11,8 +13,13 @@ import (
 
 func TestImageIsNotStale(t *testing.T) {
 	hash, err := sources.Hash(os.DirFS("src"))
-	if err != nil || hash != sourceHash {
-		t.Fatalf("src/ has hash %s (%v), the image %s: run go generate ./internal/stub", hash, err, sourceHash)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, layout := range []string{"layout_amd64.go", "layout_arm64.go"} {
+		if text, err := os.ReadFile(layout); !bytes.Contains(text, fmt.Appendf(nil, "sourceHash = %q", hash)) {
+			t.Errorf("%s and its image are not built from src/ as it is (%v): run go generate ./internal/stub", layout, err)
+		}
 	}
 }
 

@@ -2,7 +2,11 @@
    it uses no libc, no thread-local storage and only the general registers. */
 #pragma once
 #pragma GCC visibility push(hidden)
+#ifdef __aarch64__
+#include "arch_arm64.h"
+#else
 #include "arch_amd64.h"
+#endif
 #include "layout.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)

@@ -4,8 +4,8 @@ SECTIONS {
   .eh_frame_hdr : { peak_unwind_table = .; *(.eh_frame_hdr) }
   .eh_frame : { KEEP(*(.eh_frame)) LONG(0) }
   .thunks : { *(.thunks) peak_code_end = .; }
-  . = ALIGN(4096);
-  .bss : { peak_data = .; *(.bss COMMON) . = ALIGN(4096); *(.bss.roots) . = ALIGN(4096); peak_end = .; }
+  . = ALIGN(CONSTANT(MAXPAGESIZE));
+  .bss : { peak_data = .; *(.bss COMMON) . = ALIGN(CONSTANT(MAXPAGESIZE)); *(.bss.roots) . = ALIGN(CONSTANT(MAXPAGESIZE)); peak_end = .; }
   .unwanted : { *(.data .data.* .got .got.plt .rela.*) }
   ASSERT(SIZEOF(.unwanted) == 0, "the stub must need no initialised data and no relocation")
   /DISCARD/ : { *(.note.* .comment) }

@@ -9,7 +9,10 @@ struct found_object {
 
 enum verdict peak_hook_find_object(struct registers *r) {
   if (!is_stub_code(r->argument[0])) return RUN_FUNCTION;
-  *(struct found_object *)r->argument[1] = (struct found_object){0, peak_image, peak_code_end, 0, peak_unwind_table};
+  /* Field by field: a constant struct with addresses in it would need relocations. */
+  struct found_object *found = (struct found_object *)r->argument[1];
+  found->flags = 0, found->link_map = 0;
+  found->start = peak_image, found->end = peak_code_end, found->unwind_table = peak_unwind_table;
   r->result = 0;
   return RETURN_RESULT;
 }

@@ -1,0 +1,49 @@
+package stub
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"unsafe"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+)
+
+// fillLoose completes a loose template, for the count at an offset into the counters.
+func (s *Stub) fillLoose(code []byte, count uint64) {
+	binary.LittleEndian.PutUint64(code[atLooseRoot-atLooseTemplate:], s.rootField(unsafe.Offsetof(roots{}.Loose)))
+	binary.LittleEndian.PutUint64(code[atLooseOffset-atLooseTemplate:], count)
+}
+
+// The call template finds all that it needs in its head.
+func (*Stub) fillCall([]byte, uint64) {}
+
+const jump, jumpAndLink = 0x14000000, 0x94000000
+
+func branch(opcode uint32, from, to uint64) uint32 { return opcode | uint32(to-from)>>2&0x3ffffff }
+
+// repeatThunk fills thunks with those from number first on.
+func repeatThunk(thunks []byte, first uint64) {
+	const last = atThunkJump - 4
+	for i := first; len(thunks) > 0; i, thunks = i+1, thunks[thunkSize:] {
+		copy(thunks, builtImage[atThunks:atThunkJump])
+		binary.LittleEndian.PutUint32(thunks[last-atThunks:], branch(jump, last+i*thunkSize, atReturn))
+	}
+}
+
+// locate puts two addresses into the unwind tables, which cannot work them out.
+func locate(image []byte, base uint64) {
+	tables := image[atUnwindTable:]
+	for placeholder, address := range map[string]uint64{"thunks@@": base + atThunks, "origin@@": base + atOriginals} {
+		copy(tables, bytes.ReplaceAll(tables, []byte(placeholder), bytesOf(address)))
+	}
+}
+
+// describe tells the stub whether there is SVE, and the key with which glibc hides a jmp_buf's pointers.
+func (s *Stub) describe(pid int) error {
+	const sve = 1 << 22
+	guard, _ := procfs.ReadWord(s.memory, procfs.Aux(pid, procfs.AuxRandom)+8)
+	return errors.Join(
+		procfs.WriteWords(s.memory, s.base+atHasSve, procfs.Aux(pid, procfs.AuxHardware)&sve),
+		procfs.WriteWords(s.memory, s.base+atPointerGuard, guard))
+}
