@@ -8,7 +8,7 @@ type block struct {
 
 const (
 	siteBits = 18
-	maxSize  = 1<<(64-siteBits) - 1
+	maxSize  = 1<<(64-max(siteBits, kindBits)) - 1
 )
 
 func (b block) size() uint64 { return b.packed >> siteBits }
@@ -22,7 +22,11 @@ type blocks struct {
 	count   int
 }
 
-const leastBits = 8
+const (
+	leastBits = 8
+	// Up to this many entries it is kept sparse, so that hardly a search takes a second step.
+	small = 1 << 16
+)
 
 func newBlocks() blocks { return blocks{entries: make([]block, 1<<leastBits), shift: 64 - leastBits} }
 
@@ -41,7 +45,7 @@ func (t *blocks) find(address uint64) int {
 func (t *blocks) put(b block) (old block) {
 	entry := &t.entries[t.find(b.address)]
 	if old, *entry = *entry, b; old.address == 0 {
-		if t.count++; t.count > len(t.entries)/4*3 {
+		if t.count++; t.count > len(t.entries)/4*3 || t.count > len(t.entries)/8 && len(t.entries) < small {
 			t.resize(t.shift - 1)
 		}
 	}
@@ -61,8 +65,7 @@ func (t *blocks) remove(address uint64) block {
 		}
 	}
 	t.entries[gap] = block{}
-	const leastShrunk = 1 << 16 // smaller ones are not worth the work
-	if t.count--; t.count < len(t.entries)/16 && len(t.entries) > leastShrunk {
+	if t.count--; t.count < len(t.entries)/16 && len(t.entries) > small {
 		t.resize(t.shift + 1)
 	}
 	return found

@@ -66,14 +66,18 @@ func TestRowsAgreeWithFmt(t *testing.T) {
 	var rows []row
 	var want []byte
 	for range 20_000 {
-		r := row{int64(number()), number(), number(), uint32(number()), allocateOp + random.Uint32N(2)}
+		tid, op := uint32(number()), allocateOp+random.Uint64N(2)
+		r := newRow(int64(number()), number(), number(), int(tid), op)
+		if len(rows) > 0 && random.IntN(2) == 0 {
+			r.live = rows[len(rows)-1].live + random.Uint64N(9000)
+		}
 		delta := int64(r.size)
-		if r.op == freeOp {
+		if op == freeOp {
 			delta = -delta
 		}
-		rows, want = append(rows, r), fmt.Appendf(want, "%d,%d,%d,%d,%d\n", r.time, delta, r.live, r.tid, r.op)
+		rows, want = append(rows, r), fmt.Appendf(want, "%d,%d,%d,%d,%d\n", r.time, delta, r.live, tid, op)
 	}
-	if !slices.Equal(appendRows(nil, rows), want) {
+	if !slices.Equal(newFormatter().append(nil, rows), want) {
 		t.Error("the rows differ")
 	}
 }

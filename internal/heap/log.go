@@ -28,10 +28,10 @@ type batch struct {
 }
 
 const (
-	batchRows = 1 << 14
+	batchRows = 1 << 13
 	// So many batches may wait for the disk. Then the program waits too, but for no
 	// longer than diskPatience at a time: after that the log is given up.
-	backlog      = 32
+	backlog      = 64
 	diskPatience = 10 * time.Second
 )
 
@@ -113,6 +113,7 @@ func (l *log) write() {
 	defer close(l.done)
 	files := map[int]*os.File{} // nil for one that is not wanted, or has failed
 	paths := map[int]string{}   // of closed ones, which go on after an exec
+	format := newFormatter()
 	var text []byte
 	var unchecked int
 	for b := range l.full {
@@ -130,7 +131,7 @@ func (l *log) write() {
 			l.fail(err)
 		}
 		if file != nil {
-			text = appendRows(text, b.rows)
+			text = format.append(text, b.rows)
 			_, err := file.Write(text)
 			if unchecked += len(text); err == nil && unchecked > spareRoom/16 {
 				unchecked, err = 0, checkRoom(file)

@@ -1,10 +1,20 @@
 package heap
 
-// An event is one call of the allocator.
+import "github.com/peak-profiler/peak/internal/stub"
+
+// An event is one call of the allocator, small enough to be kept in registers.
 type event struct {
-	time, address, size, caller uint64
-	kind, target                uint32 // the target's number plus one
+	time, address, caller uint64
+	packed                uint64 // its size, above its kind as the stub sends it
 }
+
+const kindBits = 20
+
+func (e *event) size() uint64 { return e.packed >> kindBits }
+func (e *event) kind() uint64 { return e.packed & (1<<stub.HeapKindBits - 1) }
+
+// target is the active one's number plus one.
+func (e *event) target() uint32 { return uint32(e.packed) & (1<<kindBits - 1) >> stub.HeapKindBits }
 
 // A run is some of one thread's events, in order.
 type run struct {

@@ -56,19 +56,20 @@ func (p *process) take(tid int, emitted *stub.Events) {
 	}
 	events = slices.Grow(events, emitted.Words()/3)
 	clock := p.Clock.Read(0)
+	now := clock.Now()
 	var waited uint64
 	for kind, words := range emitted.From(stub.SourceHeap) {
 		if len(words) < 2 || words[1] == 0 {
 			continue
 		}
 		// A time in the future would hold up all that follows it.
-		e := event{time: min(words[0], clock.Now()), address: words[1], kind: kind & (1<<stub.HeapKindBits - 1), target: kind >> stub.HeapKindBits}
+		e := event{time: min(words[0], now), address: words[1], packed: uint64(kind) & (1<<kindBits - 1)}
 		switch {
-		case e.kind == stub.HeapWaited:
-			waited += max(min(words[1], clock.Now()), e.time) - e.time
+		case kind == stub.HeapWaited:
+			waited += max(min(words[1], now), e.time) - e.time
 			continue
 		case len(words) == 4:
-			e.size, e.caller = min(words[2], maxSize), words[3]
+			e.packed, e.caller = e.packed|min(words[2], maxSize)<<kindBits, words[3]
 		}
 		events = append(events, e)
 	}
@@ -114,9 +115,9 @@ func (p *process) enter(tid int, events []event) {
 		if p.now >= p.stepEnd {
 			p.stepEnd = p.timeline.Extend(p.now, p.live)
 		}
-		switch e.kind {
+		switch e.kind() {
 		case stub.HeapAllocated:
-			p.allocated(tid, block{e.address, e.size<<siteBits | uint64(p.siteOf(e.caller, e.target))})
+			p.allocated(tid, block{e.address, e.size()<<siteBits | uint64(p.siteOf(e.caller, e.target()))})
 		case stub.HeapFreed:
 			p.freed(tid, p.blocks.remove(e.address))
 		case stub.HeapResizing:
@@ -158,7 +159,7 @@ func (p *process) allocated(tid int, b block) {
 	}
 	most := &p.timeline.Live[len(p.timeline.Live)-1]
 	*most = max(*most, p.live)
-	p.log.add(row{p.now, b.size(), p.live, uint32(tid), allocateOp})
+	p.log.add(newRow(p.now, b.size(), p.live, tid, allocateOp))
 }
 
 // freed passes over the blocks that were never recorded.
@@ -170,5 +171,5 @@ func (p *process) freed(tid int, b block) {
 	use.Frees++
 	use.Leaked -= b.size()
 	p.live -= b.size()
-	p.log.add(row{p.now, b.size(), p.live, uint32(tid), freeOp})
+	p.log.add(newRow(p.now, b.size(), p.live, tid, freeOp))
 }

@@ -14,13 +14,35 @@ HOT u64 *own(struct thread *thread) { return thread->own[SOURCE_HEAP]; }
 
 HOT u64 return_slot(const struct registers *r) { return (u64)&r->return_address; }
 
-HOT void send(struct thread *thread, u32 kind, u64 *words, u32 count) {
+COLD static void send_slowly(struct thread *thread, u32 kind, u32 count, u64 address, u64 size, u64 caller) {
   wait_for_loads();
-  words[0] = read_clock();
+  u64 words[] = {read_clock(), address, size, caller};
   int full = thread && thread->head->written - thread->head->taken + count >= RING_WORDS;
   peak_emit(thread, SOURCE_HEAP, kind, words, count);
-  if (UNLIKELY(full) && thread->head->written - thread->head->taken < RING_WORDS / 2)
+  if (full && thread->head->written - thread->head->taken < RING_WORDS / 2)
     peak_emit(thread, SOURCE_HEAP, HEAP_WAITED, (u64[]){words[0], read_clock()}, 2);
+}
+
+/* Sends the time and count - 1 of the other words. This is peak_emit, where no bell is due and the ring has room. */
+HOT void send(struct thread *thread, u32 kind, u32 count, u64 address, u64 size, u64 caller) {
+  if (UNLIKELY(!thread || thread->emitting || peak_state.system_clock))
+    return send_slowly(thread, kind, count, address, size, caller);
+  thread->emitting = 1;
+  IN_ORDER();
+  struct block_head *head = thread->head;
+  u64 start = head->written, end = start + 1 + count, *words = thread->ring + start % RING_WORDS;
+  int plain = (start ^ end) < RING_WORDS / 4 && end - __atomic_load_n(&head->taken, __ATOMIC_ACQUIRE) <= RING_WORDS;
+  if (LIKELY(plain)) {
+    wait_for_loads();
+    words[0] = (u64)SOURCE_HEAP << 48 | (u64)kind << 8 | count;
+    words[1] = cycle_counter();
+    words[2] = address;
+    if (count == 4) words[3] = size, words[4] = caller;
+    __atomic_store_n(&head->written, end, __ATOMIC_RELEASE);
+  }
+  IN_ORDER();
+  thread->emitting = 0;
+  if (UNLIKELY(!plain)) send_slowly(thread, kind, count, address, size, caller);
 }
 
 /* An allocation that is to be recorded. */
@@ -54,7 +76,7 @@ HOT int begin(struct thread *thread, const struct registers *r, struct allocatio
 HOT void end(const struct allocation *a, u64 address, u64 size) {
   struct thread *thread = claim_thread();
   if (LIKELY(thread)) own(thread)[WRAPPING] = 0;
-  if (address) send(thread, a->kind, (u64[]){0, address, size, a->caller}, 4);
+  if (address) send(thread, a->kind, 4, address, size, a->caller);
 }
 
 HOT enum verdict allocate(struct registers *r, u64 size) {
@@ -85,16 +107,16 @@ enum verdict peak_hook_realloc(struct registers *r) {
   struct allocation a;
   u64 old = r->argument[0], size = r->argument[1];
   int recorded = begin(thread, r, &a);
-  if (old) send(thread, HEAP_RESIZING, (u64[]){0, old}, 2);
+  if (old) send(thread, HEAP_RESIZING, 2, old, 0, 0);
   r->result = call_hooked(r);
   if (recorded) end(&a, r->result, size);
-  if (old && size && !r->result) send(claim_thread(), HEAP_KEPT, (u64[]){0, old}, 2);
+  if (old && size && !r->result) send(claim_thread(), HEAP_KEPT, 2, old, 0, 0);
   return RETURN_RESULT;
 }
 
 /* A free that is sent twice does no harm: the second finds no block. */
 enum verdict peak_hook_free(struct registers *r) {
-  if (r->argument[0]) send(claim_thread(), HEAP_FREED, (u64[]){0, r->argument[0]}, 2);
+  if (r->argument[0]) send(claim_thread(), HEAP_FREED, 2, r->argument[0], 0, 0);
   return RUN_FUNCTION;
 }
 
