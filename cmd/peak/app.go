@@ -15,9 +15,11 @@ func runApp(args []string) error {
 	app := &cli.App{
 		Name:           "peak",
 		HelpName:       "peak",
-		Usage:          "time named functions in unmodified programs",
+		Usage:          "find where an unmodified program spends its time",
+		UsageText:      "peak COMMAND [options] [ARG...]",
+		Description:    "peak run -- ./app finds the hot spots, and peak run -t NAME -- ./app times a function.\nUnder MPI, put the launcher first: srun peak run -- ./app",
 		Version:        version(),
-		Commands:       []*cli.Command{runCommand(), attachCommand(), listCommand(), reportCommand(), exportCommand()},
+		Commands:       commands(),
 		Action:         noCommand,
 		OnUsageError:   usageError,
 		ExitErrHandler: func(*cli.Context, error) {}, // main decides the status
@@ -36,7 +38,25 @@ func runApp(args []string) error {
 	return app.Run(args)
 }
 
+func commands() []*cli.Command {
+	return []*cli.Command{
+		runCommand(),
+		attachCommand(),
+		listCommand(),
+		reportCommand(),
+		exportCommand(),
+		completionCommand(),
+		manCommand(),
+	}
+}
+
+// packagedVersion is set by the linker, for packages.
+var packagedVersion string
+
 func version() string {
+	if packagedVersion != "" {
+		return packagedVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -1,4 +1,4 @@
-// Peak times named functions in unmodified programs.
+// Peak finds where an unmodified program spends its time.
 package main
 
 import (

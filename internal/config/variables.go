@@ -16,6 +16,21 @@ type topic struct {
 	variables []variable
 }
 
+// Variables yields the name and the meaning of each variable that takes effect.
+func Variables(yield func(name, meaning string) bool) {
+	for _, t := range new(settings).topics() {
+		for _, v := range t.variables {
+			meaning := v.meaning + " (" + v.value.kind
+			if v.initial != "" {
+				meaning += "; default " + v.initial
+			}
+			if !yield(v.name, meaning+")") {
+				return
+			}
+		}
+	}
+}
+
 // topics declares the variables that take effect, bound to s.
 func (s *settings) topics() []topic {
 	o := &s.Overhead
