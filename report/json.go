@@ -54,6 +54,8 @@ type jsonFunction struct {
 	Untimed   string   `json:"untimed,omitempty"`
 	Overhead  float64  `json:"overhead_s"`
 
+	OverRanks *jsonSpread `json:"over_ranks,omitempty"`
+
 	ThreadCount int          `json:"thread_count"`
 	Threads     []jsonThread `json:"threads"`
 }
@@ -97,6 +99,7 @@ func newJSONFunction(f *Function, p *Profile) jsonFunction {
 		TimeExact: f.totalExact(), csvTimes: f.csvTimes(), Untimed: f.Untimed, Overhead: f.Overhead,
 		ThreadCount: f.ThreadCount, Threads: make([]jsonThread, len(f.Threads)),
 	}
+	j.OverRanks = newJSONSpread(f.Spread)
 	if f.Time != nil {
 		j.ExclusiveExact = j.TimeExact && !f.Time.ExclusiveEstimated
 		j.Error, j.Estimated = f.Time.Error, f.Time.Estimated

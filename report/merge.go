@@ -52,6 +52,7 @@ func (m *merger) add(p *Profile) {
 	sum.Cost.add(p.Cost)
 	sum.Memory = addMemory(sum.Memory, p)
 	m.samples.add(p.Samples)
+	from := originOf(p)
 	for i := range p.Functions {
 		f := &p.Functions[i]
 		key := functionKey{f.Name, f.Module}
@@ -59,7 +60,7 @@ func (m *merger) add(p *Profile) {
 			m.byKey[key] = newFunctionSum(f)
 			m.functions = append(m.functions, m.byKey[key])
 		}
-		m.byKey[key].add(f)
+		m.byKey[key].add(f, from)
 	}
 }
 
@@ -110,27 +111,27 @@ func checkpoints(parts []Part) (n int) {
 
 // missingRanks returns the ranks that any of the parts' runs lacks.
 func missingRanks(parts []Part) []int {
-	type runRank struct {
-		run  string
-		rank int
-	}
-	present, sizes := map[runRank]bool{}, map[string]int{}
+	present := map[string][]bool{}
 	for _, part := range parts {
-		present[runRank{part.RunID, part.Rank}] = true
-		sizes[part.RunID] = max(sizes[part.RunID], part.Ranks)
+		run := present[part.RunID]
+		if size := min(part.Ranks, maxRanks); size > len(run) {
+			run = append(run, make([]bool, size-len(run))...)
+			present[part.RunID] = run
+		}
+		if part.Rank >= 0 && part.Rank < len(run) {
+			run[part.Rank] = true
+		}
 	}
-	missing := map[int]bool{}
 	var ranks []int
-	for run, size := range sizes {
-		for rank := range min(size, maxRanks) {
-			if !present[runRank{run, rank}] && !missing[rank] {
-				missing[rank] = true
+	for _, run := range present {
+		for rank, there := range run {
+			if !there {
 				ranks = append(ranks, rank)
 			}
 		}
 	}
 	slices.Sort(ranks)
-	return ranks
+	return slices.Compact(ranks)
 }
 
 // commonEnding lists the parts' endings, the rarest first: that is the one that went wrong.

@@ -23,7 +23,7 @@ func newFunctionSum(first *Function) *functionSum {
 	}
 }
 
-func (s *functionSum) add(f *Function) {
+func (s *functionSum) add(f *Function, from origin) {
 	s.Aliases = appendNew(s.Aliases, f.Aliases, s.aliased)
 	if f.Breakpoint == trap {
 		s.Breakpoint = trap
@@ -35,7 +35,7 @@ func (s *functionSum) add(f *Function) {
 	s.Reattached = s.Reattached || f.Reattached
 	s.Overhead += f.Overhead
 	s.ThreadCount += f.ThreadCount
-	s.Threads = append(s.Threads, f.Threads...)
+	s.addRanks(f, from)
 	if f.Time == nil {
 		s.Untimed = cmp.Or(s.Untimed, f.Untimed)
 		s.likelyUntimed = addCounts(s.likelyUntimed, f.likelyCount())
@@ -80,6 +80,7 @@ func extreme(a, b *float64, choose func(x, y float64) float64) *float64 {
 func (s *functionSum) result() Function {
 	f := s.Function
 	f.Threads = slices.Clip(f.Threads)
+	slices.SortStableFunc(f.Threads, func(a, b ThreadShare) int { return a.Rank - b.Rank })
 	if f.Detached && s.likely > f.Count {
 		f.CountEstimate = s.likely
 	}

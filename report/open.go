@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/peak-profiler/peak/internal/runfiles"
 )
 
 // Open reads runs and merges them. A path is a run folder, of which the newest
@@ -52,12 +57,11 @@ type partKey struct {
 func (r *reader) readParts(paths []string) error {
 	const mostWarnings = 10
 	var failures []error
-	for _, path := range paths {
-		p, err := readPart(path)
+	slices.SortFunc(paths, runfiles.Compare)
+	for p, err := range readAhead(paths) {
 		if err != nil {
 			failures = append(failures, err)
-		} else if key := (partKey{p.RunID, p.Host, p.Rank, p.PID}); !r.seen[key] {
-			r.seen[key] = true
+		} else if r.isNew(p) {
 			r.add(p)
 		}
 	}
@@ -69,6 +73,40 @@ func (r *reader) readParts(paths []string) error {
 	}
 	r.unread += len(failures)
 	return nil
+}
+
+// isNew is false for a rank's own part once the merged one has been read.
+func (r *reader) isNew(p *Profile) bool {
+	key := func(part Part) partKey { return partKey{part.RunID, part.Host, part.Rank, part.PID} }
+	if slices.ContainsFunc(p.parts(), func(part Part) bool { return r.seen[key(part)] }) {
+		if !r.seen[key(p.parts()[0])] || !r.seen[key(p.parts()[len(p.parts())-1])] {
+			r.warnings = append(r.warnings, "a merged part is left out, since one of its ranks is named before it")
+		}
+		return false
+	}
+	for _, part := range p.parts() {
+		r.seen[key(part)] = true
+	}
+	return true
+}
+
+// readAhead yields the parts in order, and decodes a few at a time.
+func readAhead(paths []string) iter.Seq2[*Profile, error] {
+	return func(yield func(*Profile, error) bool) {
+		for batch := range slices.Chunk(paths, min(runtime.GOMAXPROCS(0), 8)) {
+			profiles, failures := make([]*Profile, len(batch)), make([]error, len(batch))
+			var reading sync.WaitGroup
+			for i, path := range batch {
+				reading.Go(func() { profiles[i], failures[i] = readPart(path) })
+			}
+			reading.Wait()
+			for i := range batch {
+				if !yield(profiles[i], failures[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // findParts returns at least one path, or an error.

@@ -138,7 +138,7 @@ func (f *Function) timesInRange() bool {
 		}
 	}
 	t := f.Time
-	return inRange(&f.Overhead) &&
+	return inRange(&f.Overhead) && f.Spread.inRange() &&
 		(t == nil || inRange(&t.Total, &t.Exclusive, t.CallMax, t.CallMin, &t.ThreadMax, &t.ThreadMin, t.Error))
 }
 

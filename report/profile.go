@@ -75,6 +75,9 @@ type Function struct {
 
 	Overhead float64 `json:"overhead_s"` // estimated, over all calls
 
+	// Spread is set where the calls of several ranks are added up.
+	Spread *Spread `json:"spread,omitempty"`
+
 	ThreadCount int `json:"thread_count"` // threads that called it
 	// Threads may leave out some of a great many ended threads.
 	Threads []ThreadShare `json:"threads,omitempty"`

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/url"
@@ -9,13 +10,14 @@ import (
 	"slices"
 
 	"github.com/peak-profiler/peak/internal/atomicfile"
+	"github.com/peak-profiler/peak/internal/runfiles"
 )
 
-// A run folder holds run-RUNID/part-HOST-rRANK-pPID.json.
+// A run folder holds a subfolder run-RUNID for each run, with its parts.
 const (
 	runPrefix  = "run-"
-	partPrefix = "part-"
-	partSuffix = ".json"
+	partPrefix = runfiles.PartPrefix
+	partSuffix = runfiles.PartSuffix
 )
 
 // syncAfter is the length of run, in seconds, from which a profile is worth
@@ -28,7 +30,8 @@ func RunDir(folder, runID string) string {
 }
 
 // Save stores a profile in a run folder, which it creates if need be. It
-// atomically replaces the last one with the same RunID, Host, Rank and PID.
+// atomically replaces the last one of the same run and rank, or outside a job of
+// the same run, host and PID. A run holds one merged profile, which stands for its Parts.
 func Save(folder string, p *Profile) error {
 	p = p.storable()
 	if err := p.check(); err != nil {
@@ -38,15 +41,38 @@ func Save(folder string, p *Profile) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	name := fmt.Sprintf("%s%s-r%d-p%d%s", partPrefix, url.PathEscape(p.Host), p.Rank, p.PID, partSuffix)
 	options := atomicfile.Options{Replace: true, Sync: p.Elapsed >= syncAfter}
-	err := atomicfile.Write(filepath.Join(dir, name), options, func(w io.Writer) error {
-		return encodePart(w, p)
+	err := atomicfile.Write(filepath.Join(dir, partName(p)), options, func(w io.Writer) error {
+		return encodePart(&readable{to: w}, p)
 	})
 	if err != nil {
 		_ = os.Remove(dir) // only if it is empty
 	}
 	return err
+}
+
+func partName(p *Profile) string {
+	switch {
+	case len(p.Parts) > 0:
+		return runfiles.MergedPart
+	case p.Ranks > 1:
+		return runfiles.RankPart(p.Rank)
+	}
+	return fmt.Sprintf("%s%s-r%d-p%d%s", partPrefix, url.PathEscape(p.Host), p.Rank, p.PID, partSuffix)
+}
+
+// readable refuses to write a part that no reader would take in place of the ones that it replaces.
+type readable struct {
+	to             io.Writer
+	bytes, objects int
+}
+
+func (r *readable) Write(data []byte) (int, error) {
+	r.bytes, r.objects = r.bytes+len(data), r.objects+bytes.Count(data, []byte("{"))
+	if r.bytes > maxPartBytes || r.objects > maxPartObjects {
+		return 0, fmt.Errorf("the profile is over %d MiB or %d entries, the limits for one part of a run", maxPartBytes>>20, maxPartObjects)
+	}
+	return r.to.Write(data)
 }
 
 // storable drops the figures that JSON cannot hold, so that one division by
@@ -59,7 +85,7 @@ func (p *Profile) storable() *Profile {
 	clean.Functions = slices.Clone(p.Functions)
 	for i := range clean.Functions {
 		if f := &clean.Functions[i]; !f.timesInRange() {
-			f.Time, f.Threads, f.Overhead, f.Untimed = nil, nil, 0, "its times were out of range"
+			f.Time, f.Threads, f.Spread, f.Overhead, f.Untimed = nil, nil, nil, 0, "its times were out of range"
 		}
 	}
 	c := &clean.Cost

@@ -32,6 +32,7 @@ func WriteText(w io.Writer, p *Profile, options TextOptions) error {
 	}
 	t.heading()
 	shown := t.table()
+	t.spreads(shown)
 	t.legend(shown)
 	t.callPaths()
 	t.mpi()

@@ -40,19 +40,6 @@ type absentFeature struct {
 func absentFeatures() []absentFeature {
 	path, count := verbatim("path", nil), whole[int](nil, 1, unbounded)
 	return []absentFeature{
-		{topic{"Merging MPI ranks", []variable{
-			{"PEAK_OUTPUT_AGGREGATION", oneOf("mpi/collective/on", "socket/tcp/interconnect", "local/rank-local/none/off"), "mpi", "How the ranks' reports are merged"},
-			{"PEAK_MPI_COLLECTIVE_OUTPUT", onOff(nil), "", "On for mpi and off for local, if PEAK_OUTPUT_AGGREGATION is unset"},
-			{"PEAK_OUTPUT_AGGREGATION_HOST", verbatim("host", nil), "", "Where rank 0 collects; unset, the first Slurm node or 127.0.0.1"},
-			{"PEAK_OUTPUT_AGGREGATION_PORT", whole[int](nil, 1, 65535), "", "Its port; unset, derived from the Slurm job"},
-			{"PEAK_OUTPUT_AGGREGATION_TIMEOUT_MS", millis(nil), "60000", "The wait for the socket merge"},
-			{"PEAK_OUTPUT_AGGREGATION_TOKEN", verbatim("text", nil), "", "Keeps jobs apart; unset, derived from the launcher's ids"},
-			{"PEAK_OUTPUT_AGGREGATION_SOCKET_FALLBACK", onOff(nil), "on", "Write a file for each rank if the merge fails"},
-			{"PEAK_MPI_FINALIZE_POLICY", oneOf("report/finalize", "defer/continue"), "report", "Whether measuring ends at MPI_Finalize or at exit"},
-			{"PEAK_MPI_FINALIZE_REQUEST_TIMEOUT_MS", millis(nil), "250", "The wait for all ranks to arrive"},
-			{"PEAK_MPI_OUTPUT_AGGREGATION_TIMEOUT_MS", millis(nil), "5000", "The wait for their data"},
-		}}, "each rank reports alone; `peak report` adds up the runs that it is given",
-			[]string{"PEAK_OUTPUT_AGGREGATION", "PEAK_MPI_COLLECTIVE_OUTPUT"}},
 		{topic{"The memory log in OTF2", []variable{
 			{"PEAK_MEMLOG_OTF2_DIR", path, ".", "The folder of the OTF2 archive"},
 		}}, "the log is written only as CSV",
@@ -78,10 +65,6 @@ func absentFeatures() []absentFeature {
 
 // declines reports whether a value of a variable in askedForBy does without the feature.
 func declines(text string) bool {
-	switch normalWord(text) {
-	case "local", "rank-local", "none":
-		return true
-	}
 	on, err := parseSwitch(text)
 	return err == nil && !on
 }

@@ -11,6 +11,7 @@ type Config struct {
 	Targets, Groups []string
 	Output          string // the run folder; "" for a new one
 	Overhead        Overhead
+	Merging         Merging
 	Breakpoint      string // "auto", "jump" or "trap"
 
 	CallPaths bool

@@ -60,6 +60,8 @@ func (s *settings) flags() []Flag {
 			measuring, []string{"PEAK_MEMORY_PROFILE"}, onOff(&s.Memory.On)},
 		{"no-mpi", "", "", "leave the program's MPI calls alone; they are measured by default",
 			measuring, nil, onOff(&s.NoMPI)},
+		{"aggregate", "", "MODE", "how a job's ranks are merged: mpi (default), socket or local",
+			measuring, []string{"PEAK_OUTPUT_AGGREGATION"}, s.mergeMode()},
 		{"checkpoint", "", "D", "a fixed time between checkpoints, such as 30s, or off (default: it grows with the run)",
 			measuring, nil, value{set: s.setCheckpoint}},
 		{"clock", "", "KIND", "auto (default), or system to do without the cycle counter",

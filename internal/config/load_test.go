@@ -26,6 +26,7 @@ func TestDefaultsArePEAKs(t *testing.T) {
 		ErrorGain: 3, RateGain: 0.8, Smoothing: 0.3, HibernationCycle: 50, Reattach: true, Cooldown: time.Minute,
 		MaxPendingAge: 30 * time.Second, MaxRetries: 300,
 	}}
+	want.Merging = Merging{Mode: "mpi", Timeout: time.Minute, Fallback: true, ArrivalTimeout: 250 * time.Millisecond, DataTimeout: 5 * time.Second}
 	if got := Default(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
@@ -90,7 +91,10 @@ func TestLoad(t *testing.T) {
 		{environ: "PEAK_DETACH_COUNT=5", options: "overhead=off", change: ratios(0, 0)},
 		{options: "checkpoint=off", change: func(c *Config) { c.CheckpointOff = true }},
 		{options: "checkpoint=off checkpoint=0.5 duration=1m30s", change: func(c *Config) { c.Checkpoint, c.Duration = 500*time.Millisecond, 90*time.Second }},
-		{environ: "PEAK_OUTPUT_AGGREGATION=local PEAK_MEMORY_PROFILE=0 PEAK_MEMLOG_CHUNK_EVENTS=9"},
+		{environ: "PEAK_MPI_COLLECTIVE_OUTPUT=0", change: func(c *Config) { c.Merging.Mode = "local" }},
+		{environ: "PEAK_OUTPUT_AGGREGATION=tcp PEAK_MPI_COLLECTIVE_OUTPUT=0", change: func(c *Config) { c.Merging.Mode = "socket" }},
+		{environ: "PEAK_OUTPUT_AGGREGATION=tcp", options: "aggregate=local", change: func(c *Config) { c.Merging.Mode = "local" }},
+		{environ: "PEAK_MEMORY_PROFILE=0 PEAK_MEMLOG_CHUNK_EVENTS=9"},
 
 		{environ: "PEAK_OVERHEAD_RATIO=0,2", warning: `PEAK_OVERHEAD_RATIO="0,2": want a share`},
 		{environ: "PEAK_HB_EMA_A=NaN", warning: "using 0.3"},
@@ -100,7 +104,6 @@ func TestLoad(t *testing.T) {
 		{environ: "PEAK_ROOT=/opt", warning: "PEAK_ROOT is not a variable"},
 		{environ: "PEAK_MEMLOG_OTF2_DIR=x", warning: "only as CSV"},
 		{environ: "PEAK_GPU_TARGET=saxpy", warning: "kernels are not measured"},
-		{environ: "PEAK_OUTPUT_AGGREGATION=socket", warning: "each rank reports alone"},
 		{environ: "PEAK_HB_MAX_US=5", warning: "is below", change: func(c *Config) { c.Overhead.MaxSleep = c.Overhead.MinSleep }},
 	} {
 		t.Run(test.environ+" "+test.options, func(t *testing.T) {

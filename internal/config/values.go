@@ -99,8 +99,6 @@ func pick(use func(index int), options ...string) value {
 	}}
 }
 
-func oneOf(options ...string) value { return pick(nil, options...) }
-
 // either sets its place for the first of two words and clears it for the second.
 func either(place *bool, yes, no string) value {
 	return pick(func(index int) { *place = index == 0 }, yes, no)

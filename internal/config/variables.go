@@ -56,6 +56,7 @@ func (s *settings) topics() []topic {
 			{"PEAK_DLOPEN_DEBUG", onOff(&s.DlopenDebug), "off", "Print the dlopen counters on stderr"},
 		}},
 		s.memoryTopic(),
+		s.mergingTopic(),
 		{"Overhead", []variable{
 			{"PEAK_OVERHEAD_RATIO", ratio(&o.TargetRatio), "0.1", "The share of run time that one target may cost; 0 switches the rule off"},
 			{"PEAK_GLOBAL_OVERHEAD_RATIO", ratio(&o.GlobalRatio), "0.1", "The share of run time that all targets together may cost; 0 switches the rule off"},

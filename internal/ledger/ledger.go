@@ -24,6 +24,7 @@ type account struct {
 	threads              int
 	threadMin, threadMax float64
 	shares               []report.ThreadShare
+	ranks                map[int]rankShare
 	missed               float64 // calls, estimated, while it was detached
 	detached, reattached bool
 }
@@ -42,7 +43,7 @@ func (l *Ledger) Clone() *Ledger {
 	clone := &Ledger{maps.Clone(l.accounts), l.shares}
 	for f, a := range clone.accounts {
 		copied := *a
-		copied.shares = slices.Clip(a.shares)
+		copied.shares, copied.ranks = slices.Clip(a.shares), maps.Clone(a.ranks)
 		clone.accounts[f] = &copied
 	}
 	return clone
@@ -133,7 +134,7 @@ func (a *account) row(f *catalog.Function) report.Function {
 	row := report.Function{
 		Name: f.Name, Requested: f.Requested, Aliases: slices.Clone(f.Aliases), Module: f.Module, Breakpoint: "jump",
 		Count: a.Count, Unfinished: a.Unfinished, Detached: a.detached, Reattached: a.reattached,
-		ThreadCount: max(a.threads, 1), Threads: slices.Clone(a.shares),
+		ThreadCount: max(a.threads, 1), Threads: slices.Clone(a.shares), Spread: a.spread(),
 	}
 	if f.Trap != "" {
 		row.Breakpoint = "trap"

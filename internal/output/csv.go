@@ -19,7 +19,7 @@ type csvOutcome struct {
 }
 
 func (o *Output) writeCSV(p *report.Profile) csvOutcome {
-	if len(p.Functions) == 0 {
+	if len(p.Functions) == 0 || o.withoutCSV {
 		return csvOutcome{}
 	}
 	write := func(path string) error {

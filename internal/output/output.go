@@ -9,6 +9,7 @@ import (
 
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/console"
+	"github.com/peak-profiler/peak/mpiagg"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -26,6 +27,10 @@ type Output struct {
 	log    *console.Log
 	save   func(folder string, p *report.Profile) error
 
+	rank               mpiagg.Rank
+	member             *mpiagg.Member // nil outside a job
+	merged, withoutCSV bool
+
 	mu       sync.Mutex
 	pending  *report.Profile // the latest checkpoint that is not being written yet
 	writing  bool
@@ -38,7 +43,7 @@ type Output struct {
 
 // New decides where the results of a run of program go. It touches no disk.
 func New(c *config.Config, log *console.Log, program string) *Output {
-	return &Output{places: newPlaces(c, program), config: c, log: log, save: report.Save}
+	return &Output{places: newPlaces(c, program), config: c, log: log, save: report.Save, rank: mpiagg.Rank{Count: 1}}
 }
 
 // RunID returns the value for Profile.RunID.
@@ -83,12 +88,26 @@ func (o *Output) Interim(p *report.Profile) { o.log.Report(o.table(p, true)) }
 // Finish writes the run folder and the CSV, and prints the table. The files go
 // first, since stderr can block; but a stalled disk holds up the table only briefly.
 func (o *Output) Finish(p *report.Profile) {
-	o.mu.Lock()
-	o.pending, o.finished = nil, true
-	o.mu.Unlock()
+	if !o.merged {
+		o.stopCheckpoints(true)
+		o.present(p, func() error { return o.saveOwn(p) })
+	}
+}
 
+func (o *Output) stopCheckpoints(dropPending bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.finished = true; dropPending {
+		o.pending = nil
+	}
+}
+
+func (o *Output) present(p *report.Profile, save func() error) {
 	done := make(chan outcome, 1)
-	go func() { done <- o.writeFiles(p) }()
+	go func() {
+		err := save()
+		done <- outcome{saved: err == nil, saveErr: err, csv: o.writeCSV(p)}
+	}()
 	result, ended := await(done, tableWait)
 	if o.wantsTable(p) {
 		// Without a run folder, this is the only chance to see every row.
@@ -103,6 +122,9 @@ func (o *Output) Finish(p *report.Profile) {
 		return
 	}
 	o.tell(result, o.wantsTable(p))
+	if result.saved && !o.wantsTable(p) && o.config.Table == config.Auto && o.member != nil && p.Rank == 0 {
+		o.log.Report("To add up the ranks: peak report " + shellWord(o.shortName(o.folder)) + "\n")
+	}
 }
 
 // An outcome is what became of the files.
@@ -112,13 +134,16 @@ type outcome struct {
 	csv     csvOutcome
 }
 
-func (o *Output) writeFiles(p *report.Profile) outcome {
+func (o *Output) saveOwn(p *report.Profile) error {
 	o.writer.Wait() // or a checkpoint could land on top of the final profile
 	err := o.save(o.folder, p)
-	return outcome{saved: err == nil, saveErr: err, csv: o.writeCSV(p)}
+	if o.member != nil {
+		o.member.Leave(false)
+	}
+	return err
 }
 
-func await(done <-chan outcome, limit time.Duration) (result outcome, ended bool) {
+func await[T any](done <-chan T, limit time.Duration) (result T, ended bool) {
 	select {
 	case result = <-done:
 		return result, true

@@ -73,8 +73,8 @@ func TestWhereResultsGo(t *testing.T) {
 		"no rows":             {folder: "o", change: func(p *report.Profile) { p.Functions = nil }, files: "o/" + part},
 		"silent":              {folder: "o", environ: "PEAK_VERBOSITY=0", files: "o/" + part + " o/peak_statslog-p42.csv", noTable: true},
 		"no text":             {folder: "o", environ: "PEAK_TEXT_OUTPUT=0", files: "o/" + part + " o/peak_statslog-p42.csv", noTable: true},
-		"one rank":            {folder: "o", change: oneRank, files: "o/" + part + " o/peak_statslog-hn1-r0-p42.csv", noTable: true},
-		"one rank, with text": {folder: "o", environ: "PEAK_TEXT_OUTPUT=1", change: oneRank, files: "o/" + part + " o/peak_statslog-hn1-r0-p42.csv"},
+		"one rank":            {folder: "o", change: oneRank, files: "o/RUN/part-r0.json o/peak_statslog-hn1-r0-p42.csv", noTable: true},
+		"one rank, with text": {folder: "o", environ: "PEAK_TEXT_OUTPUT=1", change: oneRank, files: "o/RUN/part-r0.json o/peak_statslog-hn1-r0-p42.csv"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inJob(t)

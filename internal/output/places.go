@@ -33,11 +33,14 @@ func newPlaces(c *config.Config, program string) places {
 		step:        fileWord(cmp.Or(os.Getenv("SLURM_STEP_ID"), os.Getenv("SLURM_STEPID"))),
 		csvTemplate: c.CSVTemplate,
 	}
-	// A job step can hold many runs, as in a shell under srun, so it is no identity.
 	pl.runID = now.UTC().Format("20060102T150405Z") + "-" + pl.session[:8]
 	pl.workDir, _ = os.Getwd()
+	pl.locate(c, program, cmp.Or(pl.job, fmt.Sprintf("%s-%d", now.Format("20060102-150405"), os.Getpid())))
+	return pl
+}
 
-	occasion := cmp.Or(pl.job, fmt.Sprintf("%s-%d", now.Format("20060102-150405"), os.Getpid()))
+// locate names the folder, unless the user has, for the program and an occasion.
+func (pl *places) locate(c *config.Config, program, occasion string) {
 	pl.folder = pl.resolve(cmp.Or(c.Output, "peak-"+fileWord(filepath.Base(program))+"-"+occasion))
 	switch {
 	case c.CSVPrefix != "":
@@ -47,7 +50,6 @@ func newPlaces(c *config.Config, program string) places {
 	default:
 		pl.csvPrefix = pl.resolve("peak_statslog")
 	}
-	return pl
 }
 
 // resolve does not clean the path: a prefix may end in a slash.

@@ -14,6 +14,7 @@ import (
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/console"
 	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/output"
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/signals"
 	"github.com/peak-profiler/peak/tracer"
@@ -26,7 +27,8 @@ func Attach(c *config.Config, log *console.Log, pids []int) error {
 		return errors.New("name the functions to measure with -t or -g; peak list PID shows them")
 	}
 	ignored, _, _ := signals.Inherited()
-	s, err := newSupervisor(c, log, procfs.Command(pids[0]))
+	command := procfs.Command(pids[0])
+	s, err := newSupervisor(c, log, output.New(c, log, command[0]), command)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/mpiagg"
 	"github.com/peak-profiler/peak/tracer"
 )
 
@@ -19,6 +20,7 @@ import (
 type process struct {
 	pid       int
 	name      string
+	rank      mpiagg.Rank // only if the supervisor follows several
 	space     *instrument.Space
 	began     time.Time
 	skipped   bool
@@ -41,6 +43,7 @@ func (s *supervisor) addProcess(name string, threads ...*tracer.Thread) *process
 		s.threads[th] = p
 	}
 	s.processes = append(s.processes, p)
+	s.findRank(p)
 	return p
 }
 

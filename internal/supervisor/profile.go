@@ -38,6 +38,7 @@ func (s *supervisor) withMeasurements(profile *report.Profile) *report.Profile {
 	for _, m := range s.measurements {
 		m.Report(profile)
 	}
+	s.ranks.describe(profile)
 	return profile
 }
 
@@ -57,7 +58,7 @@ func (s *supervisor) targetProfile() *report.Profile {
 	}
 	host, _ := os.Hostname()
 	profile := &report.Profile{
-		RunID: s.output.RunID(), Command: s.command, Host: host, PID: s.pid, Ranks: 1,
+		RunID: s.output.RunID(), Command: s.command, Host: host, PID: s.pid, Rank: s.output.Rank().Index, Ranks: s.output.Rank().Count,
 		Started: s.started, Elapsed: time.Since(s.started).Seconds(), Notes: slices.Clone(s.notes),
 	}
 	var damaged []report.Skip
@@ -106,5 +107,5 @@ func (s *supervisor) finish(ending string) {
 	}
 	s.traceLoads()
 	s.detachTrace.Close()
-	s.output.Finish(s.withMeasurements(profile))
+	s.deliver(s.withMeasurements(profile))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/console"
+	"github.com/peak-profiler/peak/internal/output"
 	"github.com/peak-profiler/peak/internal/signals"
 	"github.com/peak-profiler/peak/tracer"
 )
@@ -44,12 +45,15 @@ func Run(c *config.Config, log *console.Log, argv []string) (Ending, error) {
 	if !whole {
 		log.Warnf("this build of peak is stripped, so a program may not inherit ignored or blocked signals; build it without -s")
 	}
-	s, err := newSupervisor(c, log, argv)
+	out := output.Join(c, log, argv[0])
+	s, err := newSupervisor(c, log, out, argv)
 	if err != nil {
+		out.Abandon()
 		return Ending{}, err
 	}
 	program, err := s.env.Tracer.Launch(tracer.Command{Args: argv, Env: os.Environ(), Ignored: ignored, Blocked: blocked})
 	if err != nil {
+		out.Abandon()
 		return Ending{}, err
 	}
 	var ending *Ending
@@ -79,6 +83,7 @@ func Run(c *config.Config, log *console.Log, argv []string) (Ending, error) {
 		}
 	}
 	signals.Ignore(unix.SIGTTOU)
+	s.programFailed = ending.status != 0
 	s.finish(ending.String())
 	return *ending, nil
 }

@@ -102,7 +102,11 @@ func (p *process) costOf(tallies []stub.Tally, m *meter) (seconds float64) {
 
 func (p *process) record(l *ledger.Ledger, tid int, tallies []stub.Tally) {
 	for _, t := range tallies {
-		l.Add(p.space.Targets()[t.Target].Function, p.pid, tid, t)
+		if f := p.space.Targets()[t.Target].Function; p.rank.Count > 1 {
+			l.AddOfRank(f, p.rank.Index, p.pid, tid, t)
+		} else {
+			l.Add(f, p.pid, tid, t)
+		}
 	}
 }
 

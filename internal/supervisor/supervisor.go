@@ -36,6 +36,9 @@ type supervisor struct {
 	pid     int
 	started time.Time
 
+	ranks         followedRanks
+	programFailed bool
+
 	threads   map[*tracer.Thread]*process
 	processes []*process
 	leaving   bool // new programs are left alone
@@ -63,12 +66,12 @@ func newCatalog(c *config.Config, targets []string, hooks func(*symbols.File) []
 	})
 }
 
-func newSupervisor(c *config.Config, log *console.Log, command []string) (*supervisor, error) {
+func newSupervisor(c *config.Config, log *console.Log, out *output.Output, command []string) (*supervisor, error) {
 	if len(c.Targets)+len(c.Groups) == 0 && !c.Memory.On {
 		log.Warnf("no function is named, so none is measured; name some with -t or -g, and see them with peak list")
 	}
 	s := &supervisor{
-		config: c, log: log, output: output.New(c, log, command[0]), command: command, started: time.Now(),
+		config: c, log: log, output: out, command: command, started: time.Now(),
 		threads: map[*tracer.Thread]*process{}, ledger: ledger.New(), observe: func(tracer.Event) {},
 		detachTrace: output.OpenTrace(c.DetachTracePath, log),
 	}

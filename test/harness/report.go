@@ -10,13 +10,15 @@ import (
 // A Report is the output of "peak report --format json". It is declared apart
 // from peak's own model, so that a renamed field fails a test.
 type Report struct {
-	Format    int        `json:"format"`
-	Complete  bool       `json:"complete"`
-	Ranks     int        `json:"ranks"`
-	Functions []Function `json:"functions"`
-	Skipped   []Skip     `json:"skipped"`
-	Notes     []string   `json:"notes"`
-	Cost      struct {
+	Format       int        `json:"format"`
+	Complete     bool       `json:"complete"`
+	Ranks        int        `json:"ranks"`
+	MissingRanks []int      `json:"missing_ranks"`
+	Parts        []Part     `json:"parts"`
+	Functions    []Function `json:"functions"`
+	Skipped      []Skip     `json:"skipped"`
+	Notes        []string   `json:"notes"`
+	Cost         struct {
 		Paused float64 `json:"paused_s"`
 		Calls  float64 `json:"calls_s"`
 	} `json:"cost"`
@@ -41,11 +43,16 @@ type Function struct {
 	CallMax       *float64 `json:"call_max_s"`
 	CallMin       *float64 `json:"call_min_s"`
 	Error         *float64 `json:"total_error_s"`
-	Threads       []Thread `json:"threads"`
+	OverRanks     struct {
+		Count Extent `json:"count"`
+		Total Extent `json:"total_s"`
+	} `json:"over_ranks"`
+	Threads []Thread `json:"threads"`
 }
 
 // A Thread is one thread's part of a Function.
 type Thread struct {
+	Rank  int    `json:"rank"`
 	TID   int    `json:"tid"`
 	Count uint64 `json:"count"`
 }

@@ -1,0 +1,30 @@
+// Package runfiles names the files of a run that both its writers and its readers must know.
+package runfiles
+
+import (
+	"cmp"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// A part is a file that holds a profile.
+const (
+	PartPrefix = "part-"
+	PartSuffix = ".json"
+	MergedPart = PartPrefix + "merged" + PartSuffix
+)
+
+// RankPart names the part of one rank of a job.
+func RankPart(rank int) string { return PartPrefix + "r" + strconv.Itoa(rank) + PartSuffix }
+
+// Compare orders the paths of one run's parts: the merged one first, then by rank.
+func Compare(a, b string) int {
+	length := func(path string) int {
+		if filepath.Base(path) == MergedPart {
+			return 0
+		}
+		return len(path)
+	}
+	return cmp.Or(length(a)-length(b), strings.Compare(a, b))
+}

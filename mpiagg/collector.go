@@ -1,0 +1,194 @@
+package mpiagg
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/peak-profiler/peak/report"
+)
+
+// A collector takes in the profiles of a rank's subtree.
+type collector struct {
+	member   *Member
+	secret   string
+	listener net.Listener
+	closed   context.Context
+	close    context.CancelFunc
+	turns    chan struct{} // bounds the profiles that are read at once
+	arrived  chan struct{}
+
+	mu       sync.Mutex
+	sealed   bool
+	profiles []*report.Profile
+	has      map[int]bool
+	senders  []*link
+	greeting []net.Conn // have yet to show the secret; the oldest first
+}
+
+const (
+	concurrentReads = 8
+	maxGreeting     = 1024
+	maxUnmerged     = 8 * fanOut
+)
+
+func (m *Member) listen(o Options) (*collector, error) {
+	host, port := "", 0
+	if m.rank.Index == 0 && (o.Port != 0 || o.Token != "") {
+		port = rootContact(o, m.rank.OneNode).Port
+	}
+	if m.rank.OneNode && o.Host == "" {
+		host = loopback
+	} else if m.rank.Index == 0 && net.ParseIP(o.Host) != nil {
+		host = o.Host
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	if err != nil && port != 0 && m.seated { // ranks that see the seat find any port
+		listener, err = net.Listen("tcp", net.JoinHostPort(host, "0"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	here := contact{Machine: machine(), Port: listener.Addr().(*net.TCPAddr).Port}
+	switch {
+	case m.rank.Index == 0 && o.Host != "":
+		here.Machine, here.Hosts = "", []string{o.Host}
+	case host == "":
+		here.Hosts = ownHosts()
+	}
+	if o.Token == "" {
+		here.Secret = rand.Text()
+	}
+	if err := m.announce(here); err != nil && (o.Token == "" || m.rank.Index != 0) {
+		return nil, errors.Join(err, listener.Close())
+	}
+	c := &collector{
+		member: m, secret: cmp.Or(o.Token, here.Secret), listener: listener,
+		turns: make(chan struct{}, concurrentReads), arrived: make(chan struct{}, 1), has: map[int]bool{},
+	}
+	c.closed, c.close = context.WithCancel(context.Background())
+	go c.accept()
+	return c, nil
+}
+
+func (c *collector) accept() {
+	for {
+		conn, err := c.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil { // out of descriptors
+			time.Sleep(10 * time.Millisecond)
+			continue
+		}
+		c.mu.Lock()
+		if c.greeting = append(c.greeting, conn); len(c.greeting) > maxGreeting {
+			_ = c.greeting[0].Close()
+			c.greeting = c.greeting[1:]
+		}
+		c.mu.Unlock()
+		context.AfterFunc(c.closed, func() { _ = conn.Close() })
+		go func() {
+			if c.serve(conn) != nil {
+				_ = conn.Close()
+			}
+		}()
+	}
+}
+
+func (c *collector) serve(conn net.Conn) error {
+	allow(conn, silence)
+	l, err := newLink(conn, c.secret, c.member.runID, true)
+	if err == nil {
+		err = l.await()
+	}
+	c.mu.Lock()
+	c.greeting = slices.DeleteFunc(c.greeting, func(other net.Conn) bool { return other == conn })
+	c.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	c.turns <- struct{}{}
+	defer func() { <-c.turns }()
+	allow(conn, silence)
+	if err := l.send(nil); err != nil {
+		return err
+	}
+	message, err := l.receive(maxMessage, func() { allow(conn, silence) })
+	if err != nil {
+		return err
+	}
+	p := new(report.Profile)
+	if err := p.UnmarshalBinary(message); err != nil {
+		return err
+	}
+	return c.add(p, l)
+}
+
+// add refuses a profile unless all its ranks are new, and of this subtree.
+func (c *collector) add(p *report.Profile, from *link) error {
+	ranks := []int{p.Rank}
+	if len(p.Parts) > 0 {
+		ranks = ranks[:0]
+		for _, part := range p.Parts {
+			ranks = append(ranks, part.Rank)
+		}
+	}
+	own := c.member.rank
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	foreign := func(rank int) bool { return rank <= own.Index || rank >= own.Index+span(own.Index) || c.has[rank] }
+	if c.sealed || p.RunID != c.member.runID || p.Ranks != own.Count || slices.ContainsFunc(ranks, foreign) {
+		return fmt.Errorf("rank %d is not expected", p.Rank)
+	}
+	for _, rank := range ranks {
+		c.has[rank] = true
+	}
+	c.senders = append(c.senders, from)
+	if c.profiles = append(c.profiles, p); len(c.profiles) > maxUnmerged {
+		c.profiles = []*report.Profile{inRankOrder(c.profiles)}
+	}
+	select {
+	case c.arrived <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+func inRankOrder(profiles []*report.Profile) *report.Profile {
+	slices.SortFunc(profiles, func(a, b *report.Profile) int { return a.Rank - b.Rank })
+	return report.Merge(profiles...)
+}
+
+func (c *collector) holds(rank int) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.has[rank]
+}
+
+// seal returns the sum of own and of what has come. Nothing more is taken.
+func (c *collector) seal(own *report.Profile) *report.Profile {
+	_ = c.listener.Close()
+	c.mu.Lock()
+	profiles := append(c.profiles, own)
+	c.sealed, c.profiles = true, nil
+	c.mu.Unlock()
+	return inRankOrder(profiles)
+}
+
+// release lets the senders go. Those that are not told of a publication keep their own parts.
+func (c *collector) release(published bool) {
+	if published {
+		for _, l := range c.senders {
+			allow(l, silence)
+			_ = l.send(nil)
+		}
+	}
+	c.close()
+}

@@ -1,0 +1,104 @@
+package mpiagg
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"time"
+)
+
+// A link is a connection whose two ends have shown that they know the secret,
+// without sending it. Each sends a nonce, and signs its messages with a key made
+// of both, the secret and the run's id. The exchange is:
+//
+//	sender: nonce           collector: nonce
+//	sender: an empty hello  collector: an empty hello, once it has room
+//	sender: its profile     collector: an empty message, once that is published
+type link struct {
+	net.Conn
+	key            []byte
+	collects       bool
+	sent, received byte
+}
+
+const (
+	nonceSize  = 16
+	maxMessage = 256 << 20
+	// A peer that is silent for this long loses its turn, and a true one tries again.
+	silence = 5 * time.Second
+)
+
+var errStranger = errors.New("the peer does not know this job's secret")
+
+func newLink(conn net.Conn, secret, runID string, collects bool) (*link, error) {
+	ours, theirs := make([]byte, nonceSize), make([]byte, nonceSize)
+	_, _ = rand.Read(ours) // it cannot fail
+	if _, err := conn.Write(ours); err != nil {
+		return nil, err
+	}
+	if _, err := io.ReadFull(conn, theirs); err != nil {
+		return nil, err
+	}
+	if collects {
+		ours, theirs = theirs, ours
+	}
+	key := hmac.New(sha256.New, []byte(secret))
+	key.Write(slices.Concat([]byte("peak merge 1"), ours, theirs, []byte(runID)))
+	return &link{Conn: conn, key: key.Sum(nil), collects: collects}, nil
+}
+
+// sign covers a message's direction and number, so that none can be sent back or twice.
+func (l *link) sign(byCollector bool, number byte, message []byte) []byte {
+	mac := hmac.New(sha256.New, l.key)
+	mac.Write(fmt.Appendf(nil, "%t %d ", byCollector, number))
+	mac.Write(message)
+	return mac.Sum(nil)
+}
+
+func (l *link) send(message []byte) error {
+	l.sent++
+	frame := net.Buffers{binary.LittleEndian.AppendUint32(nil, uint32(len(message))), message, l.sign(l.collects, l.sent, message)}
+	_, err := frame.WriteTo(l.Conn)
+	return err
+}
+
+// receive takes memory only as bytes come. progress is called whenever some have.
+func (l *link) receive(limit int, progress func()) ([]byte, error) {
+	var head [4]byte
+	if _, err := io.ReadFull(l, head[:]); err != nil {
+		return nil, err
+	}
+	size := int(binary.LittleEndian.Uint32(head[:]))
+	if size > limit {
+		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d", size, limit)
+	}
+	const piece = 1 << 20
+	var frame []byte
+	for whole := size + sha256.Size; len(frame) < whole; progress() {
+		more := min(whole-len(frame), piece)
+		frame = slices.Grow(frame, more)[:len(frame)+more]
+		if _, err := io.ReadFull(l, frame[len(frame)-more:]); err != nil {
+			return nil, err
+		}
+	}
+	l.received++
+	if !hmac.Equal(frame[size:], l.sign(!l.collects, l.received, frame[:size])) {
+		return nil, errStranger
+	}
+	return frame[:size], nil
+}
+
+// await reads an empty message.
+func (l *link) await() error {
+	_, err := l.receive(0, func() {})
+	return err
+}
+
+// allow sets the time for what comes next. If that fails, so does the next read or write.
+func allow(conn net.Conn, d time.Duration) { _ = conn.SetDeadline(time.Now().Add(d)) }

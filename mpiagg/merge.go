@@ -1,0 +1,192 @@
+package mpiagg
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/peak-profiler/peak/report"
+)
+
+// Options steer a merge over TCP. Ranks that share a run folder need only a Timeout.
+type Options struct {
+	// Timeout is how long a late rank is waited for.
+	Timeout time.Duration
+	// Token is the job's secret. With it, ranks that cannot see their collector's
+	// seat go to rank 0 at Host and Port, which default to values from Slurm.
+	Token, Host string
+	Port        int
+}
+
+// Merge adds up the profiles of the job's ranks, over TCP. Rank 0 publishes and
+// returns the sum of those that came; the others return nil once it has. After an
+// error this rank may be in no published profile. Merge takes little more than
+// twice the timeout at worst, and ends early with ctx.
+func (m *Member) Merge(ctx context.Context, own *report.Profile, o Options) (merged *report.Profile, err error) {
+	if !m.seated && o.Token == "" {
+		return nil, errors.New("the ranks have neither a run folder nor PEAK_OUTPUT_AGGREGATION_TOKEN to meet by")
+	}
+	run := merge{Member: m, Options: o, began: time.Now(), startsBy: own.Started.Add(o.Timeout)}
+	sum, below := own, children(m.rank.Index, m.rank.Count)
+	if len(below) > 0 {
+		c, failure := m.listen(o)
+		if failure != nil {
+			return nil, fmt.Errorf("cannot collect the other ranks: %w", failure)
+		}
+		defer func() { c.release(err == nil) }()
+		run.gather(ctx, c, below)
+		sum = c.seal(own)
+	}
+	if m.rank.Index != 0 {
+		return nil, run.handOver(ctx, sum)
+	}
+	return sum, m.Publish(sum)
+}
+
+type merge struct {
+	*Member
+	Options
+	began    time.Time
+	startsBy time.Time // a rank that has no seat by then is not under peak
+}
+
+// gone tells whether a rank will take no part. Its children then go to its parent.
+func (r *merge) gone(p presence) bool {
+	return p == left || p == absent && r.Token == "" && time.Now().After(r.startsBy)
+}
+
+// backOff keeps a long wait from loading the file system.
+func (r *merge) backOff() time.Duration {
+	return min(max(time.Since(r.began)/4, 2*time.Millisecond), time.Second)
+}
+
+func (r *merge) gather(ctx context.Context, c *collector, awaited []int) {
+	// The deeper a collector is, the sooner it gives up, so that its parent still waits.
+	const levels = 20
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout/levels*time.Duration(levels-depth(r.rank.Index)))
+	defer cancel()
+	poll := time.NewTimer(r.backOff())
+	defer poll.Stop()
+	for len(awaited) > 0 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.arrived:
+			for len(awaited) > 0 && c.holds(awaited[0]) {
+				awaited = append(awaited[1:], r.strays(c, awaited[0])...)
+			}
+		case <-poll.C:
+			awaited = r.stillAwaited(c, awaited)
+			poll.Reset(r.backOff())
+		}
+	}
+}
+
+// strays returns the ranks that may come without their parent: by a token, to rank 0.
+func (r *merge) strays(c *collector, rank int) []int {
+	if r.rank.Index != 0 || r.Token == "" || span(rank) == 1 {
+		return nil
+	}
+	return r.stillAwaited(c, children(rank, r.rank.Count))
+}
+
+func (r *merge) stillAwaited(c *collector, ranks []int) (awaited []int) {
+	for _, rank := range ranks {
+		if c.holds(rank) {
+			awaited = append(awaited, r.strays(c, rank)...)
+			continue
+		}
+		switch state, _ := r.look(rank); {
+		case r.gone(state):
+			awaited = append(awaited, r.stillAwaited(c, children(rank, r.rank.Count))...)
+		case state != absent || r.Token == "" || r.rank.Index == 0:
+			awaited = append(awaited, rank)
+		}
+	}
+	return awaited
+}
+
+// collectorAbove finds the nearest ancestor that takes part. ready is false while that still runs.
+func (r *merge) collectorAbove() (c contact, ready bool, err error) {
+	for rank := parent(r.rank.Index); ; rank = parent(rank) {
+		state, c := r.look(rank)
+		switch {
+		case state == listening:
+			return c, true, nil
+		case rank == 0 && state == left:
+			return c, false, errors.New("rank 0 has ended")
+		case rank == 0 && r.Token != "":
+			return rootContact(r.Options, r.rank.OneNode), true, nil
+		case rank == 0 && r.gone(state):
+			return c, false, errors.New("rank 0 is not under peak, or has another run folder")
+		case !r.gone(state) && (state != absent || r.Token == ""):
+			return c, false, nil
+		}
+	}
+}
+
+func (r *merge) handOver(ctx context.Context, p *report.Profile) error {
+	// Rank 0 may end a whole timeout after this rank, and then wait as long for another.
+	ctx, cancel := context.WithDeadline(ctx, r.began.Add(2*r.Timeout+silence))
+	defer cancel()
+	failure := errors.New("the rank that collects it is still running")
+	for {
+		c, ready, err := r.collectorAbove()
+		if err != nil {
+			return err
+		}
+		if ready {
+			for _, address := range c.addresses() {
+				var sent bool
+				if sent, failure = r.send(ctx, address, cmp.Or(r.Token, c.Secret), p); sent {
+					return failure
+				}
+			}
+		}
+		if time.Since(r.began) >= r.Timeout {
+			return fmt.Errorf("gave up after %v: %w", r.Timeout, failure)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(r.backOff()):
+		}
+	}
+}
+
+// send is worth trying again unless sent is set.
+func (r *merge) send(ctx context.Context, address, secret string, p *report.Profile) (sent bool, err error) {
+	conn, err := (&net.Dialer{Timeout: silence / 2}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = conn.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	allow(conn, silence)
+	l, err := newLink(conn, secret, r.runID, false)
+	if err == nil {
+		err = l.send(nil)
+	}
+	if err == nil {
+		_ = conn.SetDeadline(r.began.Add(r.Timeout + silence))
+		err = l.await()
+	}
+	if err != nil {
+		return false, fmt.Errorf("%s did not let it in: %w", address, err)
+	}
+	_ = conn.SetDeadline(time.Time{})
+	message, err := p.MarshalBinary()
+	if err != nil {
+		return true, err
+	}
+	if err := l.send(message); err != nil {
+		return false, err
+	}
+	if l.await() != nil {
+		return true, errors.New("the merge was not finished")
+	}
+	return true, nil
+}

@@ -1,0 +1,126 @@
+package report
+
+// A Spread says how a Function divides over the ranks that called it.
+type Spread struct {
+	Calls Extent `json:"calls"`
+	Total Extent `json:"total_s"` // leaves out ranks that only counted
+}
+
+// An Extent sums up a figure of which each rank has one.
+type Extent struct {
+	Ranks   int     `json:"ranks"`
+	Sum     float64 `json:"sum"`
+	Min     float64 `json:"min"`
+	Max     float64 `json:"max"`
+	MinRank int     `json:"min_rank"` // the lowest, of equals
+	MaxRank int     `json:"max_rank"`
+}
+
+// Add enters the figure of one more rank.
+func (e *Extent) Add(rank int, figure float64) {
+	e.merge(Extent{1, figure, figure, figure, rank, rank})
+}
+
+func (e *Extent) merge(more Extent) {
+	if more.Ranks <= 0 {
+		return
+	}
+	if e.Ranks == 0 || more.Min < e.Min || more.Min == e.Min && more.MinRank < e.MinRank {
+		e.Min, e.MinRank = more.Min, more.MinRank
+	}
+	if e.Ranks == 0 || more.Max > e.Max || more.Max == e.Max && more.MaxRank < e.MaxRank {
+		e.Max, e.MaxRank = more.Max, more.MaxRank
+	}
+	e.Ranks, e.Sum = e.Ranks+more.Ranks, e.Sum+more.Sum
+}
+
+func (e *Extent) mean() float64 { return e.Sum / float64(max(e.Ranks, 1)) }
+
+// imbalance is 1 where all ranks have the same.
+func (e *Extent) imbalance() float64 {
+	const least = 1e-30 // keeps the ratio finite
+	if e.mean() < least {
+		return 1
+	}
+	return max(e.Max/e.mean(), 1)
+}
+
+func (s *Spread) inRange() bool {
+	return s == nil || inRange(&s.Calls.Sum, &s.Calls.Min, &s.Calls.Max, &s.Total.Sum, &s.Total.Min, &s.Total.Max)
+}
+
+// listedShares is about how many ThreadShares the profile of a job keeps.
+const listedShares = 1 << 18
+
+// An origin tells what a profile that is being merged stands for.
+type origin struct {
+	oneRank      bool // of several
+	rank         int
+	listsThreads bool
+}
+
+// originOf picks evenly spaced ranks of a large job to list their threads. It
+// looks at one profile only, so that the order of merging does not matter.
+func originOf(p *Profile) origin {
+	if len(p.Parts) > 0 || p.Ranks <= 1 {
+		return origin{listsThreads: true}
+	}
+	shares := 0
+	for i := range p.Functions {
+		shares += len(p.Functions[i].Threads)
+	}
+	stride := shares*p.Ranks/listedShares + 1
+	return origin{oneRank: true, rank: p.Rank, listsThreads: p.Rank%stride == 0}
+}
+
+func (s *functionSum) addRanks(f *Function, from origin) {
+	if from.listsThreads {
+		for _, thread := range f.Threads {
+			if from.oneRank {
+				thread.Rank = from.rank
+			}
+			s.Threads = append(s.Threads, thread)
+		}
+	}
+	if s.Spread == nil && (from.oneRank || f.Spread != nil) {
+		s.Spread = &Spread{}
+	}
+	if f.Spread != nil {
+		s.Spread.Calls.merge(f.Spread.Calls)
+		s.Spread.Total.merge(f.Spread.Total)
+	} else if from.oneRank {
+		s.Spread.Calls.Add(from.rank, float64(f.likelyCount()))
+		if f.Time != nil {
+			s.Spread.Total.Add(from.rank, f.Time.Total)
+		}
+	}
+}
+
+type jsonSpread struct {
+	Calls *jsonExtent `json:"count"`
+	Total *jsonExtent `json:"total_s"`
+}
+
+type jsonExtent struct {
+	Ranks     int     `json:"ranks"`
+	Min       float64 `json:"min"`
+	Mean      float64 `json:"mean"`
+	Max       float64 `json:"max"`
+	MinRank   int     `json:"min_rank"`
+	MaxRank   int     `json:"max_rank"`
+	Imbalance float64 `json:"imbalance"`
+}
+
+func newJSONSpread(s *Spread) *jsonSpread {
+	if s == nil {
+		return nil
+	}
+	return &jsonSpread{s.Calls.json(), s.Total.json()}
+}
+
+func (e *Extent) json() *jsonExtent {
+	if e.Ranks == 0 {
+		return nil
+	}
+	return &jsonExtent{e.Ranks, e.Min, e.mean(), e.Max, e.MinRank, e.MaxRank, e.imbalance()}
+}
