@@ -28,6 +28,7 @@ type jsonReport struct {
 	Samples      *jsonSamples   `json:"samples,omitempty"`
 
 	CallPaths *jsonCallPaths `json:"call_paths,omitempty"`
+	OpenMP    *jsonOpenMP    `json:"openmp,omitempty"`
 }
 
 type jsonFunction struct {
@@ -84,7 +85,7 @@ func WriteJSON(w io.Writer, p *Profile) error {
 		r.Functions[i] = newJSONFunction(&p.Functions[i], p)
 	}
 	r.Samples = newJSONSamples(p.Samples)
-	r.CallPaths = p.CallPaths.json()
+	r.CallPaths, r.OpenMP = p.CallPaths.json(), p.OpenMP.json()
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false) // C++ names are full of < and &
 	encoder.SetIndent("", "  ")

@@ -29,6 +29,7 @@ type merger struct {
 	noted     map[string]bool
 	samples   samplesSum
 	callPaths callPathSum
+	openMP    openMPSum
 }
 
 type functionKey struct{ name, module string }
@@ -49,6 +50,7 @@ func (m *merger) add(p *Profile) {
 	sum.Notes = appendNew(sum.Notes, p.Notes, m.noted)
 	m.callPaths.add(p.CallPaths)
 	m.mpi.add(p.MPI)
+	m.openMP.add(p.OpenMP)
 	sum.Cost.add(p.Cost)
 	sum.Memory = addMemory(sum.Memory, p)
 	m.samples.add(p.Samples)
@@ -73,7 +75,7 @@ func (m *merger) result() *Profile {
 	sum.MPI = m.mpi.result()
 	sum.MissingRanks = missingRanks(sum.Parts)
 	sum.Complete = len(sum.Parts) > 0 && len(sum.MissingRanks) == 0 && checkpoints(sum.Parts) == 0
-	sum.CallPaths = m.callPaths.sum
+	sum.CallPaths, sum.OpenMP = m.callPaths.sum, m.openMP.sum
 	sum.Ending = commonEnding(sum.Parts)
 	return sum
 }

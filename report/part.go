@@ -111,6 +111,9 @@ func (p *Profile) check() error {
 	if !p.Samples.valid() {
 		return errors.New("its samples do not fit together")
 	}
+	if !p.OpenMP.sound() {
+		return errors.New("its OpenMP regions are out of range")
+	}
 	if !p.CallPaths.sound() {
 		return errors.New("its call paths do not fit together")
 	}

@@ -33,6 +33,7 @@ type Profile struct {
 	Samples *Samples `json:"samples,omitempty"`
 
 	CallPaths *CallPaths `json:"call_paths,omitempty"`
+	OpenMP    *OpenMP    `json:"openmp,omitempty"`
 
 	// Parts and MissingRanks are set by Merge, and empty in one supervisor's profile.
 	Parts        []Part `json:"parts,omitempty"`

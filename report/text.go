@@ -37,6 +37,7 @@ func WriteText(w io.Writer, p *Profile, options TextOptions) error {
 	t.callPaths()
 	t.mpi()
 	t.memory()
+	t.openMP()
 	t.caveats()
 	t.cost()
 	_, err := io.WriteString(w, t.out.String())

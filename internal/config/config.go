@@ -14,7 +14,7 @@ type Config struct {
 	Merging         Merging
 	Breakpoint      string // "auto", "jump" or "trap"
 
-	CallPaths bool
+	CallPaths, NoOpenMP bool
 
 	ConservativePrologues, AllowUnsafePrologues bool
 

@@ -54,6 +54,8 @@ func (s *settings) flags() []Flag {
 			measuring, []string{"PEAK_OVERHEAD_RATIO", "PEAK_GLOBAL_OVERHEAD_RATIO"}, value{set: s.setOverhead}},
 		{"call-paths", "", "", "also show which targets called which, how often and for how long",
 			measuring, nil, onOff(&s.CallPaths)},
+		{"no-openmp", "", "", "do not measure OpenMP's parallel regions",
+			measuring, nil, onOff(&s.NoOpenMP)},
 		{"breakpoint", "", "KIND", "auto (default), jump or trap",
 			all, nil, value{set: s.setBreakpoint}},
 		{"memory", "", "", "record the allocations made under the targets, or all if there is none; switches the cap off",

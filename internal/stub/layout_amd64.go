@@ -7,82 +7,86 @@ import _ "embed"
 //go:embed image_amd64.bin
 var builtImage string
 
-const sourceHash = "047de7b1ce55a574"
+const sourceHash = "fae691d77dd322f7"
 
 // Offsets into the image.
 const (
-	atCallCount         = 0x4977
-	atCallEnd           = 0x49ef
-	atCallEntry         = 0x49c0
-	atCallFirstCounter  = 0x49e4
-	atCallFirstKey      = 0x49cb
-	atCallLeft          = 0x497e
-	atCallStamp         = 0x4928
-	atCallTemplate      = 0x4900
-	atClaimSlot         = 0x3850
-	atCodeEnd           = 0x85990
-	atData              = 0x86000
+	atCallCount         = 0x5ff7
+	atCallEnd           = 0x606f
+	atCallEntry         = 0x6040
+	atCallFirstCounter  = 0x6064
+	atCallFirstKey      = 0x604b
+	atCallLeft          = 0x5ffe
+	atCallStamp         = 0x5fa8
+	atCallTemplate      = 0x5f80
+	atClaimSlot         = 0x4ed0
+	atCodeEnd           = 0x874a0
+	atData              = 0x88000
 	atEmit              = 0x390
-	atEnd               = 0x610000
+	atEnd               = 0x612000
 	atEnter             = 0x40
-	atEnterPath         = 0x3400
-	atFindSlot          = 0x3800
+	atEnterPath         = 0x4a80
+	atFindSlot          = 0x4e80
 	atHook              = 0x2c3
-	atHookBacktrace     = 0x47a0
-	atHookCaller        = 0x41d0
+	atHookBacktrace     = 0x5e20
+	atHookCaller        = 0x5850
 	atHookCalloc        = 0x7d0
-	atHookCatch         = 0x4870
-	atHookEnd           = 0x4a2f
-	atHookFindObject    = 0x4550
+	atHookCatch         = 0x5ef0
+	atHookEnd           = 0x60af
+	atHookFindObject    = 0x5bd0
 	atHookFree          = 0x1470
-	atHookGlibcLongjmp  = 0x4890
-	atHookGlue          = 0x4a17
-	atHookListObjects   = 0x45b0
-	atHookLoader        = 0x3750
+	atHookGlibcLongjmp  = 0x5f10
+	atHookGlue          = 0x6097
+	atHookGompParallel  = 0x3d50
+	atHookKmpFork       = 0x4230
+	atHookListObjects   = 0x5c30
+	atHookLoader        = 0x4dd0
 	atHookMalloc        = 0x510
 	atHookMemalign      = 0xa90
 	atHookMpi           = 0x1a20
 	atHookMpiBinding    = 0x1940
-	atHookMuslLongjmp   = 0x48c0
+	atHookMuslLongjmp   = 0x5f40
 	atHookNew           = 0x1590
+	atHookOpenmpTask    = 0x4a00
+	atHookOpenmpWait    = 0x4810
 	atHookPosixMemalign = 0xd50
 	atHookRealloc       = 0x1020
-	atHookResolver      = 0x3770
-	atHookSigaction     = 0x37b0
-	atHookTemplate      = 0x4a08
-	atHookWords         = 0x4a1f
+	atHookResolver      = 0x4df0
+	atHookSigaction     = 0x4e30
+	atHookTemplate      = 0x6088
+	atHookWords         = 0x609f
 	atImage             = 0x0
-	atJournal           = 0xae100
+	atJournal           = 0xb0100
 	atLeaveAllocator    = 0x1600
-	atLeaveFrames       = 0x40c0
-	atLooseEnd          = 0x4a08
-	atLooseIncrement    = 0x4a07
-	atLooseRoot         = 0x49fa
-	atLooseTemplate     = 0x49ef
+	atLeaveFrames       = 0x5740
+	atLooseEnd          = 0x6088
+	atLooseIncrement    = 0x6087
+	atLooseRoot         = 0x607a
+	atLooseTemplate     = 0x606f
 	atMpiBorrow         = 0x2aa0
 	atMpiBytes          = 0x2bc0
 	atMpiForgetRanks    = 0x3230
 	atMpiGiveBack       = 0x2b10
-	atMpiLibrary        = 0x8e000
-	atMpiMailbox        = 0x8e0a0
-	atMpiPolls          = 0x86000
+	atMpiLibrary        = 0x90000
+	atMpiMailbox        = 0x900a0
+	atMpiPolls          = 0x88000
 	atMpiServeOrders    = 0x2820
 	atMpiWorldRank      = 0x3240
-	atOnEntry           = 0x3ab0
-	atOnReturn          = 0x3ee0
-	atOriginals         = 0x4ae1a0
-	atRendezvous        = 0x3600
+	atOnEntry           = 0x5130
+	atOnReturn          = 0x5560
+	atOriginals         = 0x4b01a0
+	atRendezvous        = 0x4c80
 	atReturn            = 0x1c0
-	atRingBell          = 0x35c0
-	atRoots             = 0x4ef000
+	atRingBell          = 0x4c40
+	atRoots             = 0x4f1000
 	atScratch           = 0x310
-	atState             = 0x4ae100
-	atSystemClock       = 0x43a2
-	atThunkJump         = 0x599f
-	atThunkOriginal     = 0x599a
-	atThunkReturn       = 0x5994
-	atThunks            = 0x5990
-	atUnwindTable       = 0x4a30
+	atState             = 0x4b0100
+	atSystemClock       = 0x5a22
+	atThunkJump         = 0x74af
+	atThunkOriginal     = 0x74aa
+	atThunkReturn       = 0x74a4
+	atThunks            = 0x74a0
+	atUnwindTable       = 0x60b0
 )
 
 const (
@@ -175,6 +179,14 @@ const (
 	mpiOrderMap       = 2
 	mpiOrderExchange  = 3
 	mpiOrderBroadcast = 4
+)
+
+const (
+	openmpRegions      = 4096
+	openmpIndexBits    = 13
+	openmpMaxArguments = 128
+	openmpArguments    = 255
+	openmpReadsData    = 256
 )
 
 const (
@@ -294,6 +306,31 @@ type mpiPoll struct {
 	Padding [3]uint64
 }
 
+type openmpRegion struct {
+	Body       uint64
+	Site       uint64
+	Source     uint64
+	Count      uint64
+	Untimed    uint64
+	Depth      uint64
+	OpenSince  uint64
+	Total      uint64
+	Teams      uint64
+	MaxThreads uint64
+	Tasks      uint64
+	Elapsed    uint64
+	MeanWork   uint64
+	MaxWork    uint64
+	Padding    [2]uint64
+}
+
+type openmpTable struct {
+	Last    uint64
+	Padding [7]uint64
+	Regions [4096]openmpRegion
+	Index   [8192]uint16
+}
+
 type pathNode struct {
 	Key           uint64
 	Parent        uint16
@@ -366,7 +403,8 @@ type state struct {
 }
 
 type tables struct {
-	Paths pathTable
+	Paths  pathTable
+	Openmp openmpTable
 }
 
 type target struct {

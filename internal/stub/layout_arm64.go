@@ -7,55 +7,59 @@ import _ "embed"
 //go:embed image_arm64.bin
 var builtImage string
 
-const sourceHash = "047de7b1ce55a574"
+const sourceHash = "fae691d77dd322f7"
 
 // Offsets into the image.
 const (
-	atCallEnd           = 0x49e8
-	atCallEntry         = 0x4978
-	atCallResume        = 0x49dc
-	atCallTemplate      = 0x4940
-	atClaimSlot         = 0x3760
-	atCodeEnd           = 0x858a0
+	atCallEnd           = 0x5e28
+	atCallEntry         = 0x5db8
+	atCallResume        = 0x5e1c
+	atCallTemplate      = 0x5d80
+	atClaimSlot         = 0x4bb0
+	atCodeEnd           = 0x86f40
 	atData              = 0x90000
 	atEmit              = 0x400
 	atEnd               = 0x630000
 	atEnter             = 0x10
-	atEnterPath         = 0x3290
-	atFindSlot          = 0x3700
+	atEnterPath         = 0x46e0
+	atFindSlot          = 0x4b50
 	atHasSve            = 0x90000
 	atHook              = 0x114
-	atHookBacktrace     = 0x4790
-	atHookCaller        = 0x41c0
+	atHookBacktrace     = 0x5be0
+	atHookCaller        = 0x5610
 	atHookCalloc        = 0x844
-	atHookCatch         = 0x4864
-	atHookEnd           = 0x4a60
-	atHookFindObject    = 0x45c0
+	atHookCatch         = 0x5cb4
+	atHookEnd           = 0x5ea0
+	atHookFindObject    = 0x5a10
 	atHookFree          = 0x1550
-	atHookGlibcLongjmp  = 0x4884
-	atHookGlue          = 0x4a48
-	atHookListObjects   = 0x4614
-	atHookLoader        = 0x3600
+	atHookGlibcLongjmp  = 0x5cd4
+	atHookGlue          = 0x5e88
+	atHookGompParallel  = 0x3b40
+	atHookKmpFork       = 0x3fa0
+	atHookListObjects   = 0x5a64
+	atHookLoader        = 0x4a50
 	atHookMalloc        = 0x5b0
 	atHookMemalign      = 0xae0
 	atHookMpi           = 0x19f0
 	atHookMpiBinding    = 0x18f4
-	atHookMuslLongjmp   = 0x48d0
+	atHookMuslLongjmp   = 0x5d20
 	atHookNew           = 0x1684
+	atHookOpenmpTask    = 0x4640
+	atHookOpenmpWait    = 0x4434
 	atHookPosixMemalign = 0xd74
 	atHookRealloc       = 0x1014
-	atHookResolver      = 0x3624
-	atHookSigaction     = 0x3680
-	atHookTemplate      = 0x4a30
-	atHookWords         = 0x4a50
+	atHookResolver      = 0x4a74
+	atHookSigaction     = 0x4ad0
+	atHookTemplate      = 0x5e70
+	atHookWords         = 0x5e90
 	atImage             = 0x0
 	atJournal           = 0xb81d0
 	atLeaveAllocator    = 0x1720
-	atLeaveFrames       = 0x4070
-	atLooseEnd          = 0x4a30
-	atLooseOffset       = 0x4a00
-	atLooseRoot         = 0x49f8
-	atLooseTemplate     = 0x49e8
+	atLeaveFrames       = 0x54c0
+	atLooseEnd          = 0x5e70
+	atLooseOffset       = 0x5e40
+	atLooseRoot         = 0x5e38
+	atLooseTemplate     = 0x5e28
 	atMpiBorrow         = 0x2980
 	atMpiBytes          = 0x2ad0
 	atMpiForgetRanks    = 0x30b0
@@ -65,22 +69,22 @@ const (
 	atMpiPolls          = 0x90100
 	atMpiServeOrders    = 0x2744
 	atMpiWorldRank      = 0x30d0
-	atOnEntry           = 0x3a10
-	atOnReturn          = 0x3e50
+	atOnEntry           = 0x4e60
+	atOnReturn          = 0x52a0
 	atOriginals         = 0x4b81d0
 	atPointerGuard      = 0x90008
-	atRendezvous        = 0x3490
+	atRendezvous        = 0x48e0
 	atReturn            = 0x90
-	atRingBell          = 0x3440
+	atRingBell          = 0x4890
 	atRoots             = 0x500000
 	atScratch           = 0x380
 	atState             = 0xb8140
 	atSystemCall        = 0x19c
-	atSystemClock       = 0x4420
-	atThunkJump         = 0x58ac
-	atThunkReturn       = 0x58a4
-	atThunks            = 0x58a0
-	atUnwindTable       = 0x4a84
+	atSystemClock       = 0x5870
+	atThunkJump         = 0x6f4c
+	atThunkReturn       = 0x6f44
+	atThunks            = 0x6f40
+	atUnwindTable       = 0x5ec4
 )
 
 const (
@@ -173,6 +177,14 @@ const (
 	mpiOrderMap       = 2
 	mpiOrderExchange  = 3
 	mpiOrderBroadcast = 4
+)
+
+const (
+	openmpRegions      = 4096
+	openmpIndexBits    = 13
+	openmpMaxArguments = 128
+	openmpArguments    = 255
+	openmpReadsData    = 256
 )
 
 const (
@@ -292,6 +304,31 @@ type mpiPoll struct {
 	Padding [3]uint64
 }
 
+type openmpRegion struct {
+	Body       uint64
+	Site       uint64
+	Source     uint64
+	Count      uint64
+	Untimed    uint64
+	Depth      uint64
+	OpenSince  uint64
+	Total      uint64
+	Teams      uint64
+	MaxThreads uint64
+	Tasks      uint64
+	Elapsed    uint64
+	MeanWork   uint64
+	MaxWork    uint64
+	Padding    [2]uint64
+}
+
+type openmpTable struct {
+	Last    uint64
+	Padding [7]uint64
+	Regions [4096]openmpRegion
+	Index   [8192]uint16
+}
+
 type pathNode struct {
 	Key           uint64
 	Parent        uint16
@@ -364,7 +401,8 @@ type state struct {
 }
 
 type tables struct {
-	Paths pathTable
+	Paths  pathTable
+	Openmp openmpTable
 }
 
 type target struct {

@@ -29,6 +29,7 @@ func (s *supervisor) newMeasurements() ([]measurement, error) {
 		s.newCallPaths,
 		s.startHeap,
 		s.startMPI,
+		s.newOpenMP,
 	} {
 		m, err := start()
 		if err != nil {

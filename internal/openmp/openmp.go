@@ -1,0 +1,159 @@
+// Package openmp measures the parallel regions of libgomp and libomp.
+package openmp
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/report"
+)
+
+// A Measurement keeps the parallel regions of a run.
+type Measurement struct {
+	env   *instrument.Env
+	live  []*process
+	ended sum
+}
+
+type sum struct {
+	report.OpenMP
+	lost    uint64
+	damaged bool
+}
+
+// A process remembers its regions' names, which outlast their libraries.
+type process struct {
+	space      *instrument.Space
+	hasRuntime bool
+	rows       map[uint64]report.OpenMPRegion
+}
+
+// New returns a Measurement with no regions.
+func New(env *instrument.Env) *Measurement { return &Measurement{env: env} }
+
+// Interval is unlimited, as the regions are sums.
+func (*Measurement) Interval() time.Duration { return 0 }
+
+// Watch reads a process's regions before they are gone.
+func (m *Measurement) Watch(space, _ *instrument.Space) instrument.Watcher {
+	p := &process{space: space, rows: map[uint64]report.OpenMPRegion{}}
+	return func(notice any) {
+		switch notice := notice.(type) {
+		case instrument.Connected:
+			m.live = append(m.live, p)
+			for _, module := range space.Modules() {
+				p.hasRuntime = p.hasRuntime || isRuntime(module)
+			}
+		case instrument.Loaded:
+			p.hasRuntime = p.hasRuntime || isRuntime(notice.Module)
+		case instrument.Unloaded:
+			m.readAll(&sum{}, p) // for the names
+		case instrument.Retiring:
+			m.read(&m.ended, p, notice.Tables)
+		case instrument.Ending:
+			m.readAll(&m.ended, p)
+			m.live = slices.DeleteFunc(m.live, func(other *process) bool { return other == p })
+		}
+	}
+}
+
+func isRuntime(m instrument.Module) bool {
+	for _, p := range m.Points {
+		if p.Hook == stub.HookGOMPParallel || p.Hook == stub.HookKMPFork {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Measurement) readAll(into *sum, p *process) {
+	if !p.hasRuntime {
+		return
+	}
+	for tables := range p.space.Stub().Tables() {
+		m.read(into, p, tables)
+	}
+	if p.space.Stub().Intact() {
+		into.lost += p.space.Stub().LostParallelRegions()
+	}
+}
+
+func (m *Measurement) read(into *sum, p *process, tables stub.Tables) {
+	if !p.hasRuntime {
+		return
+	}
+	regions, damaged := tables.ParallelRegions(m.env.Clock.Read(0))
+	into.damaged = into.damaged || damaged
+	p.name(regions)
+	for _, r := range regions {
+		into.Regions = append(into.Regions, withFigures(p.rows[r.Body], r))
+	}
+	// Threads that start regions may come and go without end.
+	const batch = 1 << 10
+	if n := len(into.Regions); n/batch != (n-len(regions))/batch {
+		into.OpenMP = *report.Merge(&report.Profile{OpenMP: &into.OpenMP}).OpenMP
+	}
+}
+
+func (p *process) name(regions []stub.ParallelRegion) {
+	unnamed := slices.DeleteFunc(slices.Clone(regions), func(r stub.ParallelRegion) bool { return p.rows[r.Body].Name != "" })
+	if len(unnamed) == 0 {
+		return
+	}
+	for _, r := range unnamed {
+		p.rows[r.Body] = report.OpenMPRegion{Name: "[generated code]", Address: r.Body}
+	}
+	for _, m := range p.space.Modules() {
+		if m.File == nil {
+			continue
+		}
+		for _, text := range m.File.Text() {
+			read := false
+			for _, r := range unnamed {
+				if address := r.Body - m.Bias; address >= text.Start && address < text.End {
+					p.rows[r.Body], read = identify(m, r), true
+				}
+			}
+			if read {
+				m.File.Release()
+			}
+		}
+	}
+}
+
+// withFigures scales the watched teams to all of a region's runs.
+func withFigures(row report.OpenMPRegion, r stub.ParallelRegion) report.OpenMPRegion {
+	row.Count, row.Untimed, row.Unfinished, row.Total = r.Count, r.Untimed, r.Unfinished, r.Total
+	row.MaxThreads, row.Tasks, row.Estimated = int(r.MaxThreads), r.Tasks, r.Teams+r.Untimed+r.Unfinished+1 < r.Count
+	if r.Teams == 0 || r.Elapsed <= 0 {
+		return row
+	}
+	scale := 1.0
+	if row.Estimated {
+		scale = r.Total / r.Elapsed
+	}
+	row.TeamTime, row.MaxWork = scale*r.Elapsed, scale*min(r.MaxWork, r.Elapsed)
+	row.MeanWork = min(scale*r.MeanWork, row.MaxWork)
+	return row
+}
+
+// Report adds the regions, if any has run.
+func (m *Measurement) Report(profile *report.Profile) {
+	all := m.ended
+	all.Regions = slices.Clone(all.Regions)
+	for _, p := range m.live {
+		m.readAll(&all, p)
+	}
+	if all.damaged {
+		profile.Notes = append(profile.Notes, "the program wrote over the figures of some OpenMP regions, which are left out; look for a stray write")
+	}
+	if all.lost > 0 {
+		profile.Notes = append(profile.Notes, fmt.Sprintf("%d runs of OpenMP regions are left out, as their threads had no room for more regions", all.lost))
+	}
+	if len(all.Regions) > 0 {
+		profile.OpenMP = report.Merge(&report.Profile{OpenMP: &all.OpenMP}).OpenMP
+	}
+}

@@ -1,0 +1,152 @@
+/* Times OpenMP's parallel regions. To watch a team, the runtime is given a body
+   of ours, which times the real one in each thread. No pointer into shared
+   memory is kept across the program's code, which may fork or outlive peak. */
+#include "openmp_calls.h"
+#include "openmp_regions.h"
+
+/* A thread's own words. */
+enum { WAITED, STATE };
+enum { WATCHED = 1, MADE_TASKS = 2 };
+
+/* Watching costs each thread a turn at one cache line, so of short regions only some are watched. */
+enum { ALWAYS_WATCHED = 256, ONE_IN = 32, SHORT_TICKS = 40000, SHORT_TICKS_A_THREAD = 10000 };
+
+/* On the stack of the thread that started it. */
+struct team {
+  u64 first_word; /* of the region's data */
+  u64 body;
+  const u64 *arguments;
+  u64 count;
+  _Alignas(64) u64 threads;
+  u64 work, max_work, tasks;
+};
+
+HOT u64 since(u64 start) {
+  i64 ticks = (i64)(read_clock() - start);
+  return ticks > 0 ? (u64)ticks : 0;
+}
+
+static void run_member(struct team *team, const u64 *arguments) {
+  struct thread *thread = claim_thread();
+  u64 unowned[2] = {0, 0}, *own = thread ? thread->own[SOURCE_OPENMP] : unowned;
+  u64 outer_waited = own[WAITED], outer_state = own[STATE];
+  own[WAITED] = 0, own[STATE] = WATCHED;
+  u64 start = read_clock();
+  call_with(team->body, arguments, team->count);
+  u64 work = since(start);
+  if (UNLIKELY(thread != claim_thread())) return;
+  work = work > own[WAITED] ? work - own[WAITED] : 0;
+  if (own[STATE] & MADE_TASKS) __atomic_store_n(&team->tasks, 1, __ATOMIC_RELAXED);
+  own[WAITED] = outer_waited, own[STATE] = outer_state;
+
+  __atomic_fetch_add(&team->threads, 1, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&team->work, work, __ATOMIC_RELAXED);
+  u64 most = __atomic_load_n(&team->max_work, __ATOMIC_RELAXED);
+  while (work > most && !__atomic_compare_exchange_n(&team->max_work, &most, work, 1, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}
+}
+
+static void gomp_member(struct team *team) { run_member(team, team->arguments); }
+
+static void kmp_member(u64 global_id, u64 team_id, struct team *team) {
+  u64 arguments[padded(team->count)];
+  for (u64 i = 2; i < padded(team->count); i++) ((volatile u64 *)arguments)[i] = team->arguments[i];
+  arguments[0] = global_id, arguments[1] = team_id;
+  run_member(team, arguments);
+}
+
+/* How many runs of a region this one's team is to stand for; 0 to leave it alone. */
+HOT u64 pick_weight(struct thread *thread, const struct openmp_region *region) {
+  u64 count = region->count;
+  if (count <= ALWAYS_WATCHED || region->total >= count * (SHORT_TICKS + SHORT_TICKS_A_THREAD * region->max_threads)) return 1;
+  thread->random = thread->random * 6364136223846793005ul + 1442695040888963407ul;
+  return (thread->random >> 32) % ONE_IN ? 0 : ONE_IN;
+}
+
+static void add_team(struct openmp_region *region, const struct team *team, u64 weight, u64 elapsed) {
+  region->teams++;
+  if (team->threads > region->max_threads) region->max_threads = team->threads;
+  region->tasks |= team->tasks;
+  region->elapsed += weight * elapsed;
+  region->mean_work += weight * (team->work / team->threads);
+  region->max_work += weight * team->max_work;
+}
+
+/* Has the runtime run a region. */
+HOT enum verdict run_region(struct registers *r, struct thread *thread, struct openmp_region *region, struct team *team,
+                            u64 weight, const u64 *arguments, u64 count) {
+  u64 *state = &thread->own[SOURCE_OPENMP][STATE], outer_state = *state;
+  *state = 0; /* an inner region's barriers are part of the outer one's work */
+  u64 start = read_clock();
+  if (!region->depth) region->open_since = start;
+  IN_ORDER();
+  region->depth++;
+  r->result = call_with(r->next, arguments, count);
+  u64 elapsed = since(start);
+
+  if (UNLIKELY(thread != claim_thread())) return RETURN_RESULT;
+  *state = outer_state;
+  unsigned short *vacancy;
+  region = find_region(&thread->tables->openmp, team->body, &vacancy);
+  if (UNLIKELY(!region || !region->depth)) return RETURN_RESULT;
+  if (!--region->depth) region->total += elapsed;
+  if (team->threads) add_team(region, team, weight, elapsed);
+  return RETURN_RESULT;
+}
+
+/* On GOMP_parallel(body, data, ...) and its kin. Without a number of arguments, it only counts. */
+enum verdict peak_hook_gomp_parallel(struct registers *r) {
+  u64 body = r->argument[0], count = r->hook[1] & OPENMP_ARGUMENTS;
+  if (is_stub_code(body)) return RUN_FUNCTION;
+  struct thread *thread = claim_thread();
+  struct openmp_region *region = count_region(thread, r, body, 0);
+  if (UNLIKELY(!region)) return RUN_FUNCTION;
+  if (UNLIKELY(!count || count > 8)) return region->untimed++, RUN_FUNCTION;
+
+  u64 arguments[8], data[8], weight = pick_weight(thread, region);
+  struct team team = {0, body, data, 1, 0, 0, 0, 0};
+  gather(arguments, r, 0, count);
+  if (weight) {
+    gather(data, r, 1, 1);
+    if (r->hook[1] & OPENMP_READS_DATA) team.first_word = *(const u64 *)data[0];
+    arguments[0] = (u64)gomp_member, arguments[1] = (u64)&team;
+  }
+  return run_region(r, thread, region, &team, weight, arguments, count);
+}
+
+/* On __kmpc_fork_call(location, count, body, ...). The body takes two ids, and then those arguments. */
+enum verdict peak_hook_kmp_fork(struct registers *r) {
+  u64 body = r->argument[2], shared = (u32)r->argument[1];
+  if (is_stub_code(body)) return RUN_FUNCTION;
+  struct thread *thread = claim_thread();
+  struct openmp_region *region = count_region(thread, r, body, (const u64 *)r->argument[0]);
+  if (UNLIKELY(!region)) return RUN_FUNCTION;
+  if (UNLIKELY(shared + 3 > OPENMP_MAX_ARGUMENTS)) return region->untimed++, RUN_FUNCTION;
+
+  u64 weight = pick_weight(thread, region), given[padded(shared + 3)];
+  struct team team = {0, body, given, shared + 2, 0, 0, 0, 0};
+  gather(given, r, weight ? 1 : 0, shared + (weight ? 2 : 3));
+  const u64 ours[8] = {r->argument[0], 1, (u64)kmp_member, (u64)&team, 0, 0, 0, 0};
+  return run_region(r, thread, region, &team, weight, weight ? ours : given, weight ? 4 : shared + 3);
+}
+
+/* On functions in which a thread waits for its team. */
+enum verdict peak_hook_openmp_wait(struct registers *r) {
+  struct thread *thread = claim_thread();
+  u64 count = r->hook[1] & OPENMP_ARGUMENTS, arguments[8];
+  if (!thread || !(thread->own[SOURCE_OPENMP][STATE] & WATCHED) || count > 8) return RUN_FUNCTION;
+  u64 *own = thread->own[SOURCE_OPENMP];
+  gather(arguments, r, 0, count);
+  own[STATE] &= ~(u64)WATCHED; /* one of them may call another */
+  u64 start = read_clock();
+  r->result = call_with(r->next, arguments, count);
+  if (LIKELY(thread == claim_thread())) own[WAITED] += since(start), own[STATE] |= WATCHED;
+  return RETURN_RESULT;
+}
+
+/* Threads run tasks while in a barrier, so time there is then not known to be waiting. */
+enum verdict peak_hook_openmp_task(struct registers *r) {
+  (void)r;
+  struct thread *thread = claim_thread();
+  if (thread) thread->own[SOURCE_OPENMP][STATE] |= MADE_TASKS;
+  return RUN_FUNCTION;
+}

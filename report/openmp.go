@@ -1,0 +1,139 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+)
+
+// OpenMP holds the parallel regions that have run.
+type OpenMP struct {
+	Regions []OpenMPRegion `json:"regions"`
+}
+
+// An OpenMPRegion is the runs of one parallel region. Name, Module and Address identify it.
+type OpenMPRegion struct {
+	Name   string `json:"name"` // of the function that it is written in
+	Module string `json:"module"`
+	// Address, in the module's file, and Symbol are those of the code that the compiler has made of it.
+	Address uint64 `json:"address"`
+	Symbol  string `json:"symbol,omitempty"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+
+	Count      uint64  `json:"count"`
+	Untimed    uint64  `json:"untimed,omitempty"`    // of Count
+	Unfinished uint64  `json:"unfinished,omitempty"` // of Count
+	Total      float64 `json:"total_s"`              // from fork to join
+	MaxThreads int     `json:"max_threads"`
+
+	// TeamTime is the time of the finished runs. MaxWork and MeanWork add up, for
+	// each of them, what its busiest and its average thread spent outside barriers.
+	TeamTime  float64 `json:"team_s"`
+	MaxWork   float64 `json:"max_work_s"`
+	MeanWork  float64 `json:"mean_work_s"`
+	Estimated bool    `json:"estimated,omitempty"` // these three, from some of the runs
+	// Tasks may run in barriers, so that the work is not known.
+	Tasks bool `json:"tasks,omitempty"`
+}
+
+// balance returns the share of the busiest threads' work that an even split
+// would save, and the share of all threads' time that was not work.
+func (r *OpenMPRegion) balance() (imbalance, waiting float64, known bool) {
+	if r.Tasks || r.MaxWork <= 0 || r.TeamTime <= 0 {
+		return 0, 0, false
+	}
+	return 1 - min(r.MeanWork/r.MaxWork, 1), 1 - min(r.MeanWork/r.TeamTime, 1), true
+}
+
+func (o *OpenMP) sound() bool {
+	if o == nil {
+		return true
+	}
+	for i := range o.Regions {
+		if r := &o.Regions[i]; !inRange(&r.Total, &r.TeamTime, &r.MaxWork, &r.MeanWork) || r.MeanWork < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (o *OpenMP) byTime() []OpenMPRegion {
+	return slices.SortedStableFunc(slices.Values(o.Regions), func(a, b OpenMPRegion) int { return cmp.Compare(b.Total, a.Total) })
+}
+
+type openMPSum struct {
+	sum   *OpenMP
+	index map[openMPKey]int
+}
+
+type openMPKey struct {
+	functionKey
+	address uint64
+}
+
+func (s *openMPSum) add(more *OpenMP) {
+	if more == nil {
+		return
+	}
+	if s.sum == nil {
+		s.sum, s.index = &OpenMP{}, map[openMPKey]int{}
+	}
+	for _, r := range more.Regions {
+		key := openMPKey{functionKey{r.Name, r.Module}, r.Address}
+		at, known := s.index[key]
+		if !known {
+			s.index[key], s.sum.Regions = len(s.sum.Regions), append(s.sum.Regions, r)
+			continue
+		}
+		sum := &s.sum.Regions[at]
+		sum.Count, sum.Untimed = addCounts(sum.Count, r.Count), addCounts(sum.Untimed, r.Untimed)
+		sum.Unfinished, sum.MaxThreads = addCounts(sum.Unfinished, r.Unfinished), max(sum.MaxThreads, r.MaxThreads)
+		sum.Total, sum.TeamTime = sum.Total+r.Total, sum.TeamTime+r.TeamTime
+		sum.MaxWork, sum.MeanWork = sum.MaxWork+r.MaxWork, sum.MeanWork+r.MeanWork
+		sum.Estimated, sum.Tasks = sum.Estimated || r.Estimated, sum.Tasks || r.Tasks
+	}
+}
+
+type jsonOpenMP struct {
+	Regions []jsonOpenMPRegion `json:"regions"`
+}
+
+type jsonOpenMPRegion struct {
+	Name           string   `json:"name"`
+	Module         string   `json:"module"`
+	Address        uint64   `json:"address"`
+	Symbol         string   `json:"symbol,omitempty"`
+	File           string   `json:"file,omitempty"`
+	Line           int      `json:"line,omitempty"`
+	Count          uint64   `json:"count"`
+	Unfinished     uint64   `json:"unfinished"`
+	Total          *float64 `json:"total_s"`
+	Threads        int      `json:"threads"`
+	Imbalance      *float64 `json:"imbalance"`
+	ImbalanceTime  *float64 `json:"imbalance_s"`
+	Waiting        *float64 `json:"waiting"`
+	ImbalanceExact bool     `json:"imbalance_exact"`
+	Tasks          bool     `json:"tasks"`
+}
+
+func (o *OpenMP) json() *jsonOpenMP {
+	if o == nil {
+		return nil
+	}
+	j := &jsonOpenMP{[]jsonOpenMPRegion{}}
+	for _, r := range o.byTime() {
+		row := jsonOpenMPRegion{
+			Name: r.Name, Module: r.Module, Address: r.Address, Symbol: r.Symbol, File: r.File, Line: r.Line,
+			Count: r.Count, Unfinished: r.Unfinished, Threads: r.MaxThreads, Tasks: r.Tasks,
+		}
+		if r.Untimed < r.Count {
+			row.Total = &r.Total
+		}
+		if imbalance, waiting, known := r.balance(); known {
+			row.Imbalance, row.ImbalanceTime, row.Waiting = &imbalance, new(imbalance*r.MaxWork), &waiting
+			row.ImbalanceExact = !r.Estimated
+		}
+		j.Regions = append(j.Regions, row)
+	}
+	return j
+}

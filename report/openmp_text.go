@@ -1,0 +1,69 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/peak-profiler/peak/internal/printable"
+)
+
+func (t *text) openMP() {
+	if t.p.OpenMP == nil || len(t.p.OpenMP.Regions) == 0 {
+		return
+	}
+	t.gap()
+	all := t.p.OpenMP.byTime()
+	namesakes := map[string]int{}
+	for _, r := range all {
+		namesakes[r.Name]++
+	}
+	rows := []row{{cells: [columns]string{"total", "of run", "runs", "threads", "imbalance", "waiting"}, name: "OpenMP region in"}}
+	var estimates, tasks, untimed bool
+	for _, r := range all[:min(len(all), t.most.rows)] {
+		estimates, tasks, untimed = estimates || r.Estimated && !r.Tasks, tasks || r.Tasks, untimed || r.Untimed > 0
+		rows = append(rows, regionRow(r, t.p.runTime(), namesakes[r.Name] > 1))
+	}
+	t.writeRows(rows)
+	if hidden := len(all) - (len(rows) - 1); hidden > 0 {
+		t.paragraph("", "... and %d more, which peak report shows.", hidden)
+	}
+	t.paragraph("", "imbalance: what an even split of the work would save; waiting: the threads' time outside it.")
+	if estimates {
+		t.paragraph("", "~  an estimate, from some of a short region's runs.")
+	}
+	if tasks {
+		t.paragraph("", "[tasks]  threads run tasks while they wait, so work and waiting cannot be told apart.")
+	}
+	if untimed {
+		t.paragraph("", "[only counted]  it was built by GCC before 4.9, or shares over 125 variables under libomp.")
+	}
+	t.out.WriteByte('\n')
+}
+
+func regionRow(r OpenMPRegion, runTime float64, hasNamesakes bool) row {
+	total, share, threads, imbalance, waiting := "-", "-", "-", "-", "-"
+	if r.Untimed < r.Count {
+		if total = duration(r.Total); runTime > 0 {
+			share = percent(r.Total / runTime)
+		}
+	}
+	if r.MaxThreads > 0 {
+		threads = strconv.Itoa(r.MaxThreads)
+	}
+	if uneven, idle, known := r.balance(); known {
+		imbalance, waiting = markIf(r.Estimated, "~")+percent(uneven), markIf(r.Estimated, "~")+percent(idle)
+	}
+	var place string
+	if r.Line > 0 {
+		place = fmt.Sprintf(" (%s:%d)", r.File, r.Line)
+	} else if hasNamesakes {
+		place = fmt.Sprintf(" (%s+%#x)", cmp.Or(r.Module, "memory"), r.Address)
+	}
+	return row{
+		cells: [columns]string{total, share, grouped(r.Count), threads, imbalance, waiting},
+		name:  printable.Escape(r.Name),
+		marks: printable.Escape(place) + markIf(r.Tasks, " [tasks]") + markIf(r.Untimed > 0, " [only counted]") +
+			markIf(r.Unfinished > 0, " ["+grouped(r.Unfinished)+" unfinished]"),
+	}
+}
