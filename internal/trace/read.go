@@ -1,0 +1,139 @@
+package trace
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"slices"
+)
+
+// Read calls visit for every event in order of time, until it returns false.
+// The event is valid until visit returns.
+//
+// Calls nest on each track, whatever was written: a Leave without an Enter is
+// left out, and one that is missing is made up and marked Cut. A track that
+// ends early ends with a GapBegin. Region and Comm are always valid indexes.
+func (t *Trace) Read(visit func(*Event) bool) error {
+	tracks := make([]int, len(t.Tracks))
+	for i := range tracks {
+		tracks[i] = i
+	}
+	return t.ReadTracks(tracks, visit)
+}
+
+// ReadTracks is Read for some of the tracks.
+func (t *Trace) ReadTracks(tracks []int, visit func(*Event) bool) error {
+	r := &reading{visit: visit, files: map[*file]*os.File{}}
+	defer r.closeFiles()
+	cursors, times := make([]cursor, len(tracks)), make([]int64, len(tracks))
+	for i, track := range tracks {
+		s := t.stored[track]
+		cursors[i] = cursor{track: int32(track), stored: s, file: s.file, time: t.Tracks[track].Begin}
+		times[i] = cursors[i].time
+	}
+	for order := newTournament(times); !r.stopped && order[0].time != never; {
+		c := &cursors[order[0].player]
+		for time := c.time; c.time == time && !r.stopped; {
+			c.step(r)
+		}
+		order.replay(c.time)
+	}
+	return r.err
+}
+
+// never is the time of a track that has ended.
+const never = math.MaxInt64
+
+// A tournament is a tree of losers with the winner at 0: it takes half the comparisons of a heap.
+type tournament []entry
+
+type entry struct {
+	time   int64
+	player int
+}
+
+func newTournament(times []int64) tournament {
+	n := len(times)
+	if n == 0 {
+		return tournament{{time: never}}
+	}
+	t, winners := make(tournament, n), make([]entry, 2*n)
+	for i, time := range times {
+		winners[n+i] = entry{time, i}
+	}
+	for i := n - 1; i > 0; i-- {
+		winners[i], t[i] = winners[2*i], winners[2*i+1]
+		if t[i].time < winners[i].time {
+			winners[i], t[i] = t[i], winners[i]
+		}
+	}
+	t[0] = winners[1]
+	return t
+}
+
+// replay gives the winner a new time.
+func (t tournament) replay(time int64) {
+	player := t[0].player
+	for i := (len(t) + player) / 2; i > 0; i /= 2 {
+		// Who wins cannot be predicted, so swap by a mask and not by a branch.
+		other := t[i]
+		swap := (other.time - time) >> 63
+		times, players := (other.time^time)&swap, (other.player^player)&int(swap)
+		t[i] = entry{other.time ^ times, other.player ^ players}
+		time, player = time^times, player^players
+	}
+	t[0] = entry{time, player}
+}
+
+// A reading is one pass over a trace.
+type reading struct {
+	visit   func(*Event) bool
+	event   Event
+	stopped bool
+	err     error
+	files   map[*file]*os.File
+	record  []byte
+}
+
+func (r *reading) emit(e *Event) {
+	if !r.stopped && !r.visit(e) {
+		r.stopped = true
+	}
+}
+
+// load returns the events of a block, or nil if it is damaged.
+func (r *reading) load(f *file, b block, into []byte) []byte {
+	const mostOpen = 200 // well under any limit on descriptors
+	source := r.files[f]
+	var err error
+	if source == nil {
+		if len(r.files) == mostOpen {
+			r.closeFiles()
+		}
+		if source, _, err = openRegular(f.path); err == nil {
+			r.files[f] = source
+		}
+	}
+	if size := headerSize + int(b.size); err == nil {
+		r.record = slices.Grow(r.record[:0], size)[:size]
+		_, err = source.ReadAt(r.record, b.offset)
+	}
+	if err != nil {
+		r.err, r.stopped = fmt.Errorf("cannot read the trace %s: %w", f.path, err), true
+		return nil
+	}
+	if !intact(r.record) {
+		return nil
+	}
+	if into, err = blockDecoder().DecodeAll(r.record[headerSize:], into[:0]); err != nil {
+		return nil
+	}
+	return into
+}
+
+func (r *reading) closeFiles() {
+	for _, source := range r.files {
+		_ = source.Close() // only read
+	}
+	clear(r.files)
+}
