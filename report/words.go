@@ -2,58 +2,16 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
+
+	"github.com/peak-profiler/peak/internal/words"
 )
 
-// threeDigits never uses an exponent, and keeps trailing zeros so that columns look even.
-func threeDigits(x float64) string {
-	decimals := 0
-	if size := math.Abs(x); size < 9.995 {
-		decimals = 2
-	} else if size < 99.95 {
-		decimals = 1
-	}
-	return strconv.FormatFloat(x, 'f', decimals, 64)
-}
-
-func duration(seconds float64) string {
-	switch size := math.Abs(seconds); {
-	case size == 0:
-		return "0 s"
-	case size < 999.5e-9:
-		return threeDigits(seconds*1e9) + " ns"
-	case size < 999.5e-6:
-		return threeDigits(seconds*1e6) + " us"
-	case size < 999.5e-3:
-		return threeDigits(seconds*1e3) + " ms"
-	case size < 99999.5:
-		return threeDigits(seconds) + " s"
-	case size < 1e12:
-		return threeDigits(seconds/3600) + " h"
-	}
-	return fmt.Sprintf("%.2e s", seconds)
-}
-
-func percent(share float64) string {
-	switch {
-	case share > 0 && share < 0.0005:
-		return "<0.1%"
-	case share < 9.9995:
-		return fmt.Sprintf("%.1f%%", share*100)
-	}
-	return fmt.Sprintf("%.6g%%", math.Round(share*100))
-}
-
-// grouped writes a count with commas between the thousands.
-func grouped(n uint64) string {
-	digits := strconv.FormatUint(n, 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func threeDigits(x float64) string    { return words.ThreeDigits(x) }
+func duration(seconds float64) string { return words.Duration(seconds) }
+func percent(share float64) string    { return words.Percent(share) }
+func grouped(n uint64) string         { return words.Grouped(n) }
 
 // roughly writes an estimated count with no more digits than it deserves.
 func roughly(n uint64) string {

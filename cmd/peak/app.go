@@ -45,6 +45,7 @@ func commands() []*cli.Command {
 		listCommand(),
 		reportCommand(),
 		exportCommand(),
+		diffCommand(),
 		completionCommand(),
 		manCommand(),
 	}

@@ -56,13 +56,19 @@ func TestCommandLine(t *testing.T) {
 		{"report --format json -- RUN", 0, `"count_exact": true`, ""},
 		{"report RUN --format", 125, "", "--format needs a value"},
 		{"report RUN --format html", 125, "", "want text, csv or json"},
+		{"diff RUN RUN", 0, "same  dgemm_", ""},
+		{"diff RUN --format json RUN", 0, `"verdict": "same"`, ""},
+		{"diff RUN", 125, "", "name two run folders"},
+		{"diff RUN nowhere", 125, "", "stat nowhere: no such file"},
+		{"diff RUN RUN --scaling linear", 125, "", "want strong or weak"},
+		{"diff RUN RUN --format csv", 125, "", "want text or json"},
 		{"report help", 125, "", "stat help: no such file"},
 		{"report -- --threads", 125, "", "stat --threads: no such file"},
 	} {
 		t.Run(test.line, func(t *testing.T) {
 			args := strings.Fields(test.line)
 			for placeholder, path := range map[string]string{"RUN": sampleRun, "OUT": t.TempDir()} {
-				if i := slices.Index(args, placeholder); i >= 0 {
+				for i := slices.Index(args, placeholder); i >= 0; i = slices.Index(args, placeholder) {
 					args[i] = path
 				}
 			}

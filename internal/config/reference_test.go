@@ -32,6 +32,7 @@ peak run     [options] [--] PROGRAM [ARG...]
 peak attach  [options] PID...
 peak list    [options] FILE|PID
 peak report  [--format text|csv|json] [--threads] RUN...
+peak diff    [--format text|json] [--scaling strong|weak] [--all] RUN RUN
 ~~~
 
 Options may come before or after a positional, except after PROGRAM. ~run~ and ~attach~ print only

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/peak-profiler/peak/internal/console"
+	"github.com/peak-profiler/peak/internal/diff"
+	"github.com/peak-profiler/peak/report"
+)
+
+func diffCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "diff",
+		Usage:     "show what got faster or slower from one run to another, or what does not scale",
+		UsageText: "peak diff [options] RUN RUN",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "the `FORMAT`: text or json"},
+			&cli.StringFlag{Name: "scaling", Value: string(diff.Strong),
+				Usage: "the `KIND` to expect of more ranks: strong (the same problem) or weak (the same for each rank)"},
+			&cli.BoolFlag{Name: "all", Usage: "show every row in the text", DisableDefaultText: true},
+		},
+		Action: printDiff,
+	}
+}
+
+func printDiff(ctx *cli.Context) error {
+	format, kind := ctx.String("format"), diff.Kind(ctx.String("scaling"))
+	switch {
+	case format != "text" && format != "json":
+		return fmt.Errorf("--format %s: want text or json", format)
+	case kind != diff.Strong && kind != diff.Weak:
+		return fmt.Errorf("--scaling %s: want strong or weak", kind)
+	case ctx.NArg() != 2:
+		return errors.New("name two run folders; use peak diff BEFORE AFTER")
+	}
+	log := console.New(os.Stderr, console.Warn)
+	var runs [2]diff.Input
+	for i, path := range ctx.Args().Slice() {
+		profile, warnings, err := report.Open(path)
+		for _, warning := range warnings {
+			log.Warnf("%s", warning)
+		}
+		if err != nil {
+			return err
+		}
+		runs[i] = diff.Input{Path: path, Profile: profile}
+	}
+	comparison := diff.Compare(runs[0], runs[1], kind)
+	if format == "json" {
+		return diff.WriteJSON(os.Stdout, comparison)
+	}
+	return diff.WriteText(os.Stdout, comparison, ctx.Bool("all"))
+}
