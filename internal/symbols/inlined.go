@@ -103,10 +103,10 @@ func (found inlining) read(source *object, limit uint64, addresses map[uint64]bo
 	return nil
 }
 
-func (o *object) loadDWARF(left uint64) (*dwarf.Data, error) {
+func (o *object) loadDWARF(left uint64, more ...string) (*dwarf.Data, error) {
 	loaded := map[string][]byte{}
 	added := []string{".debug_addr", ".debug_line_str", ".debug_str_offsets", ".debug_rnglists"}
-	for _, name := range append([]string{".debug_info", ".debug_abbrev", ".debug_str", ".debug_ranges"}, added...) {
+	for _, name := range slices.Concat([]string{".debug_info", ".debug_abbrev", ".debug_str", ".debug_ranges"}, added, more) {
 		s := o.section(name)
 		if s == nil {
 			continue
@@ -120,7 +120,7 @@ func (o *object) loadDWARF(left uint64) (*dwarf.Data, error) {
 		}
 		left -= contents.size
 	}
-	data, err := dwarf.New(loaded[".debug_abbrev"], nil, nil, loaded[".debug_info"], nil, nil, loaded[".debug_ranges"], loaded[".debug_str"])
+	data, err := dwarf.New(loaded[".debug_abbrev"], nil, nil, loaded[".debug_info"], loaded[".debug_line"], nil, loaded[".debug_ranges"], loaded[".debug_str"])
 	for _, name := range added {
 		if err == nil {
 			err = data.AddSection(name, loaded[name])

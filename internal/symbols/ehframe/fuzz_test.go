@@ -19,6 +19,9 @@ func FuzzSection(f *testing.F) {
 		pc, _ := x.Next(0)
 		if found, ok := x.Find(pc); ok {
 			found.ReturnAddressOnTop(found.End - 1)
+			if row, ok := found.RowAt(found.End - 1); ok {
+				row.Unwind(&Registers{Known: ^uint64(0)}, func(address uint64) (uint64, bool) { return address, true })
+			}
 			if pc < found.Start || pc >= found.End {
 				t.Errorf("%#x is not in %#x to %#x", pc, found.Start, found.End)
 			}

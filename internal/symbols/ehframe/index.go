@@ -1,6 +1,6 @@
-// Package ehframe answers two questions from .eh_frame: where a function begins
-// and ends, and whether a return address tops the stack. It decodes one record
-// at a time, since parsing the whole section costs more than peak's start-up.
+// Package ehframe reads .eh_frame: where a function begins and ends, and how
+// to find its caller's registers. It decodes one record at a time,
+// since parsing the whole section costs more than peak's start-up.
 package ehframe
 
 import (

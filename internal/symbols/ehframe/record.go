@@ -7,8 +7,7 @@ import (
 
 const (
 	blockSize = 8 << 10
-	// Only this much of a record is decoded; what lies beyond is far from the function's entry.
-	maxRecord = 1 << 10
+	maxRecord = 256 << 10 // longer ones count as damaged
 	maxCIEs   = 1 << 10
 )
 
@@ -34,10 +33,11 @@ type cie struct {
 func (x *Index) read(addr, n uint64) []byte {
 	offset, held := addr-x.blockAddr, uint64(len(x.block))
 	if offset > held || n > held-offset {
-		if x.block == nil {
-			x.block = make([]byte, blockSize)
+		size := max(n, blockSize)
+		if uint64(cap(x.block)) < size {
+			x.block = make([]byte, size)
 		}
-		got, _ := x.image.ReadAt(x.block[:blockSize], int64(addr)) // short at the segment's end
+		got, _ := x.image.ReadAt(x.block[:size], int64(addr)) // short at the segment's end
 		x.block, x.blockAddr, offset, held = x.block[:got], addr, 0, uint64(got)
 	}
 	return x.block[offset:min(offset+n, held)]
@@ -53,7 +53,10 @@ func (x *Index) record(addr uint64) (body cursor, length uint64) {
 	if size == 0 || size == 0xffffffff { // no linker emits the 64-bit form
 		return body, 0
 	}
-	return cursor{data: x.read(addr+4, min(size, maxRecord)), addr: addr + 4}, size + 4
+	if size > maxRecord {
+		return body, size + 4
+	}
+	return cursor{data: x.read(addr+4, size), addr: addr + 4}, size + 4
 }
 
 func (x *Index) fde(addr uint64) (FDE, bool) {

@@ -31,71 +31,32 @@ const (
 	opArgsSize          = 0x2e
 )
 
-const (
-	stackPointer = 7 // rsp
-	noRegister   = ^uint64(0)
-	wordSize     = 8
-	endbr64Size  = 4
-)
-
-// A returnRule says where the return address is.
-type returnRule uint8
-
-const (
-	elsewhere returnRule = iota
-	belowCFA
-	undefined
-)
-
-// rules is the part of an unwind row that locates the return address.
-type rules struct {
-	cfaRegister uint64
-	cfaOffset   int64
-	returns     returnRule
-}
-
-// ReturnAddressOnTop reports whether the stack at pc is as a call leaves it.
-func (f FDE) ReturnAddressOnTop(pc uint64) bool {
-	if f.cie.signalFrame {
-		return false
-	}
-	// With CET, _start disowns its return address only after its endbr64.
-	return f.rulesAt(pc) == rules{stackPointer, wordSize, belowCFA} && f.rulesAt(pc+endbr64Size).returns != undefined
-}
-
-// rulesAt returns the zero rules if the program is damaged.
-func (f FDE) rulesAt(pc uint64) rules {
-	m := machine{cie: f.cie, location: f.Start}
-	m.run(f.cie.program, pc)
-	m.initial = m.returns
-	m.run(f.program, pc)
-	return m.rules
-}
-
+// A machine runs call frame instructions up to the row for one address.
 type machine struct {
-	rules
+	Row
 	cie        *cie
 	location   uint64
-	initial    returnRule
-	remembered []rules
+	initial    Row
+	remembered []Row
 }
 
-func (m *machine) run(c cursor, pc uint64) {
+const maxRemembered = 64
+
+// run reports whether the program was sound.
+func (m *machine) run(c cursor, pc uint64) bool {
 	for len(c.data) > 0 && m.location <= pc {
 		switch op := c.byte(); op & 0xc0 {
 		case opAdvance:
 			m.location += uint64(op&0x3f) * m.cie.codeFactor
 		case opOffset:
-			m.saved(uint64(op&0x3f), int64(c.unsigned()))
+			m.factored(atOffset, uint64(op&0x3f), int64(c.unsigned()))
 		case opRestore:
-			m.set(uint64(op&0x3f), m.initial)
+			m.restore(uint64(op & 0x3f))
 		default:
 			m.step(op, &c)
 		}
 	}
-	if c.bad {
-		m.rules = rules{}
-	}
+	return !c.bad
 }
 
 func (m *machine) step(op byte, c *cursor) {
@@ -106,40 +67,45 @@ func (m *machine) step(op byte, c *cursor) {
 	case opAdvance1, opAdvance2, opAdvance4:
 		m.location += c.fixed(1<<(op-opAdvance1)) * m.cie.codeFactor
 	case opOffsetExtended:
-		m.saved(c.unsigned(), int64(c.unsigned()))
+		m.factored(atOffset, c.unsigned(), int64(c.unsigned()))
 	case opOffsetSigned:
-		m.saved(c.unsigned(), c.signed())
+		m.factored(atOffset, c.unsigned(), c.signed())
+	case opValueOffset:
+		m.factored(isOffset, c.unsigned(), int64(c.unsigned()))
+	case opValueOffsetSigned:
+		m.factored(isOffset, c.unsigned(), c.signed())
 	case opRestoreExtended:
-		m.set(c.unsigned(), m.initial)
+		m.restore(c.unsigned())
 	case opUndefined:
-		m.set(c.unsigned(), undefined)
+		m.set(c.unsigned(), rule{kind: undefined})
 	case opSameValue:
-		m.set(c.unsigned(), elsewhere)
-	case opRegister, opValueOffset, opValueOffsetSigned:
-		m.set(c.unsigned(), elsewhere)
-		c.unsigned()
-	case opExpression, opValueExpression:
-		m.set(c.unsigned(), elsewhere)
-		c.take(c.unsigned())
+		m.set(c.unsigned(), rule{})
+	case opRegister:
+		m.set(c.unsigned(), rule{kind: inRegister, number: int64(c.unsigned())})
+	case opExpression:
+		m.set(c.unsigned(), rule{kind: atExpression, expression: string(c.take(c.unsigned()))})
+	case opValueExpression:
+		m.set(c.unsigned(), rule{kind: isExpression, expression: string(c.take(c.unsigned()))})
 	case opRememberState:
-		m.remembered = append(m.remembered, m.rules)
+		if m.remembered = append(m.remembered, m.clone()); len(m.remembered) > maxRemembered {
+			c.fail()
+		}
 	case opRestoreState:
 		if last := len(m.remembered) - 1; last >= 0 {
-			m.rules, m.remembered = m.remembered[last], m.remembered[:last]
+			m.Row, m.remembered = m.remembered[last], m.remembered[:last]
 		}
 	case opCFA:
-		m.cfaRegister, m.cfaOffset = c.unsigned(), int64(c.unsigned())
+		m.cfaRegister, m.cfaOffset, m.cfaExpression = c.unsigned(), int64(c.unsigned()), ""
 	case opCFASigned:
-		m.cfaRegister, m.cfaOffset = c.unsigned(), c.signed()*m.cie.dataFactor
+		m.cfaRegister, m.cfaOffset, m.cfaExpression = c.unsigned(), c.signed()*m.cie.dataFactor, ""
 	case opCFARegister:
-		m.cfaRegister = c.unsigned()
+		m.cfaRegister, m.cfaExpression = c.unsigned(), ""
 	case opCFAOffset:
 		m.cfaOffset = int64(c.unsigned())
 	case opCFAOffsetSigned:
 		m.cfaOffset = c.signed() * m.cie.dataFactor
 	case opCFAExpression:
-		m.cfaRegister = noRegister
-		c.take(c.unsigned())
+		m.cfaExpression = string(c.take(c.unsigned()))
 	case opArgsSize:
 		c.unsigned()
 	default:
@@ -147,16 +113,8 @@ func (m *machine) step(op byte, c *cursor) {
 	}
 }
 
-func (m *machine) saved(register uint64, factoredOffset int64) {
-	if factoredOffset*m.cie.dataFactor == -wordSize {
-		m.set(register, belowCFA)
-	} else {
-		m.set(register, elsewhere)
-	}
+func (m *machine) factored(kind ruleKind, register uint64, offset int64) {
+	m.set(register, rule{kind: kind, number: offset * m.cie.dataFactor})
 }
 
-func (m *machine) set(register uint64, rule returnRule) {
-	if register == m.cie.returnColumn {
-		m.returns = rule
-	}
-}
+func (m *machine) restore(register uint64) { m.set(register, m.initial.ruleFor(register)) }

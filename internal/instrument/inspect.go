@@ -1,0 +1,50 @@
+package instrument
+
+import (
+	"slices"
+	"time"
+
+	"github.com/peak-profiler/peak/tracer"
+)
+
+// Origin looks an address up among the trampolines. If it is in the copy of an
+// instruction, origin is the address of the original; for peak's own code it is 0.
+// With exactly, only the start of a copy counts: what follows it may be peak's jump back.
+func (s *Space) Origin(address uint64, exactly bool) (origin uint64, inTrampoline bool) {
+	if !slices.ContainsFunc(s.arenas, func(a arena) bool { return address-a.Address < a.Size }) {
+		return 0, false
+	}
+	for _, m := range s.modules {
+		for point, site := range m.sites {
+			body := site.word + 8
+			if address-body >= uint64(len(site.Body)) {
+				continue
+			}
+			from, to := m.bias+point.Address, body
+			for _, move := range site.Displaced() {
+				if move.To <= address && move.To > to {
+					from, to = move.From, move.To
+				}
+			}
+			if exactly && to != address {
+				return 0, true
+			}
+			return from, true
+		}
+	}
+	return 0, true
+}
+
+// Halt has look see one running thread stand still, if that stops in time.
+func (s *Space) Halt(tid int, timeout time.Duration, look func(*tracer.Thread)) {
+	for th := range s.threads {
+		if th.ID() != tid || s.pauses > 0 || th.Stopped() || th.Ending() || th.Suspended() {
+			continue
+		}
+		defer th.Resume()
+		if s.env.Tracer.Stop([]*tracer.Thread{th}, timeout) && th.Idle() {
+			look(th)
+		}
+		return
+	}
+}

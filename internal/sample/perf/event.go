@@ -1,0 +1,156 @@
+// Package perf takes a thread's registers and stack at steps of its processor time, with perf_event_open.
+package perf
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Counter is an event that is read with each sample.
+type Counter struct {
+	Type   uint32
+	Config uint64
+}
+
+// MaxCounters is the most that Options can have.
+const MaxCounters = 3
+
+// Hardware returns the counters of cycles, instructions and cache misses.
+func Hardware() []Counter {
+	return []Counter{
+		{unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CPU_CYCLES},
+		{unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS},
+		{unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CACHE_MISSES},
+	}
+}
+
+// MaxStack is the most that the kernel copies of a stack, less what else a sample holds.
+const MaxStack = 63 << 10
+
+// Options say how to sample.
+type Options struct {
+	Period   time.Duration
+	Stack    int  // bytes to copy; a multiple of 8
+	Ring     int  // bytes; a power of two. It is made smaller if so much cannot be locked.
+	Kernel   bool // also sample inside the kernel
+	Counters []Counter
+}
+
+// The errors of Open that say which option cannot be had.
+var (
+	ErrCounters = errors.New("the counters cannot be opened")
+	ErrNoRing   = errors.New("no more memory may be locked")
+)
+
+// An Event samples one thread.
+type Event struct {
+	descriptors []int // the clock's, then the counters'
+	mapping     []byte
+	ring        ring
+}
+
+// Open starts to sample a thread.
+func Open(tid int, o Options) (*Event, error) {
+	const leastSamples = 4
+	for size := max(o.Ring, os.Getpagesize()); ; size /= 2 {
+		e := &Event{}
+		err := e.open(tid, o, size)
+		if err == nil {
+			return e, nil
+		}
+		if e.Close(); !errors.Is(err, ErrNoRing) || size/2 < max(leastSamples*o.Stack, os.Getpagesize()) {
+			return nil, err
+		}
+	}
+}
+
+func (e *Event) open(tid int, o Options, size int) error {
+	bits := uint64(unix.PerfBitExcludeHv)
+	if !o.Kernel {
+		bits |= unix.PerfBitExcludeKernel
+	}
+	add := func(attributes unix.PerfEventAttr, leader int) error {
+		attributes.Size, attributes.Bits = uint32(unsafe.Sizeof(attributes)), attributes.Bits|bits
+		descriptor, err := unix.PerfEventOpen(&attributes, tid, -1, leader, unix.PERF_FLAG_FD_CLOEXEC)
+		if err == nil {
+			e.descriptors = append(e.descriptors, descriptor)
+		}
+		return err
+	}
+	err := add(unix.PerfEventAttr{
+		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(o.Period),
+		Sample_type:      unix.PERF_SAMPLE_READ | unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER,
+		Read_format:      unix.PERF_FORMAT_GROUP | unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING,
+		Sample_regs_user: registerMask, Sample_stack_user: uint32(o.Stack),
+		Bits: unix.PerfBitDisabled | unix.PerfBitWatermark, Wakeup: uint32(size / 3),
+	}, -1)
+	if err != nil {
+		return err
+	}
+	for _, c := range o.Counters {
+		if err := add(unix.PerfEventAttr{Type: c.Type, Config: c.Config}, e.Descriptor()); err != nil {
+			return fmt.Errorf("%w: %w", ErrCounters, err)
+		}
+	}
+	page := os.Getpagesize()
+	if e.mapping, err = unix.Mmap(e.Descriptor(), 0, page+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+		return fmt.Errorf("%w: %w", ErrNoRing, err)
+	}
+	control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&e.mapping[0]))
+	e.ring = ring{&control.Data_head, &control.Data_tail, e.mapping[page:]}
+	return unix.IoctlSetInt(e.Descriptor(), unix.PERF_EVENT_IOC_ENABLE, 0)
+}
+
+// Descriptor becomes readable each time that a third of the ring has been filled.
+func (e *Event) Descriptor() int { return e.descriptors[0] }
+
+// SetPeriod changes the time between samples.
+func (e *Event) SetPeriod(period time.Duration) error {
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(e.Descriptor()), unix.PERF_EVENT_IOC_PERIOD, uintptr(unsafe.Pointer(&period))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// Read returns the clock and counters as they are now, also when the thread has ended.
+func (e *Event) Read() (Reading, bool) {
+	var buffer [8 * (4 + MaxCounters)]byte
+	n, _ := unix.Read(e.Descriptor(), buffer[:])
+	f := fields{data: buffer[:max(n, 0)]}
+	reading := f.reading()
+	return reading, !f.bad
+}
+
+// Drain passes on the samples that have come, each valid only during its
+// visit. It returns how many the kernel has had no room for.
+func (e *Event) Drain(spare *[]byte, visit func(*Sample)) (lost uint64) {
+	var s Sample
+	e.ring.drain(spare, func(record []byte) {
+		switch kind := binary.NativeEndian.Uint32(record); {
+		case kind == unix.PERF_RECORD_LOST && len(record) >= 24:
+			n := binary.NativeEndian.Uint64(record[16:])
+			lost, s.LostBefore = lost+n, s.LostBefore+n
+		case kind == unix.PERF_RECORD_SAMPLE && s.parse(record):
+			visit(&s)
+			s.LostBefore = 0
+		}
+	})
+	return lost
+}
+
+// Close ends the sampling.
+func (e *Event) Close() {
+	if e.mapping != nil {
+		_ = unix.Munmap(e.mapping)
+	}
+	for _, descriptor := range e.descriptors {
+		_ = unix.Close(descriptor)
+	}
+	*e = Event{}
+}

@@ -1,0 +1,23 @@
+package stub
+
+import (
+	"strings"
+
+	"github.com/peak-profiler/peak/internal/symbols/ehframe"
+)
+
+// Frames returns the stub's unwind tables, by offset from its base.
+func Frames() *ehframe.Index {
+	return ehframe.FromHeader(strings.NewReader(builtImage), []byte(builtImage[atUnwindTable:]), atUnwindTable)
+}
+
+// CodeOffset returns the offset of an address, and whether it is in the stub's code.
+func (s *Stub) CodeOffset(address uint64) (uint64, bool) {
+	return address - s.base, address-s.base < atCodeEnd
+}
+
+// Fixed tells whether the word at an address is one that unwinding a thunk reads.
+// Once set, those never change.
+func (s *Stub) Fixed(address uint64) bool {
+	return address-s.base < atCodeEnd || address-s.base-atOriginals < 8<<thunkBits
+}

@@ -1,0 +1,167 @@
+package symbols
+
+import (
+	"debug/dwarf"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/symbols/naming"
+)
+
+// Reading source lines takes at most this much DWARF, for at most this long, per file.
+const (
+	maxLineDWARF = 256 << 20
+	maxLineTime  = 10 * time.Second
+)
+
+// A Position is a line of source code.
+type Position struct {
+	Inlined string // the inlined function that it is in; "" for the one that was called
+	File    string
+	Line    int
+}
+
+// HasLines reports whether Positions has anything to go by. It leaves out a
+// library's separate debug file with over 2 MiB of DWARF, such as glibc's.
+func (f *File) HasLines() bool { return f.lineSource() != nil }
+
+func (f *File) lineSource() *object {
+	source := &f.object
+	debug := f.debugFile()
+	if debug != nil {
+		source = &debug.object
+	}
+	info := source.section(".debug_info")
+	if info == nil || source.section(".debug_line") == nil || debug != nil && !f.isProgram && debug.size > maxLibraryDWARF {
+		return nil
+	}
+	return source
+}
+
+// Positions returns for each address its position in the function that was called,
+// and then in each that is inlined there. With an error it returns what it had found.
+func (f *File) Positions(addresses []uint64) (found map[uint64][]Position, err error) {
+	found = map[uint64][]Position{}
+	source := f.lineSource()
+	if source == nil {
+		return found, nil
+	}
+	defer recoverDamage(&err)
+	deadline := time.Now().Add(maxLineTime)
+	data, err := source.loadDWARF(maxLineDWARF, ".debug_line")
+	if err != nil {
+		return found, err
+	}
+	sorted := slices.Sorted(slices.Values(addresses))
+	u := unitReader{data: data, entries: data.Reader(), origins: origins{data.Reader(), map[dwarf.Offset]sourceFunction{}}, found: found}
+	for {
+		unit, err := u.entries.Next()
+		if unit == nil {
+			return found, err
+		}
+		if time.Now().After(deadline) {
+			return found, fmt.Errorf("reading them takes over %v", maxLineTime)
+		}
+		if u.addresses = u.covered(unit, sorted); len(u.addresses) == 0 {
+			u.entries.SkipChildren()
+		} else if err := u.read(unit); err != nil {
+			return found, err
+		}
+	}
+}
+
+// A unitReader finds the positions of the addresses in one compilation unit.
+type unitReader struct {
+	data      *dwarf.Data
+	entries   *dwarf.Reader
+	origins   origins
+	addresses []uint64 // sorted
+	found     map[uint64][]Position
+}
+
+func between(sorted []uint64, low, high uint64) []uint64 {
+	first, _ := slices.BinarySearch(sorted, low)
+	end, _ := slices.BinarySearch(sorted, max(low, high))
+	return sorted[first:end]
+}
+
+// covered returns those of some sorted addresses that an entry covers.
+func (u *unitReader) covered(e *dwarf.Entry, sorted []uint64) (inside []uint64) {
+	ranges, _ := u.data.Ranges(e)
+	for _, r := range ranges {
+		if r[0] != 0 { // else the linker has dropped the code
+			inside = append(inside, between(sorted, r[0], r[1])...)
+		}
+	}
+	slices.Sort(inside)
+	return slices.Compact(inside)
+}
+
+func (u *unitReader) read(unit *dwarf.Entry) error {
+	lines, err := u.data.LineReader(unit)
+	if lines == nil {
+		u.entries.SkipChildren()
+		return err
+	}
+	for _, address := range u.addresses {
+		u.found[address] = []Position{{}}
+	}
+	err = u.readInlined(unit, lines.Files())
+	var row, next dwarf.LineEntry
+	dropped := false
+	for row.EndSequence = true; lines.Next(&next) == nil; row = next {
+		if row.EndSequence {
+			dropped = next.Address == 0
+		} else if !dropped {
+			for _, address := range between(u.addresses, row.Address, next.Address) {
+				u.place(address, row.File, row.Line)
+			}
+		}
+	}
+	return err
+}
+
+// place sets an address's innermost position so far.
+func (u *unitReader) place(address uint64, file *dwarf.LineFile, line int) {
+	if positions := u.found[address]; file != nil {
+		last := &positions[len(positions)-1]
+		last.File, last.Line = file.Name, line
+	}
+}
+
+func (u *unitReader) readInlined(unit *dwarf.Entry, files []*dwarf.LineFile) error {
+	for depth := 1; unit.Children && depth > 0; {
+		e, err := u.entries.Next()
+		switch {
+		case e == nil:
+			return errors.Join(errDamaged, err)
+		case e.Tag == 0:
+			depth--
+		case e.Children:
+			depth++
+		}
+		if e.Tag != dwarf.TagInlinedSubroutine {
+			continue
+		}
+		for _, address := range u.covered(e, u.addresses) {
+			file, _ := e.Val(dwarf.AttrCallFile).(int64)
+			if line, _ := e.Val(dwarf.AttrCallLine).(int64); file >= 0 && file < int64(len(files)) {
+				u.place(address, files[file], int(line))
+			}
+			u.found[address] = append(u.found[address], Position{Inlined: u.origins.resolve(e.Offset).display()})
+		}
+	}
+	return nil
+}
+
+func (f sourceFunction) display() string {
+	switch {
+	case f.linkage != "":
+		return naming.Parse(f.linkage).Display()
+	case f.name != "":
+		return f.name
+	}
+	return "[unknown]"
+}
