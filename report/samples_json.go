@@ -7,6 +7,7 @@ type jsonSamples struct {
 	Total     float64               `json:"total_s"`
 	CutOff    uint64                `json:"cut_off"`
 	Lost      uint64                `json:"lost"`
+	Areas     []area                `json:"areas"`
 	Functions []jsonSampledFunction `json:"functions"`
 	Threads   []jsonSampledThread   `json:"threads"`
 }
@@ -46,7 +47,7 @@ func newJSONSamples(s *Samples) *jsonSamples {
 	sum := s.Sum()
 	j := &jsonSamples{
 		Method: s.Method, Period: s.Period, Count: sum.Count, Total: sum.Seconds, CutOff: s.cutOff().Count, Lost: s.Lost,
-		Functions: []jsonSampledFunction{}, Threads: make([]jsonSampledThread, len(s.Threads)),
+		Areas: s.areas(), Functions: []jsonSampledFunction{}, Threads: make([]jsonSampledThread, len(s.Threads)),
 	}
 	for _, f := range s.Functions() {
 		function := jsonSampledFunction{Name: f.Name, Module: f.Module, Self: f.Self.Seconds, Total: f.Total.Seconds, Count: f.Self.Count}

@@ -31,6 +31,7 @@ func WriteText(w io.Writer, p *Profile, options TextOptions) error {
 		t.most = limits{rows: 30, reasons: 8, names: 6, notes: 12}
 	}
 	t.heading()
+	t.samples()
 	shown := t.table()
 	t.spreads(shown)
 	t.legend(shown)

@@ -114,7 +114,11 @@ func (t *text) cost() {
 	if c.TimedCall > 0 {
 		line += " (" + duration(c.TimedCall) + " to time one)"
 	}
-	t.paragraph("", "%s, %s paused.", line, duration(c.Paused))
+	line += ", " + duration(c.Paused) + " paused."
+	if t.p.Samples != nil {
+		line += " Sampling is not in this figure."
+	}
+	t.paragraph("", "%s", line)
 	if c.Detaches > 0 {
 		t.paragraph("", "Targets were detached %s and reattached %s.", plural(c.Detaches, "time"), plural(c.Reattaches, "time"))
 	}

@@ -30,7 +30,11 @@ type row struct {
 func (t *text) table() []*Function {
 	all := byTime(t.p.Functions)
 	if len(all) == 0 {
-		t.paragraph("", "No target was called.")
+		if t.p.Samples == nil {
+			t.paragraph("", "No target was called.")
+		} else {
+			t.paragraph("", "No call was timed.")
+		}
 		return nil
 	}
 	shown := all[:min(len(all), t.most.rows)]

@@ -16,6 +16,8 @@ type Config struct {
 
 	CallPaths, NoOpenMP bool
 
+	Sample Choice
+
 	ConservativePrologues, AllowUnsafePrologues bool
 
 	// Checkpoint is a fixed interval. With 0 and no CheckpointOff, it adapts.

@@ -52,6 +52,8 @@ func (s *settings) flags() []Flag {
 			measuring, nil, verbatim("path", &s.Output)},
 		{"overhead", "", "R", "the cap on peak's cost: 0.1 (default), 2%, or off to time every call",
 			measuring, []string{"PEAK_OVERHEAD_RATIO", "PEAK_GLOBAL_OVERHEAD_RATIO"}, value{set: s.setOverhead}},
+		{"sample", "", "", "sample call stacks to find the hot spots (default: only if nothing else is named)",
+			measuring, nil, choice(&s.Sample)},
 		{"call-paths", "", "", "also show which targets called which, how often and for how long",
 			measuring, nil, onOff(&s.CallPaths)},
 		{"no-openmp", "", "", "do not measure OpenMP's parallel regions",

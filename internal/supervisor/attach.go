@@ -23,9 +23,6 @@ import (
 // Attach profiles running processes until they end, the time is up or the user
 // interrupts. If it cannot attach to all of them, it leaves all as they were.
 func Attach(c *config.Config, log *console.Log, pids []int) error {
-	if len(c.Targets)+len(c.Groups) == 0 {
-		return errors.New("name the functions to measure with -t or -g; peak list PID shows them")
-	}
 	ignored, _, _ := signals.Inherited()
 	command := procfs.Command(pids[0])
 	s, err := newSupervisor(c, log, output.New(c, log, command[0]), command)

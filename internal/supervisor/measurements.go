@@ -30,6 +30,7 @@ func (s *supervisor) newMeasurements() ([]measurement, error) {
 		s.startHeap,
 		s.startMPI,
 		s.newOpenMP,
+		s.newSampler,
 	} {
 		m, err := start()
 		if err != nil {

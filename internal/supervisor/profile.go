@@ -101,7 +101,9 @@ func (s *supervisor) finish(ending string) {
 	if elapsed > 1 { // reading DWARF takes time, and a launcher may be about to kill
 		s.output.Checkpoint(s.profile())
 	}
-	profile.Skipped = append(s.env.Catalog.Missing(), profile.Skipped...)
+	if !s.config.NamesNothing() {
+		profile.Skipped = append(s.env.Catalog.Missing(), profile.Skipped...)
+	}
 	if inlined := s.env.Catalog.Inlined(); len(inlined) > 0 {
 		profile.Notes = append(profile.Notes, "also inlined into other functions, where calls cannot be seen: "+strings.Join(inlined, ", "))
 	}

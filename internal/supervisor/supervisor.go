@@ -67,7 +67,7 @@ func newCatalog(c *config.Config, targets []string, hooks func(*symbols.File) []
 }
 
 func newSupervisor(c *config.Config, log *console.Log, out *output.Output, command []string) (*supervisor, error) {
-	if len(c.Targets)+len(c.Groups) == 0 && !c.Memory.On {
+	if len(c.Targets)+len(c.Groups) == 0 && c.CallPaths && !c.Memory.On {
 		log.Warnf("no function is named, so none is measured; name some with -t or -g, and see them with peak list")
 	}
 	s := &supervisor{
@@ -75,7 +75,7 @@ func newSupervisor(c *config.Config, log *console.Log, out *output.Output, comma
 		threads: map[*tracer.Thread]*process{}, ledger: ledger.New(), observe: func(tracer.Event) {},
 		detachTrace: output.OpenTrace(c.DetachTracePath, log),
 	}
-	targets, err := newCatalog(c, c.Targets, s.hooks)
+	targets, err := newCatalog(withDefaults(c), c.Targets, s.hooks)
 	if err != nil {
 		return nil, err
 	}

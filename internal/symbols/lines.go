@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -78,6 +79,7 @@ type unitReader struct {
 	entries   *dwarf.Reader
 	origins   origins
 	addresses []uint64 // sorted
+	folder    string   // in which it was compiled
 	found     map[uint64][]Position
 }
 
@@ -108,6 +110,7 @@ func (u *unitReader) read(unit *dwarf.Entry) error {
 	for _, address := range u.addresses {
 		u.found[address] = []Position{{}}
 	}
+	u.folder, _ = unit.Val(dwarf.AttrCompDir).(string)
 	err = u.readInlined(unit, lines.Files())
 	var row, next dwarf.LineEntry
 	dropped := false
@@ -127,7 +130,9 @@ func (u *unitReader) read(unit *dwarf.Entry) error {
 func (u *unitReader) place(address uint64, file *dwarf.LineFile, line int) {
 	if positions := u.found[address]; file != nil {
 		last := &positions[len(positions)-1]
-		last.File, last.Line = file.Name, line
+		if last.File, last.Line = file.Name, line; !path.IsAbs(file.Name) && path.IsAbs(u.folder) {
+			last.File = path.Join(u.folder, file.Name)
+		}
 	}
 }
 

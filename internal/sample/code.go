@@ -1,0 +1,187 @@
+package sample
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/internal/symbols"
+	"github.com/peak-profiler/peak/internal/symbols/ehframe"
+	"github.com/peak-profiler/peak/report"
+)
+
+// code is what has been learnt of addresses in files, for all processes.
+type code struct {
+	places
+	catalog   *catalog.Catalog
+	libraries map[*catalog.Library]*image
+	vdso      *image
+	stub      *image
+	steps     map[stepKey]*step
+
+	compiled step // for code that has no file
+}
+
+// An image is a file's code, or the stub's.
+type image struct {
+	file     *symbols.File // nil for the stub
+	frames   *ehframe.Index
+	hasLines bool
+	routines map[uint64]*routine // by start
+}
+
+type stepKey struct {
+	image   *image
+	address uint64
+}
+
+// A step is all that a walk needs to know about one address.
+type step struct {
+	place place
+	way   way
+	row   ehframe.Row
+}
+
+// A way is how the caller is found.
+type way int
+
+const (
+	byTable        way = iota
+	byFramePointer     // which the code is known to keep
+	byGuess            // the same, if the callee kept one
+	atRoot
+)
+
+// The cache of steps is emptied at this size.
+const maxSteps = 1 << 16
+
+func newCode(c *catalog.Catalog) *code {
+	return &code{
+		places: newPlaces(), catalog: c, libraries: map[*catalog.Library]*image{}, steps: map[stepKey]*step{},
+		stub: &image{frames: stub.Frames()}, compiled: step{way: byFramePointer, row: ehframe.FramePointerRow()},
+	}
+}
+
+func newImage(file *symbols.File) *image {
+	return &image{file: file, frames: file.Frames(), hasLines: file.HasLines(), routines: map[uint64]*routine{}}
+}
+
+func (c *code) imageOf(library *catalog.Library) *image {
+	if c.libraries[library] == nil {
+		c.catalog.Retain(library) // for its lines, at the end
+		c.libraries[library] = newImage(library.File)
+	}
+	return c.libraries[library]
+}
+
+const vdsoName = "[vdso]"
+
+// vdsoImage copies peak's own, which is the program's too. It may return nil.
+func (c *code) vdsoImage() *image {
+	if c.vdso != nil {
+		return c.vdso
+	}
+	layout, _ := procfs.ReadMaps(os.Getpid())
+	mapping, _ := layout.At(procfs.Aux(os.Getpid(), procfs.AuxVDSO))
+	contents := make([]byte, mapping.End-mapping.Start)
+	if memory, err := procfs.OpenMemory(os.Getpid()); err == nil {
+		_, _ = memory.ReadAt(contents, int64(mapping.Start)) // Open finds out
+		_ = memory.Close()
+	}
+	if file, err := symbols.Open(bytes.NewReader(contents), int64(len(contents)), vdsoName, ""); err == nil {
+		file.Name = vdsoName
+		c.vdso = newImage(file)
+	}
+	return c.vdso
+}
+
+func (c *code) stepAt(m *image, address uint64) *step {
+	key := stepKey{m, address}
+	s := c.steps[key]
+	if s == nil {
+		if len(c.steps) == maxSteps {
+			clear(c.steps)
+		}
+		s = c.newStep(m, address)
+		c.steps[key] = s
+	}
+	return s
+}
+
+func (c *code) newStep(m *image, address uint64) *step {
+	s := &step{place: hiddenPlace, way: byGuess, row: c.compiled.row}
+	if fde, found := m.frames.Find(address); found {
+		if row, sound := fde.RowAt(address); sound {
+			s.way, s.row = byTable, row
+		}
+	}
+	if m.file == nil {
+		return s
+	}
+	if s.row.Signal {
+		s.place = signalPlace
+		return s
+	}
+	r := m.routineAt(address)
+	if !m.hasLines {
+		s.place = c.intern(r, 0)
+	} else {
+		s.place = c.intern(r, address)
+	}
+	const entryCode = 128 // the loader's has no unwind table, and may have no symbol
+	switch {
+	case s.row.Outermost(), r.Name == "__start_context", r.Name == "runtime.goexit.abi0":
+		s.way = atRoot
+	case s.way == byTable:
+	case address-m.file.Entry < entryCode && m.file.Entry != 0 && (r.start == 0 || r.start == m.file.Entry || r.Name == "_dl_start_user"):
+		s.way = atRoot
+	case address == r.start, m.file.InPLT(address):
+		s.way, s.row = byTable, ehframe.EntryRow()
+	case m.file.IsGo(address), r.start != 0 && hasFramePointer(m.file, r.start, address):
+		s.way = byFramePointer
+	}
+	return s
+}
+
+// A routine is a function in an image.
+type routine struct {
+	report.Routine
+	file  *symbols.File
+	start uint64 // 0 if its bounds are not known
+}
+
+func (m *image) routineAt(address uint64) *routine {
+	start, _, _ := m.file.FunctionAt(address)
+	inPLT := m.file.InPLT(address)
+	if inPLT {
+		start = ^uint64(0)
+	}
+	r := m.routines[start]
+	if r != nil {
+		return r
+	}
+	r = &routine{Routine: report.Routine{Module: m.file.Name, Own: m.file.IsProgram()}, file: m.file, start: start}
+	m.routines[start] = r
+	symbol, display := m.file.NameAt(start)
+	switch {
+	case inPLT:
+		r.Name = "[PLT]"
+	case start == 0:
+		r.Name = unknownName
+	case symbol == "":
+		r.Name = fmt.Sprintf("%s+%#x", m.file.Name, start)
+	default:
+		const longestTarget = 80
+		if r.Name, r.Target = display, display; len(display) > longestTarget || strings.ContainsAny(display, "[{?") {
+			r.Target = symbol
+		}
+		if m.file.Name == vdsoName || !m.file.EnteredByCall(start) {
+			r.Target = ""
+		}
+	}
+	return r
+}

@@ -1,0 +1,95 @@
+package sample
+
+import (
+	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/jit"
+	"github.com/peak-profiler/peak/internal/procfs"
+)
+
+// A process is the sampling of one address space.
+type process struct {
+	*Sampler
+	space   *instrument.Space
+	threads map[int]*thread
+	rank    int
+	ended   bool
+
+	regions []region // nil when they must be listed again
+	vdso    uint64
+	origins map[originKey]origin
+	fixed   map[uint64]uint64 // words of the stub's thunks, which outlast the process here
+
+	compiled  jit.Map
+	jitReader *jit.Reader
+	jitRead   bool // since the last Tick
+}
+
+func (p *process) notice(notice any) {
+	if p.ended {
+		return
+	}
+	switch n := notice.(type) {
+	case instrument.Connected:
+		p.rank, p.vdso = p.rankOf(p.space), procfs.Aux(p.space.PID(), procfs.AuxVDSO)
+	case instrument.Loaded:
+		p.regions, p.origins = nil, nil
+	case instrument.Unloaded:
+		p.drainAll() // while its addresses still mean something
+		p.regions, p.origins = nil, nil
+	case instrument.ThreadStarted:
+		if p.threads[n.TID] == nil {
+			t := &thread{process: p, tid: n.TID, stack: usualStack, lastNode: noNode, label: noLabel}
+			p.threads[n.TID] = t
+			t.start()
+		}
+	case instrument.ThreadEnded:
+		if t := p.threads[n.TID]; t != nil {
+			t.finish()
+			delete(p.threads, n.TID)
+		}
+	case instrument.Tick:
+		p.drainAll()
+		for _, t := range p.threads {
+			t.adapt()
+		}
+		p.haltDue()
+	case instrument.Ending:
+		for _, t := range p.threads {
+			t.finish()
+		}
+		if p.ended = true; p.jitReader != nil {
+			p.jitReader.Close()
+		}
+	}
+}
+
+func (p *process) drainAll() {
+	p.jitRead = false
+	for _, t := range p.threads {
+		t.drain()
+	}
+}
+
+// compiledAt looks an address up in the perf map of the process's runtime.
+func (p *process) compiledAt(address uint64) (jit.Record, bool) {
+	if p.jitReader == nil {
+		p.jitReader = jit.Follow(p.space.PID(), "")
+	}
+	if !p.jitRead {
+		p.jitRead = true
+		p.compiled.Update(p.jitReader)
+	}
+	return p.compiled.Lookup(address)
+}
+
+// fixedWord reads a word that a thunk's unwind rule needs.
+func (p *process) fixedWord(address uint64) (uint64, bool) {
+	word, known := p.fixed[address]
+	if !known && p.space.Stub().Fixed(address) {
+		var err error
+		if word, err = procfs.ReadWord(p.space.Memory(), address); err == nil && word != 0 {
+			p.fixed[address], known = word, true
+		}
+	}
+	return word, known
+}

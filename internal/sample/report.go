@@ -1,0 +1,122 @@
+package sample
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/peak-profiler/peak/internal/symbols"
+	"github.com/peak-profiler/peak/report"
+)
+
+// Report adds the samples so far. Only the last has lines and inlined
+// functions: DWARF takes memory that a running job may not have to spare.
+func (s *Sampler) Report(profile *report.Profile) {
+	out := &report.Samples{
+		Method: "perf", Period: periodAt(0).Seconds(), Counters: s.anyRing && s.counters != nil, Lost: s.lost,
+		Files: []string{""}, Threads: slices.Clone(s.tree.labels),
+	}
+	if !s.anyRing && s.stops.used {
+		out.Method, out.Period = "ptrace", stopPeriod.Seconds()
+	}
+	b := builder{out: out, routines: map[[2]string]int{}, files: map[string]int{"": 0}, frames: map[report.Frame]int{}}
+	if profile.Ending != "" {
+		b.positions = s.positions(profile)
+	}
+	frames := make([]int, len(s.tree.nodes))
+	for n, e := range s.tree.nodes {
+		caller := report.NoCaller
+		if e.caller != noNode {
+			caller = frames[e.caller]
+		}
+		frames[n] = b.expand(caller, s.code.locations[e.place])
+	}
+	hits := make(map[[2]int]int, len(s.tree.hits))
+	for key, weight := range s.tree.hits {
+		if !out.Counters {
+			weight = report.Weight{Count: weight.Count, Seconds: weight.Seconds}
+		}
+		hit := report.Hit{Frame: frames[key.node], Thread: int(key.label)}
+		at := intern(hits, [2]int{hit.Frame, hit.Thread}, &out.Hits, hit)
+		out.Hits[at].Add(weight)
+	}
+	slices.SortFunc(out.Hits, func(a, b report.Hit) int { return cmp.Or(a.Thread-b.Thread, a.Frame-b.Frame) })
+	if s.tree.full {
+		profile.Notes = append(profile.Notes, fmt.Sprintf("the sampled stacks came to over %d distinct frames, so new ones were cut off at their innermost function", maxNodes))
+	}
+	profile.Samples = out
+}
+
+func (s *Sampler) positions(profile *report.Profile) map[*symbols.File]map[uint64][]symbols.Position {
+	addresses := map[*symbols.File][]uint64{}
+	for _, l := range s.code.locations {
+		if l.address != 0 {
+			addresses[l.routine.file] = append(addresses[l.routine.file], l.address)
+		}
+	}
+	positions := map[*symbols.File]map[uint64][]symbols.Position{}
+	for file, wanted := range addresses {
+		var err error
+		if positions[file], err = file.Positions(wanted); err != nil {
+			profile.Notes = append(profile.Notes, fmt.Sprintf("source lines of %s are missing: %v", file.Name, err))
+		}
+	}
+	return positions
+}
+
+// A builder turns places into the report's frames.
+type builder struct {
+	out       *report.Samples
+	positions map[*symbols.File]map[uint64][]symbols.Position
+	routines  map[[2]string]int
+	files     map[string]int
+	frames    map[report.Frame]int
+	depths    []int // by frame
+}
+
+// expand returns the innermost of the frames that a location stands for.
+func (b *builder) expand(caller int, l location) int {
+	// With maxDepth, this stays within the depth that a report may have.
+	const deepestInlined = 3000
+	positions := b.positions[l.routine.file][l.address]
+	if len(positions) == 0 {
+		return b.frame(report.Frame{Caller: caller}, l.routine.Routine, "")
+	}
+	for i, p := range positions {
+		routine := l.routine.Routine
+		if i > 0 {
+			if b.depths[caller] >= deepestInlined {
+				break
+			}
+			routine.Name, routine.Target = p.Inlined, ""
+		}
+		caller = b.frame(report.Frame{Caller: caller, Line: p.Line, Inlined: i > 0}, routine, p.File)
+	}
+	return caller
+}
+
+func (b *builder) frame(f report.Frame, routine report.Routine, file string) int {
+	f.Routine = intern(b.routines, [2]string{routine.Name, routine.Module}, &b.out.Routines, routine)
+	if routine.Target != "" { // it may have been seen inlined first
+		b.out.Routines[f.Routine].Target = routine.Target
+	}
+	f.File = intern(b.files, file, &b.out.Files, file)
+	at := intern(b.frames, f, &b.out.Frames, f)
+	if at == len(b.depths) {
+		b.depths = append(b.depths, 0)
+		if f.Caller != report.NoCaller {
+			b.depths[at] = b.depths[f.Caller] + 1
+		}
+	}
+	return at
+}
+
+// intern returns the index in list of the item with a key, and appends item if there is none.
+func intern[K comparable, T any](index map[K]int, key K, list *[]T, item T) int {
+	at, known := index[key]
+	if !known {
+		at = len(*list)
+		index[key], *list = at, append(*list, item)
+	}
+	return at
+}

@@ -1,0 +1,108 @@
+// Package sample finds where processor time goes, by taking call stacks at even steps of it.
+package sample
+
+import (
+	"errors"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/sample/perf"
+	"github.com/peak-profiler/peak/internal/symbols"
+)
+
+// A Sampler samples all threads of a run.
+type Sampler struct {
+	env    *instrument.Env
+	rankOf func(*instrument.Space) int
+	code   *code
+	tree   *tree
+	alarm  *perf.Alarm
+
+	// What this machine allows, as far as is known.
+	kernel   bool
+	counters []perf.Counter
+	anyRing  bool
+
+	rings int // that are open
+	stops stops
+	lost  uint64
+	spare []byte
+}
+
+// New returns a Sampler. rankOf is asked about live spaces.
+func New(env *instrument.Env, rankOf func(*instrument.Space) int) *Sampler {
+	return &Sampler{env: env, rankOf: rankOf, code: newCode(env.Catalog), tree: newTree(), kernel: true, counters: perf.Hardware()}
+}
+
+// Hooks returns none: sampling changes nothing in the program.
+func (s *Sampler) Hooks(*symbols.File) []catalog.Hook { return nil }
+
+// Watch starts on a process.
+func (s *Sampler) Watch(space, _ *instrument.Space) instrument.Watcher {
+	return (&process{Sampler: s, space: space, threads: map[int]*thread{}, fixed: map[uint64]uint64{}}).notice
+}
+
+// Interval asks for a Tick at once if a ring is filling up.
+func (s *Sampler) Interval() time.Duration {
+	switch {
+	case s.alarm != nil && s.alarm.Take():
+		return time.Nanosecond
+	case s.stops.threads > 0:
+		return s.stops.interval()
+	case s.rings > 0 && s.counters != nil:
+		return counterCheck
+	}
+	return 0
+}
+
+// ringSize keeps the locked memory of a process with very many threads down. It is 0 past the most.
+func (s *Sampler) ringSize(stack int) int {
+	size := 512 << 10
+	switch {
+	case s.rings >= 2048:
+		return 0
+	case s.rings >= 128:
+		size /= 4
+	}
+	if stack > usualStack {
+		size *= 2
+	}
+	return size
+}
+
+// open gives up what the machine refuses, for all later threads too.
+func (s *Sampler) open(tid int, period time.Duration, stack int) (*perf.Event, error) {
+	size := s.ringSize(stack)
+	if size == 0 {
+		return nil, errors.New("there are too many threads")
+	}
+	if s.alarm == nil {
+		var err error
+		if s.alarm, err = perf.NewAlarm(s.env.Wake); err != nil {
+			return nil, err
+		}
+	}
+	for {
+		event, err := perf.Open(tid, perf.Options{Period: period, Stack: stack, Ring: size, Kernel: s.kernel, Counters: s.counters})
+		switch {
+		case err == nil:
+			if err := s.alarm.Watch(event); err != nil {
+				event.Close()
+				return nil, err
+			}
+			s.rings, s.anyRing = s.rings+1, true
+			return event, nil
+		case errors.Is(err, unix.ESRCH), errors.Is(err, perf.ErrNoRing):
+			return nil, err
+		case errors.Is(err, perf.ErrCounters):
+			s.counters = nil
+		case s.kernel && !s.anyRing:
+			s.kernel = false
+		default:
+			return nil, err
+		}
+	}
+}

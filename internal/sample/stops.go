@@ -1,0 +1,103 @@
+package sample
+
+import (
+	"strings"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/report"
+	"github.com/peak-profiler/peak/tracer"
+)
+
+const (
+	stopPeriod  = 10007 * time.Microsecond
+	stopTimeout = 20 * time.Millisecond
+	// After so many stacks in a row that a perf event would have copied whole, a thread gets one again.
+	shallowRun = 200
+)
+
+// stops paces the sampling by ptrace.
+type stops struct {
+	used    bool
+	threads int
+	each    time.Duration // what looking at one of them takes peak, of late
+}
+
+// interval keeps peak to a tenth of a core, however many threads there are.
+func (s *stops) interval() time.Duration { return max(stopPeriod, 10*s.each*time.Duration(s.threads)) }
+
+// halted is the state of a thread that is sampled by stopping it.
+type halted struct {
+	byChoice bool // it could have a perf event
+	shallow  int
+	clock    time.Duration // its processor time at the last sample
+	looked   time.Time
+}
+
+func (t *thread) noteStops(reason string) {
+	missing := ""
+	if t.anyRing && t.counters != nil {
+		missing = " and without hardware counts"
+	}
+	t.env.Note("threads were sampled by stopping them with ptrace, at a low rate%s: %s", missing, reason)
+}
+
+func (t *thread) startHalting(byChoice bool) {
+	t.halted = &halted{byChoice: byChoice, clock: time.Duration(procfs.CPUTime(t.tid)), looked: time.Now()}
+	t.stops.threads, t.stops.used = t.stops.threads+1, true
+}
+
+func (t *thread) stopHalting() {
+	t.addRest(report.Weight{Seconds: t.sinceLastHalt().Seconds()})
+	t.halted = nil
+	t.stops.threads--
+}
+
+func (t *thread) sinceLastHalt() time.Duration {
+	elapsed := max(time.Duration(procfs.CPUTime(t.tid))-t.halted.clock, 0)
+	t.halted.clock, t.used = t.halted.clock+elapsed, t.used+elapsed
+	return elapsed
+}
+
+// haltDue samples the threads that are running. One that waits is left in peace.
+func (p *process) haltDue() {
+	for _, t := range p.threads {
+		if t.halted == nil || time.Since(t.halted.looked) < p.stops.interval()/2 {
+			continue
+		}
+		start, waited := time.Now(), time.Duration(0)
+		if status, _ := procfs.ReadStatus(t.tid); strings.HasPrefix(status.Field("State"), "R") {
+			asked := time.Now()
+			waited = stopTimeout
+			p.space.Halt(t.tid, stopTimeout, func(th *tracer.Thread) {
+				waited = time.Since(asked)
+				t.takeHalted(th)
+			})
+		}
+		p.stops.each += (min(max(time.Since(start)-waited, 0), time.Millisecond) - p.stops.each) / 16
+		if t.halted.looked = start; t.halted.byChoice && t.halted.shallow >= shallowRun {
+			t.stopHalting()
+			t.start()
+		}
+	}
+}
+
+func (t *thread) takeHalted(th *tracer.Thread) {
+	registers, ok := registersOf(th)
+	if !ok {
+		return
+	}
+	elapsed := t.sinceLastHalt()
+	if t.halted.clock == 0 { // the kernel keeps no such statistics
+		elapsed = min(time.Since(t.halted.looked), t.stops.interval())
+	}
+	w := walk{process: t.process, live: true}
+	if elapsed == 0 || !w.follow(&registers) {
+		return
+	}
+	if t.halted.shallow++; w.beyond >= t.copyable {
+		t.halted.shallow = 0
+	}
+	t.lastNode = t.tree.insert(w.places, w.rooted)
+	t.add(t.lastNode, report.Weight{Count: 1, Seconds: elapsed.Seconds()})
+}

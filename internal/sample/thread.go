@@ -1,0 +1,205 @@
+package sample
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/sample/perf"
+	"github.com/peak-profiler/peak/report"
+)
+
+const usualStack = 16 << 10
+
+// periodAt gives a short run enough samples, and a long one little cost. The periods
+// are not round, so that they do not fall into step with the program's timers.
+func periodAt(used time.Duration) time.Duration {
+	switch {
+	case used < 250*time.Millisecond:
+		return 1013 * time.Microsecond
+	case used < 2*time.Second:
+		return 2477 * time.Microsecond
+	case used < 10*time.Second:
+		return 4973 * time.Microsecond
+	}
+	return 10007 * time.Microsecond
+}
+
+// A thread is sampled through a perf event, or else by stopping it.
+type thread struct {
+	*process
+	tid   int
+	label label
+	used  time.Duration // all that has been accounted for
+
+	event  *perf.Event
+	period time.Duration
+	stack  int // bytes that a sample copies
+	last   perf.Reading
+
+	counting bool // its event has hardware counters
+	checked  time.Time
+
+	// The stacks that went beyond the copy, less an allowance for the others.
+	overflows   float64
+	copyable    uint64 // bytes, of the last of those
+	largerHelps bool
+
+	halted   *halted
+	lastNode node
+}
+
+func (t *thread) start() {
+	t.period, t.last, t.overflows = periodAt(t.used), perf.Reading{}, 0
+	var err error
+	if t.event, err = t.open(t.tid, t.period, t.stack); err == nil || errors.Is(err, unix.ESRCH) {
+		t.counting, t.checked = t.counters != nil, time.Now()
+		return
+	}
+	switch {
+	case errors.Is(err, perf.ErrNoRing):
+		t.noteStops("no more memory may be locked for perf events; raise ulimit -l")
+	case errors.Is(err, os.ErrPermission):
+		t.noteStops("perf events are forbidden; they need kernel.perf_event_paranoid at 2 or less, and no seccomp rule against them")
+	default:
+		t.noteStops("perf events cannot be opened: " + err.Error())
+	}
+	t.startHalting(false)
+}
+
+func (t *thread) drain() {
+	if t.event != nil {
+		t.lost += t.event.Drain(&t.spare, t.take)
+	}
+}
+
+func (t *thread) take(s *perf.Sample) {
+	weight, inKernel := t.advance(s.Reading, s.LostBefore)
+	t.addKernel(inKernel)
+	w := walk{process: t.process, copied: s.Stack}
+	if !w.follow(&s.Registers) {
+		return
+	}
+	const allowed = 0.002
+	if w.beyond > 0 {
+		t.overflows, t.copyable = t.overflows+1, uint64(len(s.Stack))
+		// The kernel also stops copying at a page that has never been touched.
+		t.largerHelps = s.Truncated && t.stack < perf.MaxStack && w.beyond < perf.MaxStack
+	} else {
+		t.overflows = max(t.overflows-allowed, 0)
+	}
+	t.lastNode = t.tree.insert(w.places, w.rooted)
+	if weight.Count = 1; s.InKernel {
+		t.add(t.tree.child(t.lastNode, kernelPlace), weight)
+	} else {
+		t.add(t.lastNode, weight)
+	}
+}
+
+// advance returns what a sample at a reading stands for. Where the kernel is not
+// sampled, a gap of whole periods that no lost sample explains was spent there.
+func (t *thread) advance(now perf.Reading, lost uint64) (weight report.Weight, inKernel time.Duration) {
+	elapsed := max(now.Clock-t.last.Clock, 0)
+	own, share := elapsed, 1.0
+	if elapsed > t.period*3/2 {
+		own = t.period
+		inKernel = max(elapsed-own-time.Duration(lost)*t.period, 0)
+		if lost > 0 {
+			share = 1 / float64(lost+1)
+		}
+	}
+	count := func(i int) uint64 { return uint64(share * float64(now.Counts[i]-min(t.last.Counts[i], now.Counts[i]))) }
+	weight = report.Weight{Seconds: own.Seconds(), Cycles: count(0), Instructions: count(1), CacheMisses: count(2)}
+	t.last, t.used = now, t.used+elapsed
+	return weight, inKernel
+}
+
+func (t *thread) addKernel(spent time.Duration) {
+	place := kernelPlace
+	if t.kernel { // so the clock's interrupts did not come, as when a virtual machine is held up
+		place = unsampledPlace
+	}
+	if spent > 0 {
+		t.add(t.tree.child(noNode, place), report.Weight{Seconds: spent.Seconds()})
+	}
+}
+
+func (t *thread) add(n node, weight report.Weight) {
+	if t.label == noLabel {
+		t.label = t.tree.newLabel(report.SampledThread{Rank: t.rank, PID: t.space.PID(), TID: t.tid})
+		t.readName()
+	}
+	t.tree.add(n, t.label, weight)
+}
+
+func (t *thread) readName() {
+	if t.label == noLabel || t.tree.labels[t.label].TID != t.tid {
+		return
+	}
+	if name, err := os.ReadFile(procfs.Path(t.tid, "comm")); err == nil {
+		t.tree.labels[t.label].Name = strings.TrimSuffix(string(name), "\n")
+	}
+}
+
+// adapt changes how the thread is sampled, where what has been drained calls for it.
+func (t *thread) adapt() {
+	if t.event == nil {
+		return
+	}
+	const tooMany = 2.5
+	switch {
+	case t.overflows > tooMany && t.largerHelps:
+		t.stopEvent()
+		t.stack = perf.MaxStack
+		t.start()
+	case t.overflows > tooMany:
+		t.stopEvent()
+		t.noteStops("the kernel could not copy their stacks, which were over 63 KiB or not in one piece")
+		t.startHalting(true)
+	case t.countersContended():
+		t.env.Note("the hardware counters could not be had all the time, so peak gave them up; some samples may be missing")
+		t.counters = nil
+		t.stopEvent()
+		t.start()
+	case periodAt(t.used) != t.period && t.event.SetPeriod(periodAt(t.used)) == nil:
+		t.period = periodAt(t.used)
+		t.readName()
+	}
+}
+
+// stopEvent accounts for the time since the last sample too.
+func (t *thread) stopEvent() {
+	t.drain()
+	if now, ok := t.event.Read(); ok {
+		weight, inKernel := t.advance(now, 0)
+		t.addKernel(inKernel)
+		t.addRest(weight)
+	}
+	t.event.Close()
+	t.event, t.rings = nil, t.rings-1
+}
+
+// addRest is for less than a period or so, which most likely went where the last sample did.
+func (t *thread) addRest(weight report.Weight) {
+	switch {
+	case weight.Seconds <= 0:
+	case t.lastNode == noNode || weight.Seconds > 2*max(t.period, t.stops.interval()).Seconds():
+		t.add(t.tree.child(noNode, unsampledPlace), weight)
+	default:
+		t.add(t.lastNode, weight)
+	}
+}
+
+func (t *thread) finish() {
+	if t.event != nil {
+		t.stopEvent()
+	}
+	if t.halted != nil {
+		t.stopHalting()
+	}
+	t.readName()
+}

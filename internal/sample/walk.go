@@ -1,0 +1,105 @@
+package sample
+
+import (
+	"encoding/binary"
+
+	"github.com/peak-profiler/peak/internal/symbols/ehframe"
+)
+
+const (
+	maxDepth  = 1000
+	liveBlock = 16 << 10
+	redZone   = 128
+)
+
+// A walk follows one stack, in a copy of its top or in a process that stands still.
+type walk struct {
+	*process
+	live   bool
+	copied []byte
+	from   uint64 // the address of copied
+	top    uint64 // the stack pointer at the start
+
+	places []place // the innermost first; valid until the next walk
+	rooted bool
+	// beyond is how far from top it had to read, if that was outside the copy.
+	beyond uint64
+}
+
+// follow reports whether the sample counts. One in peak's own code does not.
+func (w *walk) follow(registers *ehframe.Registers) bool {
+	w.top, w.places = registers.Values[ehframe.StackPointer], w.tree.path[:0]
+	w.from = w.top
+	defer func() { w.tree.path = w.places }()
+	if registers.Known == 0 {
+		w.places = append(w.places, unknownPlace)
+		return true
+	}
+	read, returns, chained := w.read, false, false
+	for depth := range maxDepth {
+		pc, sp := registers.Values[ehframe.ProgramCounter], registers.Values[ehframe.StackPointer]
+		s, own := w.stepAt(pc, returns)
+		switch {
+		case own && depth == 0:
+			return false
+		case s == nil && !own && !returns:
+			w.places = append(w.places, unknownPlace)
+			return true
+		case s == nil:
+			w.rooted = pc == 0 && !chained
+			return true
+		case !own:
+			w.places = append(w.places, s.place)
+		}
+		if w.rooted = s.way == atRoot; w.rooted || s.way == byGuess && !chained {
+			return true
+		}
+		chained = s.way != byTable
+		before := w.beyond
+		if !s.row.Unwind(registers, read) {
+			if chained { // more of the stack would not help a frame pointer that is none
+				w.beyond = before
+			}
+			return true
+		}
+		if !w.live {
+			w.beyond = 0
+		}
+		// A thunk takes no room on the stack, and a signal handler may have a stack of its own.
+		if next := registers.Values[ehframe.StackPointer]; !s.row.Signal && (next < sp || next == sp && returns && !own) {
+			return true
+		}
+		returns = !s.row.Signal
+	}
+	return true
+}
+
+func (w *walk) read(address uint64) (uint64, bool) {
+	if word, ok := w.inCopy(address); ok {
+		return word, true
+	}
+	if w.space.Stub().Fixed(address) {
+		return w.fixedWord(address)
+	}
+	// Just below the top is a word that has been popped, and no sign of a large stack.
+	if w.top-address > redZone {
+		w.beyond = max(w.beyond, address-w.top)
+	}
+	if !w.live {
+		return 0, false
+	}
+	if cap(w.spare) < liveBlock {
+		w.spare = make([]byte, liveBlock)
+	}
+	w.from = address &^ 255 // a frame's words are not read in order
+	n, _ := w.space.Memory().ReadAt(w.spare[:liveBlock], int64(w.from))
+	w.copied = w.spare[:max(n, 0)]
+	return w.inCopy(address)
+}
+
+func (w *walk) inCopy(address uint64) (uint64, bool) {
+	if offset := address - w.from; offset < uint64(len(w.copied)) && offset+8 <= uint64(len(w.copied)) {
+		return binary.NativeEndian.Uint64(w.copied[offset:]), true
+	}
+	return 0, false
+}

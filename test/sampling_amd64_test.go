@@ -1,0 +1,19 @@
+package test
+
+import (
+	"testing"
+
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+func TestSampledCodeFromAJITHasItsName(t *testing.T) {
+	t.Parallel()
+	expectStack(t, h.Profile(t, stacksProgram(t, "jit")).Folder, "compiled loop", `^_start;.*main;calls_compiled;compiled loop`, 0.99)
+}
+
+func TestAStackThatCannotBeFollowedIsMarked(t *testing.T) {
+	t.Parallel()
+	run := h.Profile(t, stacksProgram(t, "assembly"))
+	expectStack(t, run.Folder, "no_tables", `^\[cut off\];no_tables`, 0.99)
+	run.Says(t, `has a stack that is cut off`)
+}

@@ -1,0 +1,113 @@
+package test
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+// expectStack checks that, of the time in stacks that hold a function, a share at least has stacks like pattern.
+func expectStack(t *testing.T, folder, function, pattern string, share float64) {
+	t.Helper()
+	var all, alike float64
+	stacks := h.Stacks(t, folder)
+	for stack, seconds := range stacks {
+		if slices.Contains(strings.Split(stack, ";"), function) {
+			if all += seconds; regexp.MustCompile(pattern).MatchString(stack) {
+				alike += seconds
+			}
+		}
+	}
+	if all == 0 || alike < share*all {
+		t.Errorf("%.3f of %.3f s in %s have stacks like %s\n%v", alike, all, function, pattern, stacks)
+	}
+}
+
+func stacksProgram(t *testing.T, arguments ...string) h.Command {
+	t.Helper()
+	return h.Cmd(append([]string{gcc(t, "sampled/stacks.c", "-g")}, arguments...)...)
+}
+
+func TestSampledStacksReachTheirRoot(t *testing.T) {
+	const root, everything = `^_start;[^[]*;main;`, "--sample --overhead off -t stacks!*,libc.so.6!*"
+	cases := map[string]struct {
+		arguments, options, function, stack string
+		share                               float64
+	}{
+		"a signal frame":         {"signal", "", "leaf", root + `interrupted;.*;\[signal\];handler;leaf`, 0.99},
+		"a signal amid thunks":   {"signal", everything, "leaf", root + `interrupted;[^[]*;\[signal\];handler;leaf`, 0.99},
+		"the vDSO":               {"vdso", "", "reads_clock", root + `reads_clock(;now)?;[^;]*clock_gettime;[^;]*(vdso|clock_gettime)`, 0.5},
+		"trampolines and thunks": {"tiny", everything, "calls_tiny", root + `calls_tiny(;tiny)?($|;thread_time|;fact|;\[kernel\])`, 0.99},
+		"a trap":                 {"signal", "--sample --breakpoint trap -t leaf,handler", "leaf", root + `interrupted;.*;handler;leaf`, 0.99},
+		// These are cut off until peak has seen that it must sample them in another way.
+		"a large frame":  {"frame 40000", "", "leaf", root + `large_frame;leaf`, 0.8},
+		"a huge frame":   {"frame 4000000", "", "leaf", root + `large_frame;leaf`, 0.8},
+		"a signal stack": {"altstack", "", "leaf", root + `interrupted;.*;handler;leaf`, 0.7},
+	}
+	var names []string
+	for name := range cases {
+		names = append(names, name)
+	}
+	each(t, names, func(t *testing.T, name string) {
+		c := cases[name]
+		run := h.Profile(t, stacksProgram(t, strings.Fields(c.arguments)...), strings.Fields(c.options)...)
+		expectStack(t, run.Folder, c.function, c.stack, c.share)
+		samples := run.Report.Samples(t)
+		if c.share > 0.9 && samples.CutOff > 2+samples.Count/100 || samples.Function("[unknown]").Count > 0 {
+			t.Errorf("some stacks are cut off, or hold unknown code\n%v", h.Stacks(t, run.Folder))
+		}
+	})
+}
+
+func TestSamplesHaveLinesAndInlinedFunctions(t *testing.T) {
+	source := strings.Split(h.ReadFile(t, h.Testdata("sampled/stacks.c")), "\n")
+	hotLine := 1 + slices.IndexFunc(source, func(line string) bool { return strings.Contains(line, "the hot line") })
+	eachBuild(t, "sampled/stacks.c", []string{"gcc -g", "clang -g", "gcc -gdwarf-4 -gz"}, func(t *testing.T, program string) {
+		run := h.Profile(t, h.Cmd(program, "inlined"))
+		expectStack(t, run.Folder, "inlines", `main;inlines;folded_in`, 0.99)
+		lines := run.Report.Samples(t).Function("inlines").Lines
+		if len(lines) == 0 || lines[0].Inlined != "folded_in" || lines[0].Line != hotLine || lines[0].File != h.Testdata("sampled/stacks.c") {
+			t.Errorf("the lines are %+v, want %d first", lines, hotLine)
+		}
+	})
+}
+
+func TestSamplesOutlastTheirCode(t *testing.T) {
+	t.Parallel()
+	run := h.Profile(t, stacksProgram(t, "unload", h.Library(t, "gcc", "sampled/stacks.c")))
+	expectStack(t, run.Folder, "leaf", `main;unloads;leaf`, 0.99)
+	if module := run.Report.Samples(t).Function("leaf").Module; module != "libstacks.so" {
+		t.Errorf("leaf is in %s", module)
+	}
+	killed := stacksProgram(t, "killed")
+	killed.Ends.Signal = syscall.SIGKILL
+	expectStack(t, h.Profile(t, killed).Folder, "leaf", `^_start;.*main;leaf`, 0.99)
+}
+
+func TestTimeInTheKernelIsShownAsSuch(t *testing.T) {
+	t.Parallel()
+	c := stacksProgram(t, "kernel")
+	for _, c.Root = range slices.Compact([]bool{false, os.Geteuid() == 0}) {
+		run := h.Profile(t, c)
+		if samples := run.Report.Samples(t); samples.Areas[0].Name != "[kernel]" {
+			t.Errorf("root: %v; the time went to %v", c.Root, samples.Areas)
+		}
+		if c.Root {
+			expectStack(t, run.Folder, "in_kernel", `main;in_kernel;.*read;\[kernel\]`, 0.8)
+		}
+	}
+}
+
+func TestThreadsTooBriefToSampleAreAccountedFor(t *testing.T) {
+	t.Parallel()
+	samples := h.Profile(t, stacksProgram(t, "brief")).Report.Samples(t)
+	const threads, each = 1100, 0.0003
+	if samples.Total < threads*each || len(samples.Threads) != 1025 {
+		t.Errorf("%v s in %d threads", samples.Total, len(samples.Threads))
+	}
+}

@@ -1,0 +1,134 @@
+package test
+
+import (
+	"fmt"
+	"math"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/peak-profiler/peak/internal/testenv"
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+var sharesFunctions = []string{"large", "medium", "in_thread", "in_child"}
+
+// expectShares holds the functions' shares against the program's own clocks. Each runs in
+// one piece, so chance plays no part. Lost samples are allowed for, as the report owns up to them.
+func expectShares(t *testing.T, result h.Result, report h.Report, names ...string) {
+	t.Helper()
+	samples := report.Samples(t)
+	var stated, sampled float64
+	for _, name := range names {
+		stated, sampled = stated+result.Fact(t, name), sampled+samples.Function(name).Total
+	}
+	allowed := 0.03 + samples.Lost/samples.Count
+	if samples.Method == "ptrace" { // a busy machine delays the stops
+		allowed = 0.1
+	}
+	for _, name := range names {
+		if got, want := samples.Function(name).Total/sampled, result.Fact(t, name)/stated; !(math.Abs(got-want) <= allowed) {
+			t.Errorf("%s has a share of %.3f, want %.3f\n%v", name, got, want, report)
+		}
+	}
+	if samples.CutOff > samples.Count/100 {
+		t.Errorf("%v of %v stacks are cut off", samples.CutOff, samples.Count)
+	}
+}
+
+func TestSampledSharesAreTheKnownOnes(t *testing.T) {
+	eachBuild(t, "sampled/shares.c", []string{"gcc", "clang -g", "g++", "gcc -O0 -static"}, func(t *testing.T, program string) {
+		run := h.Profile(t, h.Cmd(program))
+		expectShares(t, run.Result, run.Report, sharesFunctions...)
+		expectStack(t, run.Folder, "medium", `^_start;.*main;descend;descend;descend;medium`, 0.99)
+		expectStack(t, run.Folder, "in_thread", `^[^[]*;thread_root;in_thread`, 0.99)
+		if threads := run.Report.Samples(t).Threads; len(threads) != 3 {
+			t.Errorf("the threads are %v", threads)
+		}
+	})
+}
+
+func TestSampledFortran(t *testing.T) {
+	t.Parallel()
+	run := h.Profile(t, h.Cmd(h.Compile(t, "gfortran", "sampled/shares.f90", "-fstack-arrays", "-fno-inline", "-fno-ipa-cp", "-fno-ipa-sra")))
+	expectShares(t, run.Result, run.Report, "phases::large", "phases::medium")
+	expectStack(t, run.Folder, "phases::large", `^_start;.*phases::both;phases::large`, 0.99)
+}
+
+func TestSamplingWherePerfEventsAreForbidden(t *testing.T) {
+	t.Parallel()
+	c := h.Cmd(gcc(t, "sampled/shares.c"), "2")
+	c.Wrapper = []string{gcc(t, "sampled/no_perf.c")}
+	run := h.Profile(t, c)
+	expectShares(t, run.Result, run.Report, sharesFunctions...)
+	run.Says(t, `stopping them with ptrace, at a low rate: perf events are\s+forbidden`)
+	if method := run.Report.Samples(t).Method; method != "ptrace" {
+		t.Errorf("the method is %s", method)
+	}
+}
+
+func TestAttachWithNothingNamedSamples(t *testing.T) {
+	t.Parallel()
+	program, folder := h.Cmd(gcc(t, "sampled/shares.c"), "wait").Start(t), h.Folder(t)
+	peak := h.PeakCmd(t, "attach", "-o", folder, strings.TrimSpace(program.Await("~ready "))).Start(t)
+	peak.AwaitStderr("attached")
+	program.Send("\n")
+	result := program.Wait().Expect(t, h.Ending{})
+	peak.Wait().Expect(t, h.Ending{})
+	expectShares(t, result, h.ReadReport(t, folder), sharesFunctions...)
+}
+
+func TestDefaultRunTimesTheGroupsAndOffersACommand(t *testing.T) {
+	t.Parallel()
+	blas := testenv.File(t, "/usr/lib/*/blas/libblas.so.3", "libblas3")
+	program := h.Copy(t, gcc(t, "sampled/uses_blas.c", blas, "-Wl,-rpath,"+filepath.Dir(blas)), h.Dir(t), "it's mine")
+	run := h.Profile(t, h.Cmd(program))
+	run.Report.ExpectCounts(t, run.Calls())
+	run.Says(t, `(?s)Where the time went.*own code.*hot function.*own_work.*To count and time.*per call.*ddot_`, `% .*  libblas.so.3\n`)
+	if len(run.Report.Skipped) > 0 {
+		t.Errorf("nothing was asked for, yet these are skipped: %v", run.Report.Skipped)
+	}
+
+	offered := regexp.MustCompile(`(?m)^  peak run (.*)$`).FindStringSubmatch(run.Stderr)[1]
+	folder := h.Folder(t)
+	h.Cmd("sh", "-c", h.Peak(t)+" run -o "+folder+" "+offered).Output(t)
+	again := h.ReadReport(t, folder)
+	again.ExpectCounts(t, counts{"own_work": 1, "ddot_": 0})
+	var sections map[string]any
+	if again.Decode(t, &sections); sections["samples"] != nil {
+		t.Error("a run that names a target samples too")
+	}
+	h.PeakCmd(t, "export", "--to", "pprof", "-o", "x", folder).Run(t).ExpectFailure(t).Says(t, "--sample")
+	if only := h.Profile(t, h.Cmd(program), "--sample").Report; len(only.Functions) > 0 || only.Samples(t).Count == 0 {
+		t.Errorf("--sample alone gives\n%v", only)
+	}
+}
+
+func TestPprofShowsTheReportsTotals(t *testing.T) {
+	t.Parallel()
+	run, file := h.Profile(t, h.Cmd(gcc(t, "sampled/shares.c", "-g"), "0.3")), filepath.Join(h.Dir(t), "cpu.pb.gz")
+	h.PeakCmd(t, "export", "--to", "pprof", "-o", file, run.Folder).Output(t)
+	top, err := exec.Command("go", "tool", "pprof", "-top", "-noinlines", "-unit=us", file).CombinedOutput()
+	h.Must(t, err)
+	samples := run.Report.Samples(t)
+	expect := func(pattern string, want ...float64) {
+		found := regexp.MustCompile(pattern).FindStringSubmatch(string(top))
+		for i := range want {
+			if found == nil {
+				t.Fatalf("no %s in\n%s", pattern, top)
+			}
+			if got, _ := strconv.ParseFloat(found[i+1], 64); math.Abs(got-want[i]*1e6) > 2 {
+				t.Errorf("pprof shows %q, want %v s", found[0], want)
+			}
+		}
+	}
+	expect(`of ([\d.]+)us total`, samples.Total)
+	for _, name := range append(slices.Clone(sharesFunctions), "main", "descend") {
+		f := samples.Function(name)
+		expect(fmt.Sprintf(`(?m)^ *([\d.]+)(?:us)? +\S+ +\S+ +([\d.]+)us +\S+ +%s$`, name), f.Self, f.Total)
+	}
+}

@@ -1,0 +1,98 @@
+/* Spends its time under a stack that is hard to follow, chosen by its argument. */
+#include "burn.h"
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+TARGET void leaf(void) { BURN(0.5); }
+
+TARGET void handler(int number) {
+    leaf();
+    OPAQUE(number);
+}
+
+TARGET void interrupted(int flags) {
+    static char other_stack[1 << 16];
+    CHECK(sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack}, NULL) == 0);
+    handle(SIGUSR1, handler, flags);
+    raise(SIGUSR1);
+    NO_TAIL_CALL();
+}
+
+TARGET void reads_clock(void) { REPEAT(0.5, 10000, now()); }
+
+TARGET long tiny(long x) { return x * x + 3 * x + 7; }
+TARGET void calls_tiny(void) { REPEAT(0.5, 10000, tiny(i)); }
+
+TARGET void large_frame(long size) {
+    char array[size], *used = array;
+    OPAQUE(used);
+    leaf();
+    leaf();
+    OPAQUE(used);
+}
+
+static inline __attribute__((always_inline)) void folded_in(void) {
+    BURN(0.5); /* the hot line */
+}
+
+TARGET void inlines(void) {
+    folded_in(); /* the calling line */
+}
+
+TARGET void in_kernel(void) {
+    static char buffer[1 << 20];
+    int zero = open("/dev/zero", O_RDONLY);
+    REPEAT(0.5, 10, CHECK(read(zero, buffer, sizeof buffer) > 0));
+}
+
+TARGET void unloads(const char *path) {
+    void *library = dlopen(path, RTLD_NOW);
+    CHECK(library);
+    ((void (*)(void))dlsym(library, "leaf"))();
+    CHECK(dlclose(library) == 0);
+}
+
+TARGET void *brief(void *unused) {
+    for (double start = thread_time(); thread_time() - start < 0.0003;) {}
+    return unused;
+}
+
+#ifdef __x86_64__
+/* Counts its argument down. The first keeps a frame pointer, and the second hides its caller. */
+static const char counts_down[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
+__asm__(".text; .type no_tables, @function; no_tables: push %rbx; 1: dec %rdi; jnz 1b; pop %rbx; ret; .size no_tables, . - no_tables");
+void no_tables(long);
+
+TARGET void calls_compiled(void) {
+    char path[64], *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(code != MAP_FAILED);
+    memcpy(code, counts_down, sizeof counts_down);
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
+    dprintf(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600), "%lx %zx compiled loop\n", (long)code, sizeof counts_down);
+    REPEAT(0.5, 1, ((void (*)(long))code)(1000000));
+    unlink(path);
+}
+
+TARGET void calls_assembly(void) { REPEAT(0.5, 1, no_tables(1000000)); }
+#endif
+
+int main(int argc, char **argv) {
+    CHECK(argc > 1);
+    const char *mode = argv[1];
+    if (is(mode, "signal")) interrupted(0);
+    if (is(mode, "altstack")) interrupted(SA_ONSTACK);
+    if (is(mode, "vdso")) reads_clock();
+    if (is(mode, "tiny")) calls_tiny();
+    if (is(mode, "frame")) large_frame(atol(argv[2]));
+    if (is(mode, "inlined")) inlines();
+    if (is(mode, "kernel")) in_kernel();
+    if (is(mode, "unload")) unloads(argv[2]);
+    if (is(mode, "killed")) leaf(), kill(getpid(), SIGKILL);
+    for (int i = 0; is(mode, "brief") && i < 1100; i++) join(spawn(brief, 0));
+#ifdef __x86_64__
+    if (is(mode, "jit")) calls_compiled();
+    if (is(mode, "assembly")) calls_assembly();
+#endif
+    return 0;
+}
