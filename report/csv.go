@@ -29,6 +29,7 @@ func WriteCSV(w io.Writer, p *Profile) error {
 		}
 		_, _ = b.Write(append(row, '\n'))
 	}
+	writeGPURows(b, p)
 	return b.Flush()
 }
 

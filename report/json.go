@@ -26,6 +26,7 @@ type jsonReport struct {
 	Memory       *Memory        `json:"memory,omitempty"`
 	Parts        []Part         `json:"parts"`
 	Samples      *jsonSamples   `json:"samples,omitempty"`
+	GPU          *jsonGPU       `json:"gpu,omitempty"`
 
 	CallPaths *jsonCallPaths `json:"call_paths,omitempty"`
 	OpenMP    *jsonOpenMP    `json:"openmp,omitempty"`
@@ -85,6 +86,7 @@ func WriteJSON(w io.Writer, p *Profile) error {
 		r.Functions[i] = newJSONFunction(&p.Functions[i], p)
 	}
 	r.Samples = newJSONSamples(p.Samples)
+	r.GPU = newJSONGPU(p)
 	r.CallPaths, r.OpenMP = p.CallPaths.json(), p.OpenMP.json()
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false) // C++ names are full of < and &

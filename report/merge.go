@@ -28,6 +28,7 @@ type merger struct {
 	skipped   map[Skip]bool
 	noted     map[string]bool
 	samples   samplesSum
+	gpu       gpuSum
 	callPaths callPathSum
 	openMP    openMPSum
 }
@@ -55,6 +56,7 @@ func (m *merger) add(p *Profile) {
 	sum.Memory = addMemory(sum.Memory, p)
 	m.samples.add(p.Samples)
 	from := originOf(p)
+	m.gpu.add(p)
 	for i := range p.Functions {
 		f := &p.Functions[i]
 		key := functionKey{f.Name, f.Module}
@@ -73,6 +75,7 @@ func (m *merger) result() *Profile {
 	}
 	sum.Samples = m.samples.sum
 	sum.MPI = m.mpi.result()
+	sum.GPU = m.gpu.sum
 	sum.MissingRanks = missingRanks(sum.Parts)
 	sum.Complete = len(sum.Parts) > 0 && len(sum.MissingRanks) == 0 && checkpoints(sum.Parts) == 0
 	sum.CallPaths, sum.OpenMP = m.callPaths.sum, m.openMP.sum

@@ -120,6 +120,9 @@ func (p *Profile) check() error {
 	if !p.MPI.valid() {
 		return errors.New("a rank or time of its MPI calls is out of range")
 	}
+	if !p.GPU.valid() {
+		return errors.New("a figure of its GPU work is out of range")
+	}
 	c := &p.Cost
 	if !inRange(&p.Elapsed, &c.Budget, &c.TimedCall, &c.CountedCall, &c.Calls, &c.Paused, &c.Share) {
 		return errors.New("its elapsed time or cost is out of range")

@@ -31,6 +31,7 @@ type Profile struct {
 	Memory *Memory `json:"memory,omitempty"`
 
 	Samples *Samples `json:"samples,omitempty"`
+	GPU     *GPU     `json:"gpu,omitempty"`
 
 	CallPaths *CallPaths `json:"call_paths,omitempty"`
 	OpenMP    *OpenMP    `json:"openmp,omitempty"`

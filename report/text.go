@@ -39,6 +39,7 @@ func WriteText(w io.Writer, p *Profile, options TextOptions) error {
 	t.mpi()
 	t.memory()
 	t.openMP()
+	t.gpu()
 	t.caveats()
 	t.cost()
 	_, err := io.WriteString(w, t.out.String())

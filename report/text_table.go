@@ -30,7 +30,7 @@ type row struct {
 func (t *text) table() []*Function {
 	all := byTime(t.p.Functions)
 	if len(all) == 0 {
-		if t.p.Samples == nil {
+		if t.p.Samples == nil && t.p.GPU == nil {
 			t.paragraph("", "No target was called.")
 		} else {
 			t.paragraph("", "No call was timed.")

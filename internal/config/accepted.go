@@ -53,13 +53,6 @@ func absentFeatures() []absentFeature {
 			{"PEAK_JIT_TRACE_PATH", path, "", "Append a CSV line here for each line of the map"},
 		}}, "code compiled at run time is not measured",
 			[]string{"PEAK_JIT_ENABLE"}},
-		{topic{"GPU profiling", []variable{
-			{"PEAK_GPU_TARGET", list(nil), "", "Kernels to profile"},
-			{"PEAK_GPU_TARGET_FILE", path, "", "A file of kernels to profile"},
-			{"PEAK_GPU_MONITOR_ALL", onOff(nil), "off", "Profile every kernel"},
-			{"PEAK_CUDA_EVENT_POOL_CAPACITY", whole[int](nil, 1, 65536), "256", "The most launches timed at once"},
-		}}, "kernels are not measured",
-			[]string{"PEAK_GPU_TARGET", "PEAK_GPU_TARGET_FILE", "PEAK_GPU_MONITOR_ALL"}},
 	}
 }
 

@@ -17,6 +17,7 @@ type Config struct {
 	CallPaths, NoOpenMP bool
 
 	Sample Choice
+	GPU    GPU
 
 	ConservativePrologues, AllowUnsafePrologues bool
 

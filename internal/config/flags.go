@@ -66,6 +66,8 @@ func (s *settings) flags() []Flag {
 			measuring, nil, onOff(&s.NoMPI)},
 		{"aggregate", "", "MODE", "how a job's ranks are merged: mpi (default), socket or local",
 			measuring, []string{"PEAK_OUTPUT_AGGREGATION"}, s.mergeMode()},
+		{"gpu", "", "", "time CUDA kernels, graphs, copies and waits; every kernel, unless PEAK_GPU_TARGET names some",
+			measuring, nil, onOff(&s.GPU.On)},
 		{"checkpoint", "", "D", "a fixed time between checkpoints, such as 30s, or off (default: it grows with the run)",
 			measuring, nil, value{set: s.setCheckpoint}},
 		{"clock", "", "KIND", "auto (default), or system to do without the cycle counter",

@@ -14,6 +14,7 @@ const prefix = "PEAK_"
 // settings is a Config in the making.
 type settings struct {
 	Config
+	kernelFiles            []string
 	targetFiles            []string
 	targetRule, globalRule bool
 	warnings               []string
@@ -40,6 +41,9 @@ func Load(options []Option, environ []string) (c *Config, warnings []string, err
 			s.warnf("the target file %s names no function", path)
 		}
 		s.Targets = append(s.Targets, names...)
+	}
+	if err := s.settleGPU(); err != nil {
+		return nil, nil, err
 	}
 	s.Targets, s.Groups = unique(s.Targets), unique(s.Groups)
 	s.reconcileMemory()

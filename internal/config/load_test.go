@@ -27,6 +27,7 @@ func TestDefaultsArePEAKs(t *testing.T) {
 		MaxPendingAge: 30 * time.Second, MaxRetries: 300,
 	}}
 	want.Merging = Merging{Mode: "mpi", Timeout: time.Minute, Fallback: true, ArrivalTimeout: 250 * time.Millisecond, DataTimeout: 5 * time.Second}
+	want.GPU.Timers = 65536 // more than PEAK's 256, as events are made only when needed
 	if got := Default(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
@@ -103,7 +104,6 @@ func TestLoad(t *testing.T) {
 		{environ: "PEAK_TARGETS=f", warning: "PEAK_TARGETS is not a variable that peak knows; did you mean PEAK_TARGET?"},
 		{environ: "PEAK_ROOT=/opt", warning: "PEAK_ROOT is not a variable"},
 		{environ: "PEAK_MEMLOG_OTF2_DIR=x", warning: "only as CSV"},
-		{environ: "PEAK_GPU_TARGET=saxpy", warning: "kernels are not measured"},
 		{environ: "PEAK_HB_MAX_US=5", warning: "is below", change: func(c *Config) { c.Overhead.MaxSleep = c.Overhead.MinSleep }},
 	} {
 		t.Run(test.environ+" "+test.options, func(t *testing.T) {
@@ -187,7 +187,7 @@ func FuzzEnvironment(f *testing.F) {
 		var environ []string
 		for _, topic := range new(settings).topics() {
 			for _, v := range topic.variables {
-				if v.name != "PEAK_TARGET_FILE" {
+				if !strings.HasSuffix(v.name, "_TARGET_FILE") {
 					environ = append(environ, v.name+"="+text)
 				}
 			}

@@ -108,6 +108,16 @@ func (s *Space) SetPeriod(target int, period uint32) {
 // SetClockBias passes on stub.Costs.ClockBias.
 func (s *Space) SetClockBias(ticks int64) { s.stub.SetClockBias(ticks) }
 
+// TID returns the id of the live thread that has a thread pointer, or 0.
+func (s *Space) TID(pointer uint64) int {
+	for th, own := range s.threads {
+		if own == pointer && th.Process() == s.pid {
+			return th.ID()
+		}
+	}
+	return 0
+}
+
 // tids maps thread pointers to thread ids.
 func (s *Space) tids() map[uint64]int {
 	tids := make(map[uint64]int, len(s.threads))

@@ -19,7 +19,7 @@ type csvOutcome struct {
 }
 
 func (o *Output) writeCSV(p *report.Profile) csvOutcome {
-	if len(p.Functions) == 0 || o.withoutCSV {
+	if len(p.Functions) == 0 && (p.GPU == nil || len(p.GPU.Work) == 0) || o.withoutCSV {
 		return csvOutcome{}
 	}
 	write := func(path string) error {

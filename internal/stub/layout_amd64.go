@@ -7,86 +7,152 @@ import _ "embed"
 //go:embed image_amd64.bin
 var builtImage string
 
-const sourceHash = "fae691d77dd322f7"
+const sourceHash = "daf4f58e42c20603"
 
 // Offsets into the image.
 const (
-	atCallCount         = 0x5ff7
-	atCallEnd           = 0x606f
-	atCallEntry         = 0x6040
-	atCallFirstCounter  = 0x6064
-	atCallFirstKey      = 0x604b
-	atCallLeft          = 0x5ffe
-	atCallStamp         = 0x5fa8
-	atCallTemplate      = 0x5f80
-	atClaimSlot         = 0x4ed0
-	atCodeEnd           = 0x874a0
-	atData              = 0x88000
-	atEmit              = 0x390
-	atEnd               = 0x612000
-	atEnter             = 0x40
-	atEnterPath         = 0x4a80
-	atFindSlot          = 0x4e80
-	atHook              = 0x2c3
-	atHookBacktrace     = 0x5e20
-	atHookCaller        = 0x5850
-	atHookCalloc        = 0x7d0
-	atHookCatch         = 0x5ef0
-	atHookEnd           = 0x60af
-	atHookFindObject    = 0x5bd0
-	atHookFree          = 0x1470
-	atHookGlibcLongjmp  = 0x5f10
-	atHookGlue          = 0x6097
-	atHookGompParallel  = 0x3d50
-	atHookKmpFork       = 0x4230
-	atHookListObjects   = 0x5c30
-	atHookLoader        = 0x4dd0
-	atHookMalloc        = 0x510
-	atHookMemalign      = 0xa90
-	atHookMpi           = 0x1a20
-	atHookMpiBinding    = 0x1940
-	atHookMuslLongjmp   = 0x5f40
-	atHookNew           = 0x1590
-	atHookOpenmpTask    = 0x4a00
-	atHookOpenmpWait    = 0x4810
-	atHookPosixMemalign = 0xd50
-	atHookRealloc       = 0x1020
-	atHookResolver      = 0x4df0
-	atHookSigaction     = 0x4e30
-	atHookTemplate      = 0x6088
-	atHookWords         = 0x609f
-	atImage             = 0x0
-	atJournal           = 0xb0100
-	atLeaveAllocator    = 0x1600
-	atLeaveFrames       = 0x5740
-	atLooseEnd          = 0x6088
-	atLooseIncrement    = 0x6087
-	atLooseRoot         = 0x607a
-	atLooseTemplate     = 0x606f
-	atMpiBorrow         = 0x2aa0
-	atMpiBytes          = 0x2bc0
-	atMpiForgetRanks    = 0x3230
-	atMpiGiveBack       = 0x2b10
-	atMpiLibrary        = 0x90000
-	atMpiMailbox        = 0x900a0
-	atMpiPolls          = 0x88000
-	atMpiServeOrders    = 0x2820
-	atMpiWorldRank      = 0x3240
-	atOnEntry           = 0x5130
-	atOnReturn          = 0x5560
-	atOriginals         = 0x4b01a0
-	atRendezvous        = 0x4c80
-	atReturn            = 0x1c0
-	atRingBell          = 0x4c40
-	atRoots             = 0x4f1000
-	atScratch           = 0x310
-	atState             = 0x4b0100
-	atSystemClock       = 0x5a22
-	atThunkJump         = 0x74af
-	atThunkOriginal     = 0x74aa
-	atThunkReturn       = 0x74a4
-	atThunks            = 0x74a0
-	atUnwindTable       = 0x60b0
+	atCallCount              = 0x9c37
+	atCallEnd                = 0x9caf
+	atCallEntry              = 0x9c80
+	atCallFirstCounter       = 0x9ca4
+	atCallFirstKey           = 0x9c8b
+	atCallLeft               = 0x9c3e
+	atCallStamp              = 0x9be8
+	atCallTemplate           = 0x9bc0
+	atClaimSlot              = 0x8b20
+	atCodeEnd                = 0x8bb40
+	atData                   = 0x8c000
+	atEmit                   = 0x390
+	atEnd                    = 0xd30000
+	atEnter                  = 0x40
+	atEnterPath              = 0x86d0
+	atFindSlot               = 0x8ad0
+	atGpuAddresses           = 0x9c800
+	atGpuBecomeCollector     = 0x20c0
+	atGpuCollect             = 0x2100
+	atGpuCollectAll          = 0x20f0
+	atGpuCollectIfDue        = 0x2160
+	atGpuContextOf           = 0x3d80
+	atGpuDeviceOf            = 0x3de0
+	atGpuDoubtNames          = 0x31c0
+	atGpuEnter               = 0x2b30
+	atGpuGraph               = 0x2f10
+	atGpuKernel              = 0x2de0
+	atGpuLeave               = 0x2c00
+	atGpuLock                = 0x626048
+	atGpuPolicies            = 0x8c000
+	atGpuPool                = 0x6a6080
+	atGpuResign              = 0x20e0
+	atGpuSetup               = 0x9cb00
+	atGpuStart               = 0x3e10
+	atGpuStop                = 0x3fa0
+	atHook                   = 0x2c3
+	atHookBacktrace          = 0x9a70
+	atHookCaller             = 0x94a0
+	atHookCalloc             = 0x4420
+	atHookCatch              = 0x9b40
+	atHookEnd                = 0x9cef
+	atHookFindObject         = 0x9820
+	atHookFree               = 0x50c0
+	atHookGlibcLongjmp       = 0x9b60
+	atHookGlue               = 0x9cd7
+	atHookGompParallel       = 0x79a0
+	atHookGpuAlias           = 0x33a0
+	atHookGpuCopy            = 0xe10
+	atHookGpuDestroyGraph    = 0x3080
+	atHookGpuEndContext      = 0x2450
+	atHookGpuExit            = 0x2a60
+	atHookGpuGraph           = 0xd30
+	atHookGpuLaunch          = 0xb70
+	atHookGpuLaunchEx        = 0xbd0
+	atHookGpuLaunchOnDevices = 0xbf0
+	atHookGpuLookup          = 0x31e0
+	atHookGpuProbe           = 0x2c60
+	atHookGpuUnload          = 0x31d0
+	atHookGpuWait            = 0x1010
+	atHookKmpFork            = 0x7e80
+	atHookListObjects        = 0x9880
+	atHookLoader             = 0x8a20
+	atHookMalloc             = 0x4160
+	atHookMemalign           = 0x46e0
+	atHookMpi                = 0x5670
+	atHookMpiBinding         = 0x5590
+	atHookMuslLongjmp        = 0x9b90
+	atHookNew                = 0x51e0
+	atHookOpenmpTask         = 0x8650
+	atHookOpenmpWait         = 0x8460
+	atHookPosixMemalign      = 0x49a0
+	atHookRealloc            = 0x4c70
+	atHookResolver           = 0x8a40
+	atHookSigaction          = 0x8a80
+	atHookTemplate           = 0x9cc8
+	atHookWords              = 0x9cdf
+	atImage                  = 0x0
+	atJournal                = 0xc5ec0
+	atLeaveAllocator         = 0x5250
+	atLeaveFrames            = 0x9390
+	atLooseEnd               = 0x9cc8
+	atLooseIncrement         = 0x9cc7
+	atLooseRoot              = 0x9cba
+	atLooseTemplate          = 0x9caf
+	atMpiBorrow              = 0x66f0
+	atMpiBytes               = 0x6810
+	atMpiForgetRanks         = 0x6e80
+	atMpiGiveBack            = 0x6760
+	atMpiLibrary             = 0xa5dc0
+	atMpiMailbox             = 0xa5e60
+	atMpiPolls               = 0x9ddc0
+	atMpiServeOrders         = 0x6470
+	atMpiWorldRank           = 0x6e90
+	atOnEntry                = 0x8d80
+	atOnReturn               = 0x91b0
+	atOriginals              = 0x4c5f60
+	atRendezvous             = 0x88d0
+	atReturn                 = 0x1c0
+	atRingBell               = 0x8890
+	atRoots                  = 0x506000
+	atScratch                = 0x310
+	atState                  = 0x4c5ec0
+	atSystemClock            = 0x9672
+	atThunkJump              = 0xbb4f
+	atThunkOriginal          = 0xbb4a
+	atThunkReturn            = 0xbb44
+	atThunks                 = 0xbb40
+	atUnwindTable            = 0x9cf0
+)
+
+const (
+	gpuMaxTimers      = 65536
+	gpuMaxKernels     = 65536
+	gpuMaxProbes      = 96
+	gpuNoDevice       = 65535
+	gpuIgnore         = 255
+	gpuSharedPolicies = 1024
+	gpuCalledEvent    = 0
+	gpuTimedEvent     = 1
+	gpuSpent          = 2
+	gpuCaptured       = 3
+	gpuNamed          = 4
+	gpuAliased        = 5
+	gpuKernel         = 0
+	gpuGraph          = 1
+	gpuCopy           = 2
+	gpuWait           = 3
+	gpuFromDevice     = 1
+	gpuToDevice       = 2
+	gpuBetweenDevices = 4
+	gpuByAddress      = 5
+	gpuForStream      = 0
+	gpuForEvent       = 1
+	gpuForDevice      = 2
+	gpuForContext     = 3
+	gpuDestroy        = 0
+	gpuReset          = 1
+	gpuRelease        = 2
+	gpuMayDestroy     = 3
+	gpuAskName        = 0
+	gpuAskHandle      = 1
+	gpuAskProbes      = 2
 )
 
 const (
@@ -249,6 +315,72 @@ type frame struct {
 	Weight     uint32
 	Exclusive  int64
 	Stamp      uint64
+}
+
+type gpuCalled struct {
+	Item    uint64
+	Size    uint64
+	Threads uint64
+	Weight  uint64
+	Host    uint64
+	Own     uint64
+}
+
+type gpuDriver struct {
+	EventCreate          uint64
+	EventDestroy         uint64
+	EventRecord          uint64
+	EventElapsedTime     uint64
+	StreamIsCapturing    uint64
+	ExchangeCaptureMode  uint64
+	GetCurrent           uint64
+	PushCurrent          uint64
+	PopCurrent           uint64
+	GetDevice            uint64
+	StreamGetContext     uint64
+	GetPrimaryState      uint64
+	GetPointerAttributes uint64
+	GetProcAddress       uint64
+	GetFunctionName      uint64
+	GetKernelName        uint64
+}
+
+type gpuProbe struct {
+	Name    [40]uint8
+	Version uint32
+	Flags   uint32
+}
+
+type gpuSetup struct {
+	Session    uint64
+	Ready      uint64
+	Timers     uint64
+	Timeline   uint64
+	ProbeCount uint64
+	Driver     gpuDriver
+	Probes     [96]gpuProbe
+}
+
+type gpuTimed struct {
+	Item        uint64
+	Weight      uint64
+	Nanoseconds uint64
+	Stream      uint64
+	Thread      uint64
+	HostStart   uint64
+	HostEnd     uint64
+	Clock       uint64
+	Start       int64
+}
+
+type gpuWord struct {
+	PerThread      uint8
+	Number         uint8
+	StreamArgument uint8
+	SizeArgument   uint8
+	Dimensions     uint8
+	Arguments      uint8
+	Padding        [2]uint8
 }
 
 type mpiCall struct {

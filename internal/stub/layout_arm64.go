@@ -7,84 +7,150 @@ import _ "embed"
 //go:embed image_arm64.bin
 var builtImage string
 
-const sourceHash = "fae691d77dd322f7"
+const sourceHash = "daf4f58e42c20603"
 
 // Offsets into the image.
 const (
-	atCallEnd           = 0x5e28
-	atCallEntry         = 0x5db8
-	atCallResume        = 0x5e1c
-	atCallTemplate      = 0x5d80
-	atClaimSlot         = 0x4bb0
-	atCodeEnd           = 0x86f40
-	atData              = 0x90000
-	atEmit              = 0x400
-	atEnd               = 0x630000
-	atEnter             = 0x10
-	atEnterPath         = 0x46e0
-	atFindSlot          = 0x4b50
-	atHasSve            = 0x90000
-	atHook              = 0x114
-	atHookBacktrace     = 0x5be0
-	atHookCaller        = 0x5610
-	atHookCalloc        = 0x844
-	atHookCatch         = 0x5cb4
-	atHookEnd           = 0x5ea0
-	atHookFindObject    = 0x5a10
-	atHookFree          = 0x1550
-	atHookGlibcLongjmp  = 0x5cd4
-	atHookGlue          = 0x5e88
-	atHookGompParallel  = 0x3b40
-	atHookKmpFork       = 0x3fa0
-	atHookListObjects   = 0x5a64
-	atHookLoader        = 0x4a50
-	atHookMalloc        = 0x5b0
-	atHookMemalign      = 0xae0
-	atHookMpi           = 0x19f0
-	atHookMpiBinding    = 0x18f4
-	atHookMuslLongjmp   = 0x5d20
-	atHookNew           = 0x1684
-	atHookOpenmpTask    = 0x4640
-	atHookOpenmpWait    = 0x4434
-	atHookPosixMemalign = 0xd74
-	atHookRealloc       = 0x1014
-	atHookResolver      = 0x4a74
-	atHookSigaction     = 0x4ad0
-	atHookTemplate      = 0x5e70
-	atHookWords         = 0x5e90
-	atImage             = 0x0
-	atJournal           = 0xb81d0
-	atLeaveAllocator    = 0x1720
-	atLeaveFrames       = 0x54c0
-	atLooseEnd          = 0x5e70
-	atLooseOffset       = 0x5e40
-	atLooseRoot         = 0x5e38
-	atLooseTemplate     = 0x5e28
-	atMpiBorrow         = 0x2980
-	atMpiBytes          = 0x2ad0
-	atMpiForgetRanks    = 0x30b0
-	atMpiGiveBack       = 0x2a24
-	atMpiLibrary        = 0x90040
-	atMpiMailbox        = 0x98100
-	atMpiPolls          = 0x90100
-	atMpiServeOrders    = 0x2744
-	atMpiWorldRank      = 0x30d0
-	atOnEntry           = 0x4e60
-	atOnReturn          = 0x52a0
-	atOriginals         = 0x4b81d0
-	atPointerGuard      = 0x90008
-	atRendezvous        = 0x48e0
-	atReturn            = 0x90
-	atRingBell          = 0x4890
-	atRoots             = 0x500000
-	atScratch           = 0x380
-	atState             = 0xb8140
-	atSystemCall        = 0x19c
-	atSystemClock       = 0x5870
-	atThunkJump         = 0x6f4c
-	atThunkReturn       = 0x6f44
-	atThunks            = 0x6f40
-	atUnwindTable       = 0x5ec4
+	atCallEnd                = 0x9be8
+	atCallEntry              = 0x9b78
+	atCallResume             = 0x9bdc
+	atCallTemplate           = 0x9b40
+	atClaimSlot              = 0x8980
+	atCodeEnd                = 0x8b7f0
+	atData                   = 0x90000
+	atEmit                   = 0x400
+	atEnd                    = 0xd40000
+	atEnter                  = 0x10
+	atEnterPath              = 0x84b0
+	atFindSlot               = 0x8920
+	atGpuAddresses           = 0x90010
+	atGpuBecomeCollector     = 0x20f0
+	atGpuCollect             = 0x2140
+	atGpuCollectAll          = 0x2130
+	atGpuCollectIfDue        = 0x21c0
+	atGpuContextOf           = 0x3f60
+	atGpuDeviceOf            = 0x3fd0
+	atGpuDoubtNames          = 0x3320
+	atGpuEnter               = 0x2b30
+	atGpuGraph               = 0x3010
+	atGpuKernel              = 0x2e94
+	atGpuLeave               = 0x2c30
+	atGpuLock                = 0x630048
+	atGpuPolicies            = 0x90310
+	atGpuPool                = 0x6b0068
+	atGpuResign              = 0x2120
+	atGpuSetup               = 0xa0b10
+	atGpuStart               = 0x4010
+	atGpuStop                = 0x41b0
+	atHasSve                 = 0x90000
+	atHook                   = 0x114
+	atHookBacktrace          = 0x99b0
+	atHookCaller             = 0x93e0
+	atHookCalloc             = 0x4614
+	atHookCatch              = 0x9a84
+	atHookEnd                = 0x9c60
+	atHookFindObject         = 0x97e0
+	atHookFree               = 0x5320
+	atHookGlibcLongjmp       = 0x9aa4
+	atHookGlue               = 0x9c48
+	atHookGompParallel       = 0x7910
+	atHookGpuAlias           = 0x3560
+	atHookGpuCopy            = 0xf20
+	atHookGpuDestroyGraph    = 0x31b4
+	atHookGpuEndContext      = 0x24b0
+	atHookGpuExit            = 0x2a40
+	atHookGpuGraph           = 0xe20
+	atHookGpuLaunch          = 0xc50
+	atHookGpuLaunchEx        = 0xca4
+	atHookGpuLaunchOnDevices = 0xcc0
+	atHookGpuLookup          = 0x3364
+	atHookGpuProbe           = 0x2cc0
+	atHookGpuUnload          = 0x3340
+	atHookGpuWait            = 0x1100
+	atHookKmpFork            = 0x7d70
+	atHookListObjects        = 0x9834
+	atHookLoader             = 0x8820
+	atHookMalloc             = 0x4380
+	atHookMemalign           = 0x48b0
+	atHookMpi                = 0x57c0
+	atHookMpiBinding         = 0x56c4
+	atHookMuslLongjmp        = 0x9af0
+	atHookNew                = 0x5454
+	atHookOpenmpTask         = 0x8410
+	atHookOpenmpWait         = 0x8204
+	atHookPosixMemalign      = 0x4b44
+	atHookRealloc            = 0x4de4
+	atHookResolver           = 0x8844
+	atHookSigaction          = 0x88a0
+	atHookTemplate           = 0x9c30
+	atHookWords              = 0x9c50
+	atImage                  = 0x0
+	atJournal                = 0xc9f50
+	atLeaveAllocator         = 0x54f0
+	atLeaveFrames            = 0x9290
+	atLooseEnd               = 0x9c30
+	atLooseOffset            = 0x9c00
+	atLooseRoot              = 0x9bf8
+	atLooseTemplate          = 0x9be8
+	atMpiBorrow              = 0x6750
+	atMpiBytes               = 0x68a0
+	atMpiForgetRanks         = 0x6e80
+	atMpiGiveBack            = 0x67f4
+	atMpiLibrary             = 0xa1dc0
+	atMpiMailbox             = 0xa9e80
+	atMpiPolls               = 0xa1e80
+	atMpiServeOrders         = 0x6514
+	atMpiWorldRank           = 0x6ea0
+	atOnEntry                = 0x8c30
+	atOnReturn               = 0x9070
+	atOriginals              = 0x4c9f50
+	atPointerGuard           = 0x90008
+	atRendezvous             = 0x86b0
+	atReturn                 = 0x90
+	atRingBell               = 0x8660
+	atRoots                  = 0x510000
+	atScratch                = 0x380
+	atState                  = 0xc9ec0
+	atSystemCall             = 0x19c
+	atSystemClock            = 0x9640
+	atThunkJump              = 0xb7fc
+	atThunkReturn            = 0xb7f4
+	atThunks                 = 0xb7f0
+	atUnwindTable            = 0x9c94
+)
+
+const (
+	gpuMaxTimers      = 65536
+	gpuMaxKernels     = 65536
+	gpuMaxProbes      = 96
+	gpuNoDevice       = 65535
+	gpuIgnore         = 255
+	gpuSharedPolicies = 1024
+	gpuCalledEvent    = 0
+	gpuTimedEvent     = 1
+	gpuSpent          = 2
+	gpuCaptured       = 3
+	gpuNamed          = 4
+	gpuAliased        = 5
+	gpuKernel         = 0
+	gpuGraph          = 1
+	gpuCopy           = 2
+	gpuWait           = 3
+	gpuFromDevice     = 1
+	gpuToDevice       = 2
+	gpuBetweenDevices = 4
+	gpuByAddress      = 5
+	gpuForStream      = 0
+	gpuForEvent       = 1
+	gpuForDevice      = 2
+	gpuForContext     = 3
+	gpuDestroy        = 0
+	gpuReset          = 1
+	gpuRelease        = 2
+	gpuMayDestroy     = 3
+	gpuAskName        = 0
+	gpuAskHandle      = 1
+	gpuAskProbes      = 2
 )
 
 const (
@@ -247,6 +313,72 @@ type frame struct {
 	Weight     uint32
 	Exclusive  int64
 	Stamp      uint64
+}
+
+type gpuCalled struct {
+	Item    uint64
+	Size    uint64
+	Threads uint64
+	Weight  uint64
+	Host    uint64
+	Own     uint64
+}
+
+type gpuDriver struct {
+	EventCreate          uint64
+	EventDestroy         uint64
+	EventRecord          uint64
+	EventElapsedTime     uint64
+	StreamIsCapturing    uint64
+	ExchangeCaptureMode  uint64
+	GetCurrent           uint64
+	PushCurrent          uint64
+	PopCurrent           uint64
+	GetDevice            uint64
+	StreamGetContext     uint64
+	GetPrimaryState      uint64
+	GetPointerAttributes uint64
+	GetProcAddress       uint64
+	GetFunctionName      uint64
+	GetKernelName        uint64
+}
+
+type gpuProbe struct {
+	Name    [40]uint8
+	Version uint32
+	Flags   uint32
+}
+
+type gpuSetup struct {
+	Session    uint64
+	Ready      uint64
+	Timers     uint64
+	Timeline   uint64
+	ProbeCount uint64
+	Driver     gpuDriver
+	Probes     [96]gpuProbe
+}
+
+type gpuTimed struct {
+	Item        uint64
+	Weight      uint64
+	Nanoseconds uint64
+	Stream      uint64
+	Thread      uint64
+	HostStart   uint64
+	HostEnd     uint64
+	Clock       uint64
+	Start       int64
+}
+
+type gpuWord struct {
+	PerThread      uint8
+	Number         uint8
+	StreamArgument uint8
+	SizeArgument   uint8
+	Dimensions     uint8
+	Arguments      uint8
+	Padding        [2]uint8
 }
 
 type mpiCall struct {

@@ -31,6 +31,7 @@ func (s *supervisor) newMeasurements() ([]measurement, error) {
 		s.startMPI,
 		s.newOpenMP,
 		s.newSampler,
+		s.newGPU,
 	} {
 		m, err := start()
 		if err != nil {

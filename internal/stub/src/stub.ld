@@ -5,7 +5,7 @@ SECTIONS {
   .eh_frame : { KEEP(*(.eh_frame)) LONG(0) }
   .thunks : { *(.thunks) peak_code_end = .; }
   . = ALIGN(CONSTANT(MAXPAGESIZE));
-  .bss : { peak_data = .; *(.bss COMMON) . = ALIGN(CONSTANT(MAXPAGESIZE)); *(.bss.roots) . = ALIGN(CONSTANT(MAXPAGESIZE)); peak_end = .; }
+  .bss : { peak_data = .; *(.bss COMMON) . = ALIGN(CONSTANT(MAXPAGESIZE)); *(.bss.roots) *(.bss.wiped) . = ALIGN(CONSTANT(MAXPAGESIZE)); peak_end = .; }
   .unwanted : { *(.data .data.* .got .got.plt .rela.*) }
   ASSERT(SIZEOF(.unwanted) == 0, "the stub must need no initialised data and no relocation")
   /DISCARD/ : { *(.note.* .comment) }

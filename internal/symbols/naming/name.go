@@ -72,6 +72,14 @@ func (n Name) Display() string {
 	return text
 }
 
+// Qualified is Display without return type and parameters.
+func (n Name) Qualified() string {
+	if n.mangled() && n.suffix == "" {
+		return qualified(n.base)
+	}
+	return n.Display()
+}
+
 // isCloneSuffix reports whether s starts with a word that marks a clone, and marks nothing else.
 func isCloneSuffix(s string) bool {
 	first := true

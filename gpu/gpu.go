@@ -1,0 +1,94 @@
+// Package gpu measures a program's CUDA work: kernels, graphs, copies and waits.
+// It chooses the driver's functions to hook, and turns what the hooks send into
+// a report.GPU. It is driven by peak's supervisor, on one goroutine.
+package gpu
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/config"
+	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/symbols/naming"
+	"github.com/peak-profiler/peak/report"
+)
+
+// Options are what a Measurement needs of the supervisor.
+type Options struct {
+	Config *config.Config
+	Env    *instrument.Env
+	// Observe, if set, is given each piece of work that was timed, once it is
+	// done. That costs the program one more call of the driver for each.
+	Observe func(Work)
+}
+
+// A Measurement covers all processes of one supervisor.
+type Measurement struct {
+	options  Options
+	patterns []*naming.Pattern
+	matched  []bool // for each pattern
+	tallies  map[tallyKey]*tally
+	ordered  []*tally
+
+	sawDriver bool
+	drivers   int // processes that have one loaded now
+	captured  uint64
+	cost      float64 // seconds in the hooks
+	worstCost float64 // of one process
+}
+
+// New returns a Measurement, or an error about a kernel's pattern.
+func New(o Options) (*Measurement, error) {
+	m := &Measurement{options: o, tallies: map[tallyKey]*tally{}, matched: make([]bool, len(o.Config.GPU.Kernels))}
+	for _, kernel := range o.Config.GPU.Kernels {
+		pattern, err := naming.ParsePattern(kernel)
+		if err != nil {
+			return nil, fmt.Errorf("PEAK_GPU_TARGET %.80q: %w", kernel, err)
+		}
+		m.patterns = append(m.patterns, pattern)
+	}
+	return m, nil
+}
+
+// Watch returns what follows one process.
+func (m *Measurement) Watch(space, _ *instrument.Space) instrument.Watcher {
+	return (&process{Measurement: m, space: space}).notice
+}
+
+// Interval is how often the cost is to be steered.
+func (m *Measurement) Interval() time.Duration {
+	if m.drivers == 0 {
+		return 0
+	}
+	return steeringInterval
+}
+
+func (m *Measurement) wants(symbol string) bool {
+	wanted, name := m.options.Config.GPU.All, naming.Parse(symbol)
+	for i, pattern := range m.patterns {
+		if pattern.Matches(name) {
+			wanted, m.matched[i] = true, true
+		}
+	}
+	return wanted
+}
+
+// Report adds what has been measured so far.
+func (m *Measurement) Report(p *report.Profile) {
+	p.GPU = &report.GPU{DriverLoaded: m.sawDriver, Captured: m.captured}
+	for _, t := range m.ordered {
+		if t.work.Count > 0 {
+			p.GPU.Work = append(p.GPU.Work, t.row())
+		}
+	}
+	p.Cost.Calls += m.cost
+	if p.Elapsed > 0 {
+		p.Cost.Share += m.worstCost / p.Elapsed
+	}
+	for i, kernel := range m.options.Config.GPU.Kernels {
+		if p.Complete && !m.matched[i] {
+			p.Skipped = append(slices.Clip(p.Skipped), report.Skip{Requested: kernel, Reason: "no CUDA kernel of that name was launched"})
+		}
+	}
+}

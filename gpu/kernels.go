@@ -1,0 +1,72 @@
+package gpu
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+
+	"github.com/peak-profiler/peak/internal/stub"
+)
+
+const (
+	longestName  = 16384 // bytes; the rest is cut off
+	mostLookedUp = 1 << 20
+
+	unnamed = "(kernels of unknown name)"
+)
+
+// kernels holds the names of one process's kernels.
+type kernels struct {
+	symbols  map[uint32]string // by the stub's numbers
+	lookedUp map[uint64]string // by handle, where the driver gives no names
+}
+
+func readName(memory io.ReaderAt, address uint64) string {
+	var name []byte
+	for len(name) < longestName {
+		var piece [512]byte
+		n, _ := memory.ReadAt(piece[:], int64(address)+int64(len(name)))
+		text, _, ended := bytes.Cut(piece[:n], []byte{0})
+		if name = append(name, text...); ended || n == 0 {
+			break
+		}
+	}
+	return string(name)
+}
+
+// introduce is told of a kernel while its first launch waits.
+func (p *process) introduce(number uint32, symbol string) {
+	if symbol == "" {
+		p.options.Env.Note("some CUDA kernels have no known name: before CUDA 12.3, peak must be there when the program looks them up")
+		symbol = unnamed
+	}
+	if p.kernels.symbols == nil {
+		p.kernels.symbols = map[uint32]string{}
+	}
+	p.kernels.symbols[number%stub.GPUMaxKernels] = symbol
+	if !p.wants(symbol) {
+		p.check(p.space.Stub().SetGPUPolicy(stub.GPUKernel, number, stub.GPUIgnore))
+	}
+}
+
+func (k *kernels) lookUp(handle uint64, name string) {
+	if k.lookedUp == nil {
+		k.lookedUp = map[uint64]string{}
+	}
+	if _, known := k.lookedUp[handle]; known || len(k.lookedUp) < mostLookedUp {
+		k.lookedUp[handle] = name
+	}
+}
+
+// addPiece takes a part of the name that a handle was looked up by.
+func (k *kernels) addPiece(handle, offset uint64, words []uint64) {
+	name := k.lookedUp[handle]
+	if offset > uint64(len(name)) || offset >= longestName {
+		return
+	}
+	text := []byte(name[:offset])
+	for _, word := range words {
+		text = binary.LittleEndian.AppendUint64(text, word)
+	}
+	k.lookUp(handle, string(bytes.TrimRight(text, "\x00")))
+}

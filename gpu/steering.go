@@ -1,0 +1,92 @@
+package gpu
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/stub"
+)
+
+const (
+	steeringInterval = 100 * time.Millisecond
+	longestPeriod    = 1 << 10
+	alwaysTimed      = 32 // the first calls of each item, so that a rare one is exact
+)
+
+// steering keeps the cost of the events under the cap, by timing only a sample
+// of the short and frequent work. Every call is still counted.
+type steering struct {
+	spent      float64 // seconds
+	timing     float64 // the part of that for timed calls
+	timedCalls float64
+	cheapest   float64 // timed call
+	active     []*item // called since steeredAt, or thinned
+	steeredAt  time.Time
+}
+
+func (p *process) spend(seconds float64, onTiming bool) {
+	p.cost += seconds
+	p.spent += seconds
+	p.worstCost = max(p.worstCost, p.spent)
+	if onTiming {
+		p.timing += seconds
+	}
+}
+
+func (p *process) pay(it *item, seconds float64, timed bool) {
+	if timed && seconds > 0 {
+		// With the device's queue full, an event waits where the next launch would have.
+		const outlier = 4
+		p.cheapest = min(cmp.Or(p.cheapest, seconds), seconds)
+		seconds = min(seconds, outlier*p.cheapest)
+		p.timedCalls++
+	}
+	p.spend(seconds, timed)
+	if it.recent++; it.recent == 1 && it.policy == 0 {
+		p.active = append(p.active, it)
+	}
+}
+
+func (p *process) steer() {
+	limit, elapsed := p.options.Config.Overhead.GlobalRatio, time.Since(p.steeredAt)
+	if limit == 0 || p.timedCalls == 0 || elapsed < steeringInterval/2 {
+		return
+	}
+	p.steeredAt = time.Now()
+	// Half of the cap is left for counting, for the targets, and for the events' cost on the device.
+	cost, budget := p.timing/p.timedCalls, limit/2
+	var frequent []*item
+	for _, it := range p.active {
+		// Work that is long hides its own events, however often it comes.
+		if it.kind != stub.GPUWait && it.recent > 0 && it.work.Count > alwaysTimed && it.mean()*limit < cost {
+			frequent = append(frequent, it)
+		} else {
+			p.setPolicy(it, 0)
+		}
+	}
+	slices.SortFunc(frequent, func(a, b *item) int { return cmp.Compare(a.recent, b.recent) })
+	allowed := budget * min(elapsed, 2*steeringInterval).Seconds() / cost
+	for i, it := range frequent {
+		policy := thinning(float64(it.recent), allowed/float64(len(frequent)-i))
+		allowed = max(allowed-float64(it.recent>>policy), 0)
+		p.setPolicy(it, policy)
+	}
+	p.active = slices.DeleteFunc(p.active, func(it *item) bool {
+		it.recent = 0
+		return it.policy == 0
+	})
+}
+
+// thinning returns the least N for which one in 2^N of some calls are no more than allowed.
+func thinning(calls, allowed float64) byte {
+	return byte(math.Ceil(math.Log2(min(max(calls/max(allowed, 1), 1), longestPeriod))))
+}
+
+func (p *process) setPolicy(it *item, policy byte) {
+	if policy != it.policy {
+		it.policy = policy
+		_ = p.space.Stub().SetGPUPolicy(it.kind, it.number, policy) // the process may have ended
+	}
+}

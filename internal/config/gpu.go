@@ -1,0 +1,30 @@
+package config
+
+import "fmt"
+
+// GPU says what to measure of a program's CUDA work.
+type GPU struct {
+	On      bool
+	All     bool // every kernel, whatever Kernels holds
+	Kernels []string
+	Timers  int
+}
+
+// settleGPU reads the files of kernels. Naming a kernel switches the measurement on.
+func (s *settings) settleGPU() error {
+	g := &s.GPU
+	for _, path := range s.kernelFiles {
+		names, err := readTargetFile(path)
+		if err != nil {
+			return fmt.Errorf("PEAK_GPU_TARGET_FILE: %w", err)
+		}
+		if len(names) == 0 {
+			s.warnf("the target file %s names no kernel", path)
+		}
+		g.Kernels = append(g.Kernels, names...)
+	}
+	g.Kernels = unique(g.Kernels)
+	g.All = g.All || g.On && len(g.Kernels) == 0
+	g.On = g.All || len(g.Kernels) > 0
+	return nil
+}

@@ -1,0 +1,28 @@
+package instrument
+
+import (
+	"errors"
+
+	"github.com/peak-profiler/peak/internal/catalog"
+)
+
+// AddHooks hooks code that no symbol names. The addresses are the process's.
+func (s *Space) AddHooks(hooks []catalog.Hook) error {
+	var work []placement
+	for _, h := range hooks {
+		var point *catalog.Point
+		for _, m := range s.modules {
+			if point == nil && m.holdsCode(h.Addr) {
+				h.Addr -= m.bias
+				point = m.library.AddHook(h)
+				work = append(work, placement{m, point})
+			}
+		}
+		if point == nil {
+			s.giveUp(&catalog.Point{HookedName: h.Name}, errors.New("its code is outside any library"))
+		} else if point.Hook == 0 {
+			s.giveUp(&catalog.Point{HookedName: h.Name}, errors.New("it is a target"))
+		}
+	}
+	return s.whenFree(func() error { return s.place(work) })
+}
