@@ -17,3 +17,9 @@ func TestAStackThatCannotBeFollowedIsMarked(t *testing.T) {
 	expectStack(t, run.Folder, "no_tables", `^\[cut off\];no_tables`, 0.99)
 	run.Says(t, `has a stack that is cut off`)
 }
+
+func TestAssemblyIsFollowedByItsPrologue(t *testing.T) {
+	t.Parallel()
+	program := gcc(t, "sampled/stacks.c", "-O0") // its callers need the frame pointer that it has saved
+	expectStack(t, h.Profile(t, h.Cmd(program, "prologue")).Folder, "realigns", `^_start;.*main;calls_assembly;realigns`, 0.99)
+}

@@ -51,6 +51,7 @@ type way int
 
 const (
 	byTable        way = iota
+	byPrologue         // which is believed if it leads to the root
 	byFramePointer     // which the code is known to keep
 	byGuess            // the same, if the callee kept one
 	atRoot
@@ -141,8 +142,12 @@ func (c *code) newStep(m *image, address uint64) *step {
 		s.way = atRoot
 	case address == r.start, m.file.InPLT(address):
 		s.way, s.row = byTable, ehframe.EntryRow()
-	case m.file.IsGo(address), r.start != 0 && hasFramePointer(m.file, r.start, address):
+	case m.file.IsGo(address):
 		s.way = byFramePointer
+	case r.start != 0:
+		if row, ok := prologueRow(m.file, r.start, address); ok {
+			s.way, s.row = byPrologue, row
+		}
 	}
 	return s
 }

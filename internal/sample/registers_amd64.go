@@ -1,11 +1,8 @@
 package sample
 
 import (
-	"bytes"
-
 	"golang.org/x/sys/unix"
 
-	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/internal/symbols/ehframe"
 	"github.com/peak-profiler/peak/tracer"
 )
@@ -21,12 +18,4 @@ func registersOf(th *tracer.Thread) (registers ehframe.Registers, ok bool) {
 		registers.Set(number, value)
 	}
 	return registers, true
-}
-
-// hasFramePointer tells whether the function at start has set one up by the time that it reaches address.
-func hasFramePointer(file *symbols.File, start, address uint64) bool {
-	const endbr64, pushAndMove = "\xf3\x0f\x1e\xfa", "\x55\x48\x89\xe5"
-	code := make([]byte, min(address-start, 8))
-	n, _ := file.ReadAt(code, int64(start))
-	return bytes.HasPrefix(bytes.TrimPrefix(code[:n], []byte(endbr64)), []byte(pushAndMove))
 }

@@ -30,7 +30,12 @@ type walk struct {
 func (w *walk) follow(registers *ehframe.Registers) bool {
 	w.top, w.places = registers.Values[ehframe.StackPointer], w.tree.path[:0]
 	w.from = w.top
-	defer func() { w.tree.path = w.places }()
+	certain := maxDepth
+	defer func() {
+		if w.tree.path = w.places; !w.rooted {
+			w.places = w.places[:min(certain, len(w.places))]
+		}
+	}()
 	if registers.Known == 0 {
 		w.places = append(w.places, unknownPlace)
 		return true
@@ -46,7 +51,7 @@ func (w *walk) follow(registers *ehframe.Registers) bool {
 			w.places = append(w.places, unknownPlace)
 			return true
 		case s == nil:
-			w.rooted = pc == 0 && !chained
+			w.rooted = pc == 0 && !chained && certain == maxDepth
 			return true
 		case !own:
 			w.places = append(w.places, s.place)
@@ -54,9 +59,17 @@ func (w *walk) follow(registers *ehframe.Registers) bool {
 		if w.rooted = s.way == atRoot; w.rooted || s.way == byGuess && !chained {
 			return true
 		}
-		chained = s.way != byTable
+		row := &s.row
+		switch {
+		case s.way == byPrologue && chained: // a runtime's own routines share its frames
+			row = &w.code.compiled.row
+		case s.way == byPrologue:
+			certain = min(certain, len(w.places))
+		default:
+			chained = s.way != byTable
+		}
 		before := w.beyond
-		if !s.row.Unwind(registers, read) {
+		if !row.Unwind(registers, read) {
 			if chained { // more of the stack would not help a frame pointer that is none
 				w.beyond = before
 			}

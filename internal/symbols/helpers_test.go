@@ -24,7 +24,7 @@ func openBLAS(t testing.TB) string {
 func run(t testing.TB, tool string, args ...string) string {
 	t.Helper()
 	pkg := tool
-	if slices.Contains([]string{"nm", "readelf", "objcopy", "c++filt"}, tool) {
+	if slices.Contains([]string{"nm", "addr2line", "readelf", "objcopy", "c++filt"}, tool) {
 		pkg = "binutils"
 	}
 	var stderr bytes.Buffer

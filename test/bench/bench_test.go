@@ -66,7 +66,7 @@ func sideBySide(b *testing.B, c h.Command, options ...string) contest {
 	c.Argv = slices.Concat(timed("program"), []string{testenv.Tool(b, "taskset", "util-linux"), "-c", "0"}, c.Argv)
 	folder := h.Folder(b)
 	under := c.Under(b, append(options, "-o", folder)...)
-	under.Wrapper = timed("all")
+	under.Wrapper = slices.Concat(c.Wrapper, timed("all"))
 
 	var alone, profiled h.Result
 	var running sync.WaitGroup

@@ -23,9 +23,17 @@ func EntryRow() Row {
 
 // FramePointerRow is the row of a function that has set up a frame pointer.
 func FramePointerRow() Row {
+	return RowOf(FramePointer, 2*wordSize, map[int]int64{FramePointer: -2 * wordSize})
+}
+
+// RowOf is the row of a function whose caller's stack pointer is a register plus
+// an offset, and which has saved registers at offsets from that.
+func RowOf(register int, offset int64, saved map[int]int64) Row {
 	r := EntryRow()
-	r.cfaRegister, r.cfaOffset = FramePointer, 2*wordSize
-	r.set(FramePointer, rule{kind: atOffset, number: -2 * wordSize})
+	r.cfaRegister, r.cfaOffset = uint64(register), offset
+	for number, at := range saved {
+		r.set(uint64(number), rule{kind: atOffset, number: at})
+	}
 	return r
 }
 

@@ -59,10 +59,14 @@ TARGET void *brief(void *unused) {
 }
 
 #ifdef __x86_64__
-/* Counts its argument down. The first keeps a frame pointer, and the second hides its caller. */
+/* These count their argument down, and have no unwind tables. */
 static const char counts_down[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
-__asm__(".text; .type no_tables, @function; no_tables: push %rbx; 1: dec %rdi; jnz 1b; pop %rbx; ret; .size no_tables, . - no_tables");
-void no_tables(long);
+__asm__(".text; .type no_tables, @function; no_tables: jmp 2f; 2: push $0;"
+        "1: dec %rdi; jnz 1b; pop %rax; ret; .size no_tables, . - no_tables;"
+        ".type realigns, @function; realigns: sub $24, %rsp; mov %rbx, (%rsp); mov %rbp, 8(%rsp);"
+        "mov %rsp, %rbx; sub $200, %rsp; and $-64, %rsp; xor %ebp, %ebp; 1: dec %rdi; jnz 1b;"
+        "mov %rbx, %rsp; mov (%rsp), %rbx; mov 8(%rsp), %rbp; add $24, %rsp; ret; .size realigns, . - realigns");
+void no_tables(long), realigns(long);
 
 TARGET void calls_compiled(void) {
     char path[64], *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -74,7 +78,7 @@ TARGET void calls_compiled(void) {
     unlink(path);
 }
 
-TARGET void calls_assembly(void) { REPEAT(0.5, 1, no_tables(1000000)); }
+TARGET void calls_assembly(void (*routine)(long)) { REPEAT(0.5, 1, routine(1000000)); }
 #endif
 
 int main(int argc, char **argv) {
@@ -92,7 +96,8 @@ int main(int argc, char **argv) {
     for (int i = 0; is(mode, "brief") && i < 1100; i++) join(spawn(brief, 0));
 #ifdef __x86_64__
     if (is(mode, "jit")) calls_compiled();
-    if (is(mode, "assembly")) calls_assembly();
+    if (is(mode, "assembly")) calls_assembly(no_tables);
+    if (is(mode, "prologue")) calls_assembly(realigns);
 #endif
     return 0;
 }

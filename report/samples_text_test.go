@@ -1,0 +1,54 @@
+package report
+
+import (
+	"os/exec"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/peak-profiler/peak/internal/printable"
+)
+
+func TestMPIAndTheGPUGetWhatTheyCall(t *testing.T) {
+	s := &Samples{
+		Routines: []Routine{
+			{Name: "main", Module: "app", Own: true}, {Name: "MPI_Recv", Module: "libmpi.so.40"}, {Name: "memcpy", Module: "libc.so.6"},
+			{Name: "cudaDeviceSynchronize", Module: "app", Own: true}, {Name: Kernel},
+		},
+		Frames: []Frame{{Caller: NoCaller}, {Routine: 1}, {Caller: 1, Routine: 2}, {Routine: 2}, {Routine: 3}, {Caller: 4, Routine: 4}, {Caller: 3, Routine: 4}},
+	}
+	for frame := range s.Frames {
+		s.Hits = append(s.Hits, Hit{Frame: frame, Weight: Weight{Seconds: float64(int(1) << frame)}})
+	}
+	want := []area{{Kernel, 64}, {"GPU (in its driver, or waiting for it)", 48}, {"libc.so.6", 8}, {"MPI", 6}, {"own code", 1}}
+	if got := s.areas(); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestTheTextLeadsWithTheSamples(t *testing.T) {
+	p := sampled(0)
+	p.Functions = []Function{{Name: "dgemm_", Module: "libblas.so.3", Count: 1}}
+	p.Samples.Counters, p.Samples.Hits[2].Cycles = true, 2500
+	var text strings.Builder
+	if err := WriteText(&text, p, TextOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	const want = `(?s)25.0 s of processor time.* 60.0% +15.0 s  own code\n +40.0% +10.0 s  libblas.so.3\n.*cycles.*` +
+		`56.0% +14.0 s +88.0% +2.50k +0 +0  solve, hottest at app.c:5 \(inlined dot\)\n.*8.0% of the time has a stack that is cut off.*` +
+		`\n  peak run -t solve -t main -- ./app -n 4\n.*per call`
+	if !regexp.MustCompile(want).MatchString(text.String()) || strings.Contains(text.String(), "No hardware") {
+		t.Error(text.String())
+	}
+}
+
+func TestShellWordsSurviveTheShell(t *testing.T) {
+	for _, word := range []string{"", "plain", "a b", "it's", "$HOME", "a*z", `a\n`, "a\x1b[2J\n'é", "a;z"} {
+		quoted := shellWord(word)
+		got, err := exec.Command("bash", "-c", "printf %s "+quoted).Output()
+		if err != nil || string(got) != word || printable.Escape(quoted) != quoted {
+			t.Errorf("%q is written %q, and read as %q: %v", word, quoted, got, err)
+		}
+	}
+}
