@@ -37,7 +37,7 @@ func (f *Function) likelyCount() uint64 {
 }
 
 func (f *Function) totalExact() bool {
-	return f.Time != nil && f.Time.Estimated == "" && !f.Detached
+	return f.Time != nil && f.Time.Estimated == "" && !f.Detached && !f.JIT
 }
 
 // csvTimes are the times among PEAK's columns; nil was not measured.

@@ -32,6 +32,7 @@ func (s *functionSum) add(f *Function, from origin) {
 	s.Unfinished = addCounts(s.Unfinished, f.Unfinished)
 	s.likely = addCounts(s.likely, f.likelyCount())
 	s.Detached = s.Detached || f.Detached
+	s.JIT = s.JIT || f.JIT
 	s.Reattached = s.Reattached || f.Reattached
 	s.Overhead += f.Overhead
 	s.ThreadCount += f.ThreadCount

@@ -70,6 +70,8 @@ type Function struct {
 	Detached      bool   `json:"detached,omitempty"`
 	Reattached    bool   `json:"reattached,omitempty"`
 	CountEstimate uint64 `json:"count_estimate,omitempty"`
+	// JIT code runs for a moment before it has its breakpoint, so its count and time are lower bounds.
+	JIT bool `json:"jit,omitempty"`
 
 	// Time is nil where calls were only counted; Untimed then says why.
 	Time    *Time  `json:"time,omitempty"`

@@ -26,6 +26,9 @@ func (t *text) legend(shown []*Function) {
 	if anyShown(func(f *Function) bool { return f.Detached || f.Reattached }) {
 		t.paragraph("", "*  detached to save time (** and reattached), so > marks a lower bound. --overhead off prevents it.")
 	}
+	if anyShown(func(f *Function) bool { return f.JIT }) {
+		t.paragraph("", "[jit]  compiled at run time. Calls before its breakpoint went in are missing, so > marks a lower bound.")
+	}
 	if anyShown(func(f *Function) bool { return f.Unfinished > 0 }) {
 		t.paragraph("", "Unfinished calls are counted, with their time so far.")
 	}

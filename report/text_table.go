@@ -88,6 +88,8 @@ func functionRow(f *Function, runTime float64, withModule bool) row {
 			count += " (~" + roughly(f.CountEstimate) + ")"
 		}
 		r.marks = "*"
+	} else if f.JIT {
+		count = ">" + count
 	}
 	if f.Reattached {
 		r.marks = "**"
@@ -105,6 +107,9 @@ func functionRow(f *Function, runTime float64, withModule bool) row {
 
 	if withModule {
 		r.marks += " in " + printable.Escape(f.Module)
+	}
+	if f.JIT {
+		r.marks += " [jit]"
 	}
 	if f.Breakpoint == trap {
 		r.marks += " [trap]"
@@ -124,7 +129,7 @@ func timeCells(f *Function, total, exclusive float64, count uint64, runTime floa
 	var mark, meanMark string
 	if f.Time.Estimated != "" {
 		mark, meanMark = "~", "~"
-	} else if f.Detached {
+	} else if f.Detached || f.JIT {
 		mark = ">"
 	}
 	cells[totalColumn] = mark + duration(total)

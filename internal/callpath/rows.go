@@ -83,7 +83,7 @@ func (a *account) path(n *node) report.CallPath {
 		Name: n.function.Name, Module: n.function.Module,
 		Count: uint64(math.Ceil(n.calls + countScale*n.weight - 0.05)), Recursive: uint64(math.Round(n.recursive)),
 		Unfinished: uint64(math.Round(n.unfinished)), Total: n.total + timeScale*n.sampledTotal,
-		LowerBound:     a.row.Detached || a.weight == 0 && a.calls < float64(a.row.Count) || a.weight > 0 && n.full,
+		LowerBound:     a.row.Detached || a.row.JIT || a.weight == 0 && a.calls < float64(a.row.Count) || a.weight > 0 && n.full,
 		CountEstimated: n.doubtful || a.weight > 0,
 	}
 	p.TimeEstimated = p.CountEstimated || !p.LowerBound && a.row.Time != nil && a.row.Time.Estimated != ""

@@ -36,6 +36,7 @@ type Function struct {
 	Order                   int
 	Trap                    string // why it has a trap breakpoint, if it has
 	Untimed                 string // why it is only counted, if it is
+	Generated               bool   // compiled at run time
 
 	library *Library
 	match   symbols.Match

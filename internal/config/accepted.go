@@ -38,21 +38,12 @@ type absentFeature struct {
 }
 
 func absentFeatures() []absentFeature {
-	path, count := verbatim("path", nil), whole[int](nil, 1, unbounded)
+	path := verbatim("path", nil)
 	return []absentFeature{
 		{topic{"The memory log in OTF2", []variable{
 			{"PEAK_MEMLOG_OTF2_DIR", path, ".", "The folder of the OTF2 archive"},
 		}}, "the log is written only as CSV",
 			[]string{"PEAK_MEMLOG_OTF2_DIR"}},
-		{topic{"JIT profiling", []variable{
-			{"PEAK_JIT_ENABLE", onOff(nil), "off", "Profile code that is compiled at run time"},
-			{"PEAK_JIT_PROVIDER", list(nil), "", "Where its names come from: perfmap"},
-			{"PEAK_JIT_MAP_PATH", path, "", "The perf map; unset, `/tmp/perf-PID.map`"},
-			{"PEAK_JIT_NOT_EXEC_RETRY_TIMEOUT_MS", millis(nil), "1000", "The wait for listed code to become executable"},
-			{"PEAK_JIT_DRAIN_RECORD_BUDGET", count, "1024", "Lines of the map read in one pass"},
-			{"PEAK_JIT_TRACE_PATH", path, "", "Append a CSV line here for each line of the map"},
-		}}, "code compiled at run time is not measured",
-			[]string{"PEAK_JIT_ENABLE"}},
 	}
 }
 

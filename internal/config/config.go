@@ -36,6 +36,7 @@ type Config struct {
 	NoMPI bool
 
 	Memory Memory
+	JIT    JIT
 
 	CSVPrefix    string // "" for the default, which depends on Output
 	CSVTemplate  string

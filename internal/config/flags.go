@@ -62,6 +62,8 @@ func (s *settings) flags() []Flag {
 			all, nil, value{set: s.setBreakpoint}},
 		{"memory", "", "", "record the allocations made under the targets, or all if there is none; switches the cap off",
 			measuring, []string{"PEAK_MEMORY_PROFILE"}, onOff(&s.Memory.On)},
+		{"jit", "", "", "also look for the targets in code that is compiled at run time and listed in /tmp/perf-PID.map",
+			measuring, []string{"PEAK_JIT_ENABLE"}, value{set: s.setJIT}},
 		{"no-mpi", "", "", "leave the program's MPI calls alone; they are measured by default",
 			measuring, nil, onOff(&s.NoMPI)},
 		{"aggregate", "", "MODE", "how a job's ranks are merged: mpi (default), socket or local",

@@ -47,6 +47,7 @@ func Load(options []Option, environ []string) (c *Config, warnings []string, err
 	}
 	s.Targets, s.Groups = unique(s.Targets), unique(s.Groups)
 	s.reconcileMemory()
+	s.reconcileJIT()
 	return &s.Config, s.warnings, nil
 }
 

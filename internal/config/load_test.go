@@ -20,12 +20,13 @@ func options(pairs ...string) (all []Option) {
 }
 
 func TestDefaultsArePEAKs(t *testing.T) {
-	want := &Config{Breakpoint: "auto", CycleCounter: true, Verbosity: 2, Overhead: Overhead{
-		TargetRatio: 0.1, GlobalRatio: 0.1, DetachFactor: 1.2, ReattachFactor: 0.85,
-		Heartbeat: 100 * time.Millisecond, MinSleep: 10 * time.Millisecond, MaxSleep: 500 * time.Millisecond,
-		ErrorGain: 3, RateGain: 0.8, Smoothing: 0.3, HibernationCycle: 50, Reattach: true, Cooldown: time.Minute,
-		MaxPendingAge: 30 * time.Second, MaxRetries: 300,
-	}}
+	want := &Config{JIT: JIT{Patience: time.Second, Budget: 1024},
+		Breakpoint: "auto", CycleCounter: true, Verbosity: 2, Overhead: Overhead{
+			TargetRatio: 0.1, GlobalRatio: 0.1, DetachFactor: 1.2, ReattachFactor: 0.85,
+			Heartbeat: 100 * time.Millisecond, MinSleep: 10 * time.Millisecond, MaxSleep: 500 * time.Millisecond,
+			ErrorGain: 3, RateGain: 0.8, Smoothing: 0.3, HibernationCycle: 50, Reattach: true, Cooldown: time.Minute,
+			MaxPendingAge: 30 * time.Second, MaxRetries: 300,
+		}}
 	want.Merging = Merging{Mode: "mpi", Timeout: time.Minute, Fallback: true, ArrivalTimeout: 250 * time.Millisecond, DataTimeout: 5 * time.Second}
 	want.GPU.Timers = 65536 // more than PEAK's 256, as events are made only when needed
 	if got := Default(); !reflect.DeepEqual(got, want) {

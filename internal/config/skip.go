@@ -24,6 +24,9 @@ const (
 // unprofiled, going by its argv[0]. Its own children are profiled all the same.
 func SkippedProgram(argv0 string, c *Config) bool {
 	name := strings.TrimPrefix(path.Base(argv0), "-") // a login shell has the dash
+	if name == "node" && c.JIT.Follows() {
+		return false
+	}
 	if listed(name, launchers, schedulers, wrappers, utilities) {
 		return true
 	}

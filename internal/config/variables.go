@@ -63,6 +63,7 @@ func (s *settings) topics() []topic {
 			{"PEAK_GPU_MONITOR_ALL", onOff(&s.GPU.All), "off", "Profile every kernel, whichever are named"},
 			{"PEAK_CUDA_EVENT_POOL_CAPACITY", whole(&s.GPU.Timers, 1, 65536), "65536", "The most launches timed at once; events are made only as they are needed"},
 		}},
+		s.jitTopic(),
 		{"Overhead", []variable{
 			{"PEAK_OVERHEAD_RATIO", ratio(&o.TargetRatio), "0.1", "The share of run time that one target may cost; 0 switches the rule off"},
 			{"PEAK_GLOBAL_OVERHEAD_RATIO", ratio(&o.GlobalRatio), "0.1", "The share of run time that all targets together may cost; 0 switches the rule off"},

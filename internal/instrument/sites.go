@@ -243,7 +243,7 @@ func mayHoldGoroutine(site *site) bool {
 func (s *Space) SetDetached(changes map[int]bool) error {
 	return s.pause(func() error {
 		defer s.stub.Changing()()
-		var again []*site
+		again := s.detachGenerated(changes)
 		for _, m := range s.modules {
 			for _, site := range m.sites {
 				if detach, changed := changes[site.target]; changed && detach {

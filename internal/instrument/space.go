@@ -48,6 +48,10 @@ type Space struct {
 	arenas   []arena
 	traps    map[uint64]uint64 // to their trampolines
 
+	generations     []generation // by address
+	generationsMade int
+
+	leaving  bool // nothing more may be patched
 	started  bool // the program's code may have run
 	stale    bool // a Sync is owed
 	polls    bool // the loader gives no notice
@@ -275,6 +279,7 @@ func (s *Space) Fork(parent *Space) error {
 	s.stub, s.started, s.untimed = forked, true, parent.untimed
 	s.targets, s.indices = slices.Clone(parent.targets), maps.Clone(parent.indices)
 	s.arenas, s.traps = slices.Clone(parent.arenas), maps.Clone(parent.traps)
+	s.generations, s.generationsMade = slices.Clone(parent.generations), parent.generationsMade
 	for key, m := range parent.modules {
 		s.modules[key] = m.clone()
 		s.env.Catalog.Retain(m.library)

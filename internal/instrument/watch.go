@@ -77,6 +77,9 @@ func (s *Space) TakeEvents() {
 // PID returns the process's id.
 func (s *Space) PID() int { return s.pid }
 
+// Started tells whether the program's code may have run.
+func (s *Space) Started() bool { return s.started }
+
 // Stub returns the stub, from Connected on.
 func (s *Space) Stub() *stub.Stub { return s.stub }
 

@@ -66,6 +66,7 @@ func (s *Space) Withdraw(last func()) error {
 	if s.stub == nil {
 		return nil
 	}
+	s.leaving = true
 	s.stub.StopListening()
 	s.unwinds() // slow the first time, so not in a pause
 	var inFlight int

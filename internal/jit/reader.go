@@ -28,6 +28,8 @@ const (
 	Malformed      // skipped
 )
 
+var errLeftOver = errors.New("it is left over from an earlier program")
+
 // A Reader follows the perf map of one process, which need not exist yet.
 type Reader struct {
 	location
@@ -124,7 +126,7 @@ func (r *Reader) refresh() bool {
 	}
 	r.info, r.Err = info, nil
 	if r.leftOver = r.leftOver && info.Size() == r.offset; r.leftOver {
-		r.Err = errors.New("it is left over from an earlier program")
+		r.Err = errLeftOver
 	}
 	return info.Size() > r.offset
 }

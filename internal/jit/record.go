@@ -1,4 +1,5 @@
-// Package jit follows the perf map in which a runtime lists the code that it has compiled.
+// Package jit follows the perf map in which a runtime lists the code that it has compiled,
+// and puts breakpoints on the targets among it.
 package jit
 
 import (

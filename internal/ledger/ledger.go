@@ -133,7 +133,7 @@ func (l *Ledger) Rows(resolution func() float64, cost func(f *catalog.Function, 
 func (a *account) row(f *catalog.Function) report.Function {
 	row := report.Function{
 		Name: f.Name, Requested: f.Requested, Aliases: slices.Clone(f.Aliases), Module: f.Module, Breakpoint: "jump",
-		Count: a.Count, Unfinished: a.Unfinished, Detached: a.detached, Reattached: a.reattached,
+		Count: a.Count, Unfinished: a.Unfinished, Detached: a.detached, Reattached: a.reattached, JIT: f.Generated,
 		ThreadCount: max(a.threads, 1), Threads: slices.Clone(a.shares), Spread: a.spread(),
 	}
 	if f.Trap != "" {

@@ -28,6 +28,7 @@ func (s *supervisor) newMeasurements() ([]measurement, error) {
 	for _, start := range []func() (measurement, error){
 		s.newCallPaths,
 		s.startHeap,
+		s.startJIT,
 		s.startMPI,
 		s.newOpenMP,
 		s.newSampler,
