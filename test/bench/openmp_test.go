@@ -14,7 +14,7 @@ func BenchmarkOpenMPRegion(b *testing.B) {
 			b.Run(build[0]+"/threads="+threads, func(b *testing.B) {
 				c := h.Cmd(h.Compile(b, build[1], "bench/regions.c", "-fopenmp"), threads)
 				var bare, measured []float64
-				for range 3 {
+				for range 5 {
 					bare = append(bare, c.Run(b).Expect(b, h.Ending{}).Fact(b, "ns"))
 					measured = append(measured, c.Under(b, "-t", "main").Run(b).Expect(b, h.Ending{}).Fact(b, "ns"))
 				}

@@ -3,7 +3,7 @@
 
 int main(int argc, char **argv) {
     CHECK(argc == 2);
-    enum { RUNS = 100000 };
+    enum { RUNS = 20000 };
     double start = now();
     for (int i = 0, threads = atoi(argv[1]); i < RUNS; i++) {
 #pragma omp parallel num_threads(threads)
