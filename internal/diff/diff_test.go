@@ -142,6 +142,24 @@ func TestSampledFunctionsAreJudgedByTheirNoise(t *testing.T) {
 	}
 }
 
+func TestGPUWorkIsSummedOverDevicesAndAveragedOverRanks(t *testing.T) {
+	onTwoDevices := func(seconds float64, unfinished uint64) Input {
+		gpu := &report.GPU{}
+		for device := range 2 {
+			w := report.GPUWork{Kind: report.GPUKernel, Name: "saxpy", Device: device, Count: 5, Timed: 5, Time: report.GPURange{Sum: seconds}}
+			late := w
+			late.Name, late.Unfinished = "late", unfinished
+			gpu.Work = append(gpu.Work, w, late)
+		}
+		return job(3, 3, report.Profile{Elapsed: 10, GPU: gpu})
+	}
+	rows := rowsOf(Compare(onTwoDevices(1, 0), onTwoDevices(1.5, 1), Strong), "gpu")
+	expectNear(t, "the change of saxpy", rows["saxpy"].Change, 1)
+	if rows["late"].Verdict != Unknown {
+		t.Errorf("late: %+v", rows["late"])
+	}
+}
+
 func TestRunsWithNothingInCommon(t *testing.T) {
 	c := Compare(serial(timed("f", "app", 1, 1)), job(2, 2, report.Profile{}), Strong)
 	var out strings.Builder

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/peak-profiler/peak/report"
@@ -18,6 +19,7 @@ func sources() []source {
 		{"functions", "timed functions", false, functions},
 		{"samples", "sampled functions", true, samples},
 		{"mpi", "MPI calls", true, mpiCalls},
+		{"gpu", "GPU kernels, graphs and copies", true, gpuWork},
 		{"openmp", "OpenMP regions", true, regions},
 		{"call_paths", "call paths", false, callPaths},
 	}
@@ -81,6 +83,29 @@ func (t *tally) add(name, module string, count uint64, seconds float64) *Figure 
 	*f.Count += float64(count)
 	*f.Time += seconds
 	return f
+}
+
+// gpuWork gives times on the device, summed over devices.
+func gpuWork(p *report.Profile) []*Figure {
+	if p.GPU == nil {
+		return nil
+	}
+	var t tally
+	for _, w := range p.GPU.Work {
+		if w.Kind == report.GPUWait {
+			continue
+		}
+		name := cmp.Or(w.Signature, w.Name)
+		if w.Kind != report.GPUKernel {
+			name += " [" + w.Kind + "]"
+		}
+		f := t.add(name, "", w.Count, w.Time.Sum)
+		f.LowerBound = f.LowerBound || w.Unfinished > 0 || w.Timed < w.Count && !w.Estimated
+		if w.Estimated {
+			f.Estimated, f.error = true, new(math.Hypot(*cmp.Or(f.error, new(0.0)), w.Error))
+		}
+	}
+	return t.figures
 }
 
 // regions adds up those of one function, since their addresses and lines move from build to build.
