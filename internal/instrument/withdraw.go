@@ -13,15 +13,19 @@ import (
 // How long threads get to leave peak's code. One that is stopped, or in a long signal handler, will not.
 const patience = 500 * time.Millisecond
 
-// retry handles events and naps between tries of step, until that is done.
+// retry handles events and naps between tries of step, until that is done. Only the
+// naps use up its patience: on a crowded machine one pause can take all of that.
 func (s *Space) retry(step func(late bool) (done bool, err error)) error {
+	var napped time.Duration
 	for start := time.Now(); !s.closed; s.env.Drain() {
-		waited := time.Since(start)
-		done, err := step(waited > patience)
-		if done || err != nil && (!errors.Is(err, ErrBusy) || waited > 10*patience) {
+		overdue := time.Since(start) > 10*patience
+		done, err := step(napped > patience || overdue)
+		if done || err != nil && (!errors.Is(err, ErrBusy) || overdue) {
 			return err
 		}
-		time.Sleep(min(waited/4+50*time.Microsecond, 100*time.Millisecond))
+		nap := min(napped/4+50*time.Microsecond, 100*time.Millisecond)
+		time.Sleep(nap)
+		napped += nap
 	}
 	return tracer.ErrGone
 }

@@ -29,9 +29,10 @@ func (f *File) readDynamic(where Range) error {
 	for ; len(data) >= dynamicEntrySize && le.Uint64(data) != uint64(elf.DT_NULL); data = data[dynamicEntrySize:] {
 		tag, value := elf.DynTag(le.Uint64(data)), le.Uint64(data[8:])
 		values[tag] = value
-		if tag == elf.DT_NEEDED {
+		switch tag {
+		case elf.DT_NEEDED:
 			needed = append(needed, value)
-		} else if tag == elf.DT_DEBUG {
+		case elf.DT_DEBUG:
 			f.DebugSlot = end - uint64(len(data)) + 8
 		}
 	}
