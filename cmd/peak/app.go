@@ -44,6 +44,7 @@ func commands() []*cli.Command {
 		attachCommand(),
 		listCommand(),
 		reportCommand(),
+		analyzeCommand(),
 		exportCommand(),
 		diffCommand(),
 		completionCommand(),

@@ -34,19 +34,24 @@ type Trace struct {
 	stored []*storedTrack // as Tracks
 }
 
-// Open reads the definitions of a run. The path is as for FindRun, or one file.
-// The run may still be going on. Files that cannot be read are named in Notes.
-func Open(path string) (*Trace, error) {
-	dir, note, err := FindRun(path)
-	if err != nil {
-		return nil, err
-	}
-	paths, err := filesOf(dir)
-	if err != nil {
-		return nil, err
-	}
+// Open reads the definitions of a run. A path is as for FindRun, or one file;
+// several are parts of one run, as from the disks of its nodes. The run may
+// still be going on. Files that cannot be read are named in Notes.
+func Open(path string, more ...string) (*Trace, error) {
 	t := &Trace{Regions: make([]Region, 1), Comms: make([]Comm, 1)}
-	t.note(note)
+	var paths []string
+	for _, path := range append([]string{path}, more...) {
+		dir, note, err := FindRun(path)
+		if err != nil {
+			return nil, err
+		}
+		found, err := filesOf(dir)
+		if err != nil {
+			return nil, err
+		}
+		t.note(note)
+		paths = append(paths, found...)
+	}
 	var files []*file
 	var failures []error
 	for _, path := range paths {

@@ -1,0 +1,167 @@
+package analysis
+
+import "github.com/peak-profiler/peak/internal/trace"
+
+// A Pattern is a kind of wait state.
+type Pattern uint8
+
+// The patterns, as Scalasca defines them.
+const (
+	LateSender Pattern = iota
+	LateReceiver
+	WaitBarrier
+	WaitNxN
+	EarlyReduce
+	LateBroadcast
+
+	// These two shape the critical path, and are no wait states.
+	waitInit
+	waitFinalize
+)
+
+func (p Pattern) String() string {
+	return [...]string{"late_sender", "late_receiver", "wait_barrier", "wait_nxn", "early_reduce", "late_broadcast", "wait_init", "wait_finalize"}[p]
+}
+
+type waitKey struct {
+	pattern, rank int32
+	path          pathID
+}
+
+// blameKey is a waitKey whose rank is the one that was waited for.
+type blameKey waitKey
+
+type blame struct {
+	time    int64
+	waiters []uint8 // a bit for each rank
+}
+
+func (b *blame) ranks() (ranks []int32) {
+	for rank := range int32(8 * len(b.waiters)) {
+		if b.waiters[rank/8]>>(rank%8)&1 != 0 {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
+}
+
+// A wait lasts from a call's entry until that of the late call.
+type wait struct {
+	pattern Pattern
+	late    *mpiCall
+	until   int64
+}
+
+func (c *mpiCall) idealEnter(in *Input) int64 {
+	if c.judged {
+		return c.ideal
+	}
+	return min(max(c.enter, in.begin), in.end) - c.thread.saved
+}
+
+// judge charges a call's waits. Of several it takes the longest, and gives a late sender its share of that first.
+func (r *replay) judge(c *mpiCall) {
+	c.ideal = c.idealEnter(r.in)
+	c.judged = true
+	sender, longest, idealLeave := wait{until: c.enter}, wait{until: c.enter}, c.ideal
+	for op := c.awaits; op != nil; op = op.nextAwaited {
+		pattern, late, ideal := r.cause(c, op)
+		if late == nil {
+			continue
+		}
+		w := wait{pattern, late, min(late.enter, c.leave)}
+		idealLeave = max(idealLeave, ideal)
+		if w.until > longest.until {
+			longest = w
+		}
+		if pattern == LateSender && w.until > sender.until {
+			sender = w
+		}
+	}
+	c.awaits = nil
+	if c.role&(startsMPI|endsMPI) == 0 {
+		// No call ends later for its messages being free, whatever the clocks say.
+		c.thread.saved = max(min(max(c.leave, r.in.begin), r.in.end)-idealLeave, 0)
+	}
+	if longest.late == nil || c.role&neverWaits != 0 {
+		return
+	}
+	r.charge(c, c.enter, sender)
+	r.charge(c, sender.until, longest)
+	if r.in.clip(c.enter, longest.until) > 0 {
+		r.jumps.push(hop{c.thread.track, longest.late.thread.track, longest.until, c.enter})
+	}
+}
+
+// cause returns the call that an operation depends on, if any.
+func (r *replay) cause(c *mpiCall, op *operation) (pattern Pattern, late *mpiCall, ideal int64) {
+	g := op.group
+	switch {
+	case op.kind == trace.Collective && g != nil && !g.unsound:
+		return r.causeInGroup(c, op)
+	case op.partner == nil:
+		// A send may be done long before its receive is posted.
+		if c.role&(startsMPI|endsMPI) == 0 && (op.kind != trace.Send || !op.queued) {
+			r.unmatched++
+		}
+	case op.kind == trace.Post:
+		if op.partner.enter > c.leave {
+			r.backwards++
+		}
+		return LateSender, op.partner, op.partner.idealEnter(r.in)
+	case op.partner.enter > c.enter && op.partner.enter < c.leave:
+		return LateReceiver, op.partner, op.partner.idealEnter(r.in)
+	}
+	return 0, nil, 0
+}
+
+func (r *replay) causeInGroup(c *mpiCall, op *operation) (pattern Pattern, late *mpiCall, ideal int64) {
+	g := op.group
+	switch role, isRoot := op.started.role, op.started == g.root; {
+	case role&oneToAll != 0 && g.root != nil && !isRoot:
+		return LateBroadcast, g.root, g.root.idealEnter(r.in)
+	case role&(startsMPI|endsMPI) != 0:
+		if g.missing > 0 || g.last.enter > c.leave { // they need not synchronise
+			return 0, nil, 0
+		} else if role&startsMPI != 0 {
+			return waitInit, g.last, 0
+		}
+		return waitFinalize, g.last, 0
+	case role&barrier != 0:
+		pattern = WaitBarrier
+	case role&allToAll != 0:
+		pattern = WaitNxN
+	case role&allToOne != 0 && isRoot:
+		pattern = EarlyReduce
+	default:
+		return 0, nil, 0
+	}
+	if g.missing > 0 {
+		r.unmatched++
+		return 0, nil, 0
+	}
+	if g.ideal == 0 {
+		for _, member := range g.calls {
+			g.ideal = max(g.ideal, member.idealEnter(r.in))
+		}
+	}
+	return pattern, g.last, g.ideal
+}
+
+func (r *replay) charge(c *mpiCall, from int64, w wait) {
+	time := r.in.clip(from, w.until)
+	if time == 0 || w.pattern == waitInit {
+		return
+	}
+	if w.pattern != waitFinalize {
+		*at(r.waits, waitKey{int32(w.pattern), c.thread.rank, c.path}) += time
+		c.thread.waited += time
+	}
+	b := at(r.blame, blameKey{int32(w.pattern), w.late.thread.rank, c.path})
+	b.time += time
+	rank := int(c.thread.rank)
+	if missing := rank/8 + 1 - len(b.waiters); missing > 0 {
+		b.waiters = append(b.waiters, make([]uint8, missing)...)
+	}
+	b.waiters[rank/8] |= 1 << (rank % 8)
+}
