@@ -11,7 +11,6 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/peak-profiler/peak/internal/testenv"
@@ -41,14 +40,14 @@ func challenge(b *testing.B, blas, debianPackage string) h.Command {
 	return h.Cmd(testenv.Tool(b, "hpcc", "hpcc")).In(dir).With(h.LoneRank...).With("LD_LIBRARY_PATH=" + path.Dir(library))
 }
 
-// perfShares runs c under perf record. Where a function has no symbol, readelf finds
-// its start, and it is named as peak would.
-func perfShares(b *testing.B, c h.Command) map[string]float64 {
+// underBoth runs c under peak and perf record at once, since hpcc's shares differ from run
+// to run. Where perf has no symbol, readelf finds the function, which is named as peak would.
+func underBoth(b *testing.B, c h.Command) (h.Samples, map[string]float64) {
 	perf := testenv.Tool(b, "perf", "linux-perf")
 	c.Root = true // Debian's perf asks for more than the kernel does
 	c.Wrapper = []string{perf, "record", "-o", "perf.data", "-q", "-e", "cpu-clock:u", "-F", "997", "--"}
-	c.Output(b)
-	script := h.Command{Argv: []string{perf, "script", "-i", "perf.data", "-F", "ip,sym,dso", "--show-mmap-events"}, Dir: c.Dir, Root: true}.Output(b)
+	report := h.Profile(b, c).Report
+	script := h.Command{Argv: []string{perf, "script", "-i", "perf.data", "--comms", path.Base(c.Argv[0]), "-F", "ip,sym,dso", "--show-mmap-events"}, Dir: c.Dir, Root: true}.Output(b)
 
 	hex := func(digits string) uint64 { n, _ := strconv.ParseUint(digits, 16, 64); return n }
 	biases, starts := map[string]uint64{}, map[string][]uint64{}
@@ -57,6 +56,7 @@ func perfShares(b *testing.B, c h.Command) map[string]float64 {
 	}
 	shares := map[string]float64{}
 	samples := regexp.MustCompile(`(?m)^ +([0-9a-f]+) (.*) \((\S+)\)$`).FindAllStringSubmatch(script, -1)
+	samples = slices.DeleteFunc(samples, func(m []string) bool { return strings.HasSuffix(m[3], ".map") }) // peak's own code
 	for _, m := range samples {
 		name, file := m[2], m[3]
 		if name == "[unknown]" && path.IsAbs(file) {
@@ -73,22 +73,16 @@ func perfShares(b *testing.B, c h.Command) map[string]float64 {
 		}
 		shares[name] += 100 / float64(len(samples))
 	}
-	return shares
+	return report.Samples(b), shares
 }
 
 // BenchmarkSamplesBesidePerf holds the default run's ten hottest functions, and perf
-// record's, against each other. The two run at the same time, each with its own program.
+// record's, against each other.
 func BenchmarkSamplesBesidePerf(b *testing.B) {
 	bePatient(b)
 	compare := func(name string, command func(*testing.B) h.Command) {
 		b.Run(name, func(b *testing.B) {
-			var theirs map[string]float64
-			var running sync.WaitGroup
-			other := command(b)
-			running.Go(func() { theirs = perfShares(b, other) })
-			samples := h.Profile(b, command(b)).Report.Samples(b)
-			running.Wait()
-
+			samples, theirs := underBoth(b, command(b))
 			ours, inUserSpace := map[string]float64{}, samples.Total-samples.Function("[kernel]").Self-samples.Function("[unsampled]").Self
 			for _, f := range samples.Functions {
 				if name, _, _ := strings.Cut(strings.TrimPrefix(f.Name, f.Module), "("); f.Module != "" {
