@@ -12,7 +12,8 @@ func TestBlocksAgreeWithAMapAndShrink(t *testing.T) {
 	table, model := newBlocks(), map[uint64]block{}
 	for i := range uint64(600_000) {
 		address := 16 + 16*random.Uint64N(200_000)
-		want, got := model[address], block{}
+		want := model[address]
+		var got block
 		if random.IntN(3) == 0 {
 			got = table.remove(address)
 			delete(model, address)

@@ -2,5 +2,8 @@
 
 package jit
 
-// plainEntry declines all of V8's code, whose entries are known only for x86-64.
+// All of V8's code is declined, since its entries are known only for x86-64.
+
+func startsLikeV8(uint64, []byte) bool { return false }
+
 func plainEntry([]byte) int { return 0 }

@@ -27,7 +27,7 @@ func (p *process) look(c *candidate, layout procfs.Maps) bool {
 		p.finish(c, "attach-failed", errors.New("it lies in a program or library; name it by its symbol"))
 	case c.code == nil:
 		code := make([]byte, c.Size)
-		if _, err := p.space.Memory().ReadAt(code, int64(c.Address)); err != nil || isBlank(code) {
+		if _, err := p.space.Memory().ReadAt(code, int64(c.Address)); err != nil || isBlank(code) && !p.runtime.v8 {
 			p.retry(c, errRestless)
 		} else {
 			c.code, c.looked, p.hurries = code, time.Now(), true
@@ -51,7 +51,7 @@ func rights(layout procfs.Maps, r Record) (executable, shared bool) {
 	return true, shared
 }
 
-// isBlank knows fresh memory, and the traps that runtimes fill theirs with.
+// isBlank knows fresh memory, and the traps that runtimes fill theirs with. In V8 those mean dead code.
 func isBlank(code []byte) bool {
 	return bytes.HasPrefix(code, []byte{0, 0}) || bytes.HasPrefix(code, []byte{0xcc, 0xcc})
 }

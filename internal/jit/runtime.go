@@ -63,6 +63,9 @@ func (rt runtime) refuses(r Record) error {
 func (rt runtime) plan(c *catalog.Catalog, f *catalog.Function, r Record, code []byte) (_ *catalog.Point, fixed int, err error) {
 	_, _, script := r.script()
 	if fixed = len(code); script {
+		if (rt.v8 || rt.keepsCode) && !startsLikeV8(r.Address, code) {
+			return nil, 0, errors.New("it has been collected, or does not start as the code of a known V8 does")
+		}
 		if fixed = plainEntry(code); fixed == 0 {
 			return nil, 0, errors.New("its first instructions may hold an address that the garbage collector updates")
 		}
