@@ -55,3 +55,25 @@ func rights(layout procfs.Maps, r Record) (executable, shared bool) {
 func isBlank(code []byte) bool {
 	return bytes.HasPrefix(code, []byte{0, 0}) || bytes.HasPrefix(code, []byte{0xcc, 0xcc})
 }
+
+func (p *process) finish(c *candidate, result string, problem error) {
+	c.done = true
+	if p.traceRecord(c.Record, result); problem != nil {
+		p.fail(c.function, problem)
+	}
+}
+
+func (p *process) postpone(c *candidate, result string) {
+	if c.code = nil; c.traced != result {
+		c.traced = result
+		p.traceRecord(c.Record, result)
+	}
+}
+
+func (p *process) retry(c *candidate, problem error) {
+	if c.tries++; c.tries > maxTries {
+		p.finish(c, "attach-failed", problem)
+	} else {
+		p.postpone(c, "attach-retry")
+	}
+}

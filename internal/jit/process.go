@@ -16,6 +16,8 @@ type process struct {
 	space   *instrument.Space
 	reader  *Reader
 	runtime runtime
+	began   time.Time
+	paused  time.Duration // for compiled code
 
 	waiting  []*candidate
 	newest   Map       // of the lines since the first of those
@@ -48,6 +50,17 @@ func (p *process) loaded(m instrument.Module) {
 	p.runtime.v8 = p.runtime.v8 || m.HoldsV8()
 	p.runtime.foreign = p.runtime.foreign || p.foreign[m.File]
 	p.v8 = p.v8 || p.runtime.v8
+}
+
+// tick puts new breakpoints off while the pauses for them have taken half of the cap.
+func (p *process) tick() {
+	const grace = 50 * time.Millisecond
+	before := p.space.Paused
+	p.read(len(p.waiting) == 0)
+	if p.overhead == 0 || (p.paused-grace).Seconds() < p.overhead/2*time.Since(p.began).Seconds() {
+		p.advance()
+	}
+	p.paused += p.space.Paused - before
 }
 
 // read goes to the end of the map, or with a budget maybe not.
@@ -152,28 +165,6 @@ func (p *process) advance() {
 	}
 	if p.waiting = slices.DeleteFunc(p.waiting, func(c *candidate) bool { return c.done }); len(p.waiting) == 0 {
 		p.newest = Map{}
-	}
-}
-
-func (p *process) finish(c *candidate, result string, problem error) {
-	c.done = true
-	if p.traceRecord(c.Record, result); problem != nil {
-		p.fail(c.function, problem)
-	}
-}
-
-func (p *process) postpone(c *candidate, result string) {
-	if c.code = nil; c.traced != result {
-		c.traced = result
-		p.traceRecord(c.Record, result)
-	}
-}
-
-func (p *process) retry(c *candidate, problem error) {
-	if c.tries++; c.tries > maxTries {
-		p.finish(c, "attach-failed", problem)
-	} else {
-		p.postpone(c, "attach-retry")
 	}
 }
 

@@ -22,9 +22,10 @@ import (
 
 // A Tracker puts breakpoints on the targets that the processes' perf maps list.
 type Tracker struct {
-	config  config.JIT
-	catalog *catalog.Catalog
-	trace   *output.Trace
+	config   config.JIT
+	overhead float64 // the cap, or 0
+	catalog  *catalog.Catalog
+	trace    *output.Trace
 
 	foreign   map[*symbols.File]bool
 	processes []*process
@@ -39,9 +40,9 @@ type Tracker struct {
 }
 
 // NewTracker returns a Tracker, or nil if no provider is known. It closes the trace.
-func NewTracker(c config.JIT, targets *catalog.Catalog, trace *output.Trace) *Tracker {
+func NewTracker(c config.JIT, overhead float64, targets *catalog.Catalog, trace *output.Trace) *Tracker {
 	t := &Tracker{
-		config: c, catalog: targets, trace: trace, foreign: map[*symbols.File]bool{},
+		config: c, overhead: overhead, catalog: targets, trace: trace, foreign: map[*symbols.File]bool{},
 		patched: map[*catalog.Function]bool{}, problems: map[*catalog.Function]error{},
 	}
 	for _, provider := range c.Providers {
@@ -81,7 +82,7 @@ func (t *Tracker) Hooks(file *symbols.File) []catalog.Hook {
 
 // Watch follows the map of a process.
 func (t *Tracker) Watch(space, _ *instrument.Space) instrument.Watcher {
-	p := &process{Tracker: t, space: space}
+	p := &process{Tracker: t, space: space, began: time.Now()}
 	return func(notice any) {
 		switch n := notice.(type) {
 		case instrument.Connected:
@@ -96,8 +97,7 @@ func (t *Tracker) Watch(space, _ *instrument.Space) instrument.Watcher {
 		case instrument.Loaded:
 			p.loaded(n.Module)
 		case instrument.Tick:
-			p.read(len(p.waiting) == 0)
-			p.advance()
+			p.tick()
 		case instrument.Ending:
 			p.end()
 			t.processes = slices.DeleteFunc(t.processes, func(other *process) bool { return other == p })

@@ -7,7 +7,7 @@ import (
 
 func (s *supervisor) startJIT() (measurement, error) {
 	if c := s.config.JIT; c.On {
-		if tracker := jit.NewTracker(c, s.env.Catalog, output.OpenTrace(c.TracePath, s.log)); tracker != nil {
+		if tracker := jit.NewTracker(c, s.config.Overhead.GlobalRatio, s.env.Catalog, output.OpenTrace(c.TracePath, s.log)); tracker != nil {
 			return tracker, nil
 		}
 	}
