@@ -1,0 +1,120 @@
+/* MPI programs that are awkward to measure, on two ranks or more. The argument names one. */
+#include "tally.h"
+#include <setjmp.h>
+
+#define WORLD MPI_COMM_WORLD
+DEFINE_WORK
+
+static void exchange(int times) {
+    for (int i = 0, out = rank, in; i < times; i++) {
+        DO(Sendrecv, sent(rank ^ 1, 4), &out, 1, MPI_INT, rank ^ 1, 0, &in, 1, MPI_INT, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+        CHECK(in == (rank ^ 1));
+    }
+}
+
+static void aborts(void) {
+    exchange(7);
+    do_work(11);
+    if (rank == 1) MPI_Abort(WORLD, 42);
+    for (;;) pause();
+}
+
+/* Rank 1 waits in MPI_Recv until rank 0 is given a line. */
+static void stuck(void) {
+    int value = 0;
+    if (rank == 0) {
+        SAY("stuck\n");
+        await_line();
+        DO(Send, sent(1, 4), &value, 1, MPI_INT, 1, 0, WORLD);
+    } else if (rank == 1) {
+        DO(Recv, 4, &value, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
+static jmp_buf escape;
+static void leave_call(MPI_Comm *c, int *code, ...) { (void)c, (void)code, longjmp(escape, 1); }
+
+TARGET void deeper(void) {
+    volatile char room[4096];
+    room[0] = 0;
+    exchange(3 + room[0]);
+}
+
+static void errors(void) {
+    MPI_Errhandler handler;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    book("MPI_Send", 0);
+    CHECK(MPI_Send(&rank, 1, MPI_DATATYPE_NULL, 0, 0, WORLD) != MPI_SUCCESS);
+    book("MPI_Send", 0);
+    CHECK(MPI_Send(&rank, 1, MPI_INT, size, 0, WORLD) != MPI_SUCCESS);
+    MPI_Comm_create_errhandler(leave_call, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    if (!setjmp(escape)) MPI_Ssend(&rank, 1, MPI_INT, size, 0, WORLD), CHECK(0);
+    deeper();
+}
+
+enum { THREADS = 3, ROUNDS = 20000 }; /* more than a ring of events holds */
+
+static void *to_self(void *tag) {
+    for (int i = 0; i < ROUNDS; i++) {
+        MPI_Request request;
+        short in[4], out[2] = {1, 2};
+        CHECK(!MPI_Irecv(in, 4, MPI_SHORT, 0, (long)tag, MPI_COMM_SELF, &request));
+        CHECK(!MPI_Send(out, 2, MPI_SHORT, 0, (long)tag, MPI_COMM_SELF));
+        CHECK(!MPI_Wait(&request, MPI_STATUS_IGNORE));
+    }
+    return NULL;
+}
+
+static int threads(void) {
+    int provided;
+    pthread_t crew[THREADS];
+    DO(Init_thread, 0, NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
+    CHECK(provided == MPI_THREAD_MULTIPLE);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+    for (int i = 0; i < THREADS; i++) crew[i] = spawn(to_self, i);
+    for (int i = 0; i < THREADS; i++) join(crew[i]);
+    for (int i = 0; i < THREADS * ROUNDS; i++) book("MPI_Irecv", 4), book("MPI_Send", sent(rank, 4)), book("MPI_Wait", 0);
+    return end();
+}
+
+/* Each round starts when its file appears. Meanwhile the ranks are outside MPI. */
+static void rounds(void) {
+    ready();
+    for (int round = 0; round < 3; round++) {
+        char name[32];
+        snprintf(name, sizeof name, "round%d", round);
+        while (access(name, F_OK) != 0) nap_us(1000);
+        exchange(10 + round);
+        SAY("%s done by %d\n", name, rank);
+    }
+}
+
+/* Rank 0 is busy for a while, which rank 1 spends in MPI. */
+static void uneven(void) {
+    double start = now();
+    if (rank == 0) nap_us(300000);
+    double before = now();
+    DO(Barrier, 0, WORLD);
+    SAY("~outside%d %.9f\n~inside%d %.9f\n", rank, before - start, rank, now() - before);
+}
+
+int main(int argc, char **argv) {
+    CHECK(argc == 2);
+    if (is(argv[1], "threads")) return threads();
+    begin();
+    if (is(argv[1], "abort")) aborts();
+    if (is(argv[1], "stuck")) stuck();
+    if (is(argv[1], "errors")) errors();
+    if (is(argv[1], "rounds")) rounds();
+    if (is(argv[1], "uneven")) uneven();
+    if (is(argv[1], "late")) {
+        exchange(5);
+        if (rank == 1) while (access("go", F_OK) != 0) nap_us(1000);
+    }
+    do_work(10);
+    end();
+    do_work(1);
+    return 0;
+}
