@@ -28,11 +28,6 @@ const (
 	kindSetup      = "setup"
 )
 
-// polls tells whether a call may return with nothing done.
-func (f *function) polls() bool {
-	return strings.Contains(f.signature, "f") && f.name != "Waitsome"
-}
-
 type table struct {
 	list []function
 	kind string

@@ -31,6 +31,7 @@ type row struct {
 	sites   []*site
 	sizes   *[65]uint64 // 0 bytes, 1, 2, up to 4, ...
 	unsized uint64
+	arrived uint64 // of the unsized, whose sizes have come since
 }
 
 type siteKey struct {
@@ -138,14 +139,21 @@ func (l *ledger) move(t *thread, s *site, moved transfer, request uint64) {
 	default:
 		s.addSize(moved.bytes)
 	}
-	if moved.shape == stub.MPISend && moved.peer >= 0 && moved.peer < maxRanks {
-		pair := l.pairs[moved.peer]
-		if pair == nil {
-			pair = new(report.MPITraffic)
-			l.pairs[moved.peer] = pair
-		}
-		pair.Messages, pair.Bytes = pair.Messages+1, pair.Bytes+moved.bytes
+	if moved.shape == stub.MPISend {
+		l.addPair(moved.peer, 1, moved.bytes)
 	}
+}
+
+func (l *ledger) addPair(to int32, messages, bytes uint64) {
+	if to < 0 || to >= maxRanks {
+		return
+	}
+	pair := l.pairs[to]
+	if pair == nil {
+		pair = new(report.MPITraffic)
+		l.pairs[to] = pair
+	}
+	pair.Messages, pair.Bytes = pair.Messages+messages, pair.Bytes+bytes
 }
 
 type requests map[uint64]*site
@@ -154,19 +162,23 @@ type requests map[uint64]*site
 func (t *thread) completed(request, bytes uint64) {
 	if s := t.posted[request]; s != nil {
 		delete(t.posted, request)
-		s.row.unsized--
+		s.row.arrived++
 		s.addSize(bytes)
 	}
 }
 
 func (s *site) addSize(bytes uint64) {
+	class := 0
+	if bytes > 0 {
+		class = 1 + bits.Len64(bytes-1)
+	}
+	s.addSizes(uint8(class), 1, bytes)
+}
+
+func (s *site) addSizes(class uint8, count, bytes uint64) {
 	if s.row.sizes == nil {
 		s.row.sizes = new([65]uint64)
 	}
-	class := 0
-	if bytes > 0 {
-		class = min(1+bits.Len64(bytes-1), 64)
-	}
 	s.bytes += bytes
-	s.row.sizes[class]++
+	s.row.sizes[min(class, 64)] += count
 }

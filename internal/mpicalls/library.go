@@ -53,7 +53,7 @@ func hooksOn(file *symbols.File, hook stub.Hook, prefix string, suffixes ...stri
 			if hook == stub.HookMPIBinding {
 				name = strings.ToLower(name)
 			}
-			names, words[name] = append(names, name), stub.MPIWord(number, f.shape, f.signature, suffix == "_c", prefix == "MPI_")
+			names, words[name] = append(names, name), stub.MPIWord(number, f.shape, f.signature, f.persistent, suffix == "_c", prefix == "MPI_")
 		}
 	}
 	found, users := file.Lookup(names...), map[uint64]int{}

@@ -15,24 +15,13 @@ type process struct {
 	from, to   uint64 // ticks between which its share is taken; to is 0 until MPI_Finalize
 
 	ledger
-	polls   *stub.MPIPolls
-	summed  map[int]stub.MPIPoll // what has been taken from polls
-	flights map[uint64]flight    // by their starts
-}
-
-// A flight is a call that had not returned at the last look.
-type flight struct {
-	site  *site
-	ticks uint64
+	tables  map[stub.Tables]*sums
+	stopped []flight // those of threads that have ended
 }
 
 func newProcess(r *Recorder, space *instrument.Space) *process {
-	p := &process{
-		Recorder: r, space: space, rank: r.LaunchedAs(space.PID()), from: r.Clock.Read(0).Now(),
-		polls: new(stub.MPIPolls), summed: map[int]stub.MPIPoll{}, flights: map[uint64]flight{},
-	}
+	p := &process{Recorder: r, space: space, rank: r.LaunchedAs(space.PID()), from: r.Clock.Read(0).Now(), tables: map[stub.Tables]*sums{}}
 	p.ledger = newLedger(p.locate)
-	_ = space.Stub().ClearMPIPolls() // it fails only if the process is gone
 	return p
 }
 
@@ -51,9 +40,15 @@ func (p *process) notice(notice any) {
 		if n.Source == stub.SourceMPI {
 			p.answer(n.Subject&0xff, n.Subject>>8, n.Result)
 		}
+	case instrument.Retiring:
+		if f := p.read(n.Tables); f.site != nil {
+			p.stopped = append(p.stopped, f)
+		}
+		delete(p.tables, n.Tables)
 	case instrument.ThreadEnded:
 		delete(p.threads, n.TID)
 	case instrument.Unloaded:
+		p.look()
 		p.unloaded(n.Module)
 	case instrument.Tick:
 		p.look()
@@ -72,7 +67,11 @@ func (p *process) take(events instrument.Emitted) {
 		switch {
 		case int(kind) < len(p.rows):
 			call, whole := stub.ReadMPICall(words, &spare)
-			p.returned(t, p.site(kind, call.Site), call, whole)
+			if p.enter(t, p.site(kind, call.Site), call, whole); p.rows[kind].shape == stub.MPIInit {
+				p.from = call.End
+			}
+		case kind == stub.MPISpilled && len(words) == 3:
+			p.add(&stub.MPISum{Site: words[0], Key: words[1], Count: 1, Bytes: words[2]})
 		case kind == stub.MPICompleted && len(words) == 3:
 			t.completed(words[0], words[2])
 		case kind == stub.MPIStarted && len(words) == 1:
@@ -84,55 +83,25 @@ func (p *process) take(events instrument.Emitted) {
 	}
 }
 
-func (p *process) returned(t *thread, s *site, call *stub.MPICall, whole bool) {
-	if len(p.flights) > 0 {
-		delete(p.flights, call.Start)
-	}
-	if s.row.shape == stub.MPIInit {
-		p.from = call.End
-	}
-	if s.row.shape == stub.MPIFinalize {
-		delete(p.flights, 0)
-	}
-	p.enter(t, s, call, whole)
-}
-
 func (p *process) answer(question, number, caller uint64) {
 	if number >= uint64(len(p.rows)) {
 		return
 	}
-	s := p.site(uint32(number), caller)
 	switch question {
 	case stub.MPIAsksAbort:
-		s.count++
+		p.site(uint32(number), caller).count++
 		p.Aborting(p.rank)
 	case stub.MPIAsksFinalize:
-		p.to, p.flights[0] = p.Clock.Read(0).Now(), flight{site: s}
+		p.to = p.Clock.Read(0).Now()
 		p.Finalizing(Rank{p.space, p.rank, p.size})
 	}
 }
 
-// look reads what no event tells: calls in flight, and polls that found nothing.
 func (p *process) look() {
-	flights := p.space.Stub().MPIFlights()
-	now := p.Clock.Read(0).Now()
-	for _, f := range flights {
-		if start := f.Event.Start; f.Call < uint64(len(p.rows)) && start <= now && start >= p.from {
-			// A poll may end without an event.
-			if row := &p.rows[f.Call]; !row.polls() && row.shape != stub.MPIFinalize {
-				p.flights[start] = flight{p.site(uint32(f.Call), f.Event.Site), now - start}
-			}
-		}
+	for tables := range p.space.Stub().Tables() {
+		p.read(tables)
 	}
-	if p.space.Stub().ReadMPIPolls(p.polls) == nil {
-		for i, poll := range p.polls {
-			if before := p.summed[i]; poll.Count > before.Count && poll.Ticks >= before.Ticks && poll.Call < uint64(len(p.rows)) {
-				s := p.site(uint32(poll.Call), poll.Site)
-				s.count, s.ticks, p.summed[i] = s.count+poll.Count-before.Count, s.ticks+poll.Ticks-before.Ticks, poll
-			}
-		}
-	}
-	if n := p.space.Stub().Dropped(stub.SourceMPI); n > 0 {
+	if p.space.Stub().Dropped(stub.SourceMPI) > 0 {
 		p.Note("some MPI calls could not be recorded in time, so the MPI counts are lower bounds")
 	}
 	if p.abi < stub.MPIOpen && len(p.sites) > 0 {

@@ -12,16 +12,19 @@ func (p *process) summary() *report.MPI {
 	p.nameSites()
 	clock := p.Clock.Read(0)
 	waiting := map[*site][]uint64{}
-	for _, f := range p.flights {
+	for _, f := range p.stopped {
 		waiting[f.site] = append(waiting[f.site], f.ticks)
+	}
+	for _, t := range p.tables {
+		waiting[t.flight.site] = append(waiting[t.flight.site], t.flight.ticks)
 	}
 	m := &report.MPI{}
 	rank := report.MPIRank{Rank: p.rank, Elapsed: max(clock.At(cmp.Or(p.to, clock.Now()))-clock.At(p.from), 0)}
 	for i := range p.rows {
-		if len(p.rows[i].sites) == 0 {
+		c := p.rows[i].summary(clock, waiting)
+		if c.Count == 0 {
 			continue
 		}
-		c := p.rows[i].summary(clock, waiting)
 		c.RankMax, c.MaxRank = c.Total, p.rank
 		if m.Calls = append(m.Calls, c); c.Kind != kindSetup {
 			rank.InMPI += c.Total
@@ -38,13 +41,16 @@ func (p *process) summary() *report.MPI {
 }
 
 func (r *row) summary(clock stub.Reading, waiting map[*site][]uint64) report.MPICall {
-	c := report.MPICall{Name: "MPI_" + r.name, Kind: r.kind, Unsized: r.unsized}
+	c := report.MPICall{Name: "MPI_" + r.name, Kind: r.kind, Unsized: r.unsized - min(r.arrived, r.unsized)}
 	for _, s := range r.sites {
 		count, ticks := s.count, s.ticks
 		for _, soFar := range waiting[s] {
 			if count, ticks, c.Unfinished = count+1, ticks+soFar, c.Unfinished+1; r.moves {
 				c.Unsized++
 			}
+		}
+		if count == 0 {
+			continue
 		}
 		site := s.named
 		site.MPITally = report.MPITally{Count: count, Total: clock.Seconds(ticks), CallMax: clock.Seconds(s.longest), Bytes: s.bytes}
@@ -56,9 +62,6 @@ func (r *row) summary(clock stub.Reading, waiting map[*site][]uint64) report.MPI
 			if count > 0 {
 				c.Sizes = append(c.Sizes, report.MPISize{UpTo: uint64(1) << class >> 1, Count: count})
 			}
-		}
-		if last := len(c.Sizes) - 1; r.sizes[64] > 0 {
-			c.Sizes[last].UpTo = ^uint64(0)
 		}
 	}
 	return c

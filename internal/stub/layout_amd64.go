@@ -7,27 +7,27 @@ import _ "embed"
 //go:embed image_amd64.bin
 var builtImage string
 
-const sourceHash = "daf4f58e42c20603"
+const sourceHash = "f50225ff7c1b9369"
 
 // Offsets into the image.
 const (
-	atCallCount              = 0x9c37
-	atCallEnd                = 0x9caf
-	atCallEntry              = 0x9c80
-	atCallFirstCounter       = 0x9ca4
-	atCallFirstKey           = 0x9c8b
-	atCallLeft               = 0x9c3e
-	atCallStamp              = 0x9be8
-	atCallTemplate           = 0x9bc0
-	atClaimSlot              = 0x8b20
-	atCodeEnd                = 0x8bb40
-	atData                   = 0x8c000
+	atCallCount              = 0xa1f7
+	atCallEnd                = 0xa26f
+	atCallEntry              = 0xa240
+	atCallFirstCounter       = 0xa264
+	atCallFirstKey           = 0xa24b
+	atCallLeft               = 0xa1fe
+	atCallStamp              = 0xa1a8
+	atCallTemplate           = 0xa180
+	atClaimSlot              = 0x90d0
+	atCodeEnd                = 0x8c150
+	atData                   = 0x8d000
 	atEmit                   = 0x390
-	atEnd                    = 0xd30000
+	atEnd                    = 0xd29000
 	atEnter                  = 0x40
-	atEnterPath              = 0x86d0
-	atFindSlot               = 0x8ad0
-	atGpuAddresses           = 0x9c800
+	atEnterPath              = 0x8c80
+	atFindSlot               = 0x9080
+	atGpuAddresses           = 0x9d800
 	atGpuBecomeCollector     = 0x20c0
 	atGpuCollect             = 0x2100
 	atGpuCollectAll          = 0x20f0
@@ -39,24 +39,24 @@ const (
 	atGpuGraph               = 0x2f10
 	atGpuKernel              = 0x2de0
 	atGpuLeave               = 0x2c00
-	atGpuLock                = 0x626048
-	atGpuPolicies            = 0x8c000
-	atGpuPool                = 0x6a6080
+	atGpuLock                = 0x61f048
+	atGpuPolicies            = 0x8d000
+	atGpuPool                = 0x69f080
 	atGpuResign              = 0x20e0
-	atGpuSetup               = 0x9cb00
+	atGpuSetup               = 0x9db00
 	atGpuStart               = 0x3e10
 	atGpuStop                = 0x3fa0
 	atHook                   = 0x2c3
-	atHookBacktrace          = 0x9a70
-	atHookCaller             = 0x94a0
+	atHookBacktrace          = 0xa020
+	atHookCaller             = 0x9a50
 	atHookCalloc             = 0x4420
-	atHookCatch              = 0x9b40
-	atHookEnd                = 0x9cef
-	atHookFindObject         = 0x9820
+	atHookCatch              = 0xa0f0
+	atHookEnd                = 0xa2af
+	atHookFindObject         = 0x9dd0
 	atHookFree               = 0x50c0
-	atHookGlibcLongjmp       = 0x9b60
-	atHookGlue               = 0x9cd7
-	atHookGompParallel       = 0x79a0
+	atHookGlibcLongjmp       = 0xa110
+	atHookGlue               = 0xa297
+	atHookGompParallel       = 0x7f50
 	atHookGpuAlias           = 0x33a0
 	atHookGpuCopy            = 0xe10
 	atHookGpuDestroyGraph    = 0x3080
@@ -70,55 +70,55 @@ const (
 	atHookGpuProbe           = 0x2c60
 	atHookGpuUnload          = 0x31d0
 	atHookGpuWait            = 0x1010
-	atHookKmpFork            = 0x7e80
-	atHookListObjects        = 0x9880
-	atHookLoader             = 0x8a20
+	atHookKmpFork            = 0x8430
+	atHookListObjects        = 0x9e30
+	atHookLoader             = 0x8fd0
 	atHookMalloc             = 0x4160
 	atHookMemalign           = 0x46e0
-	atHookMpi                = 0x5670
-	atHookMpiBinding         = 0x5590
-	atHookMuslLongjmp        = 0x9b90
+	atHookMpi                = 0x58a0
+	atHookMpiBinding         = 0x57c0
+	atHookMuslLongjmp        = 0xa140
 	atHookNew                = 0x51e0
-	atHookOpenmpTask         = 0x8650
-	atHookOpenmpWait         = 0x8460
+	atHookOpenmpTask         = 0x8c00
+	atHookOpenmpWait         = 0x8a10
 	atHookPosixMemalign      = 0x49a0
 	atHookRealloc            = 0x4c70
-	atHookResolver           = 0x8a40
-	atHookSigaction          = 0x8a80
-	atHookTemplate           = 0x9cc8
-	atHookWords              = 0x9cdf
+	atHookResolver           = 0x8ff0
+	atHookSigaction          = 0x9030
+	atHookTemplate           = 0xa288
+	atHookWords              = 0xa29f
 	atImage                  = 0x0
-	atJournal                = 0xc5ec0
+	atJournal                = 0xbeec0
 	atLeaveAllocator         = 0x5250
-	atLeaveFrames            = 0x9390
-	atLooseEnd               = 0x9cc8
-	atLooseIncrement         = 0x9cc7
-	atLooseRoot              = 0x9cba
-	atLooseTemplate          = 0x9caf
-	atMpiBorrow              = 0x66f0
-	atMpiBytes               = 0x6810
-	atMpiForgetRanks         = 0x6e80
-	atMpiGiveBack            = 0x6760
-	atMpiLibrary             = 0xa5dc0
-	atMpiMailbox             = 0xa5e60
-	atMpiPolls               = 0x9ddc0
-	atMpiServeOrders         = 0x6470
-	atMpiWorldRank           = 0x6e90
-	atOnEntry                = 0x8d80
-	atOnReturn               = 0x91b0
-	atOriginals              = 0x4c5f60
-	atRendezvous             = 0x88d0
+	atLeaveFrames            = 0x9940
+	atLeaveMpi               = 0x5790
+	atLooseEnd               = 0xa288
+	atLooseIncrement         = 0xa287
+	atLooseRoot              = 0xa27a
+	atLooseTemplate          = 0xa26f
+	atMpiBorrow              = 0x6ca0
+	atMpiBytes               = 0x6dc0
+	atMpiForgetRanks         = 0x7430
+	atMpiGiveBack            = 0x6d10
+	atMpiLibrary             = 0x9edc0
+	atMpiMailbox             = 0x9ee60
+	atMpiServeOrders         = 0x6a20
+	atMpiWorldRank           = 0x7440
+	atOnEntry                = 0x9330
+	atOnReturn               = 0x9760
+	atOriginals              = 0x4bef60
+	atRendezvous             = 0x8e80
 	atReturn                 = 0x1c0
-	atRingBell               = 0x8890
-	atRoots                  = 0x506000
+	atRingBell               = 0x8e40
+	atRoots                  = 0x4ff000
 	atScratch                = 0x310
-	atState                  = 0x4c5ec0
-	atSystemClock            = 0x9672
-	atThunkJump              = 0xbb4f
-	atThunkOriginal          = 0xbb4a
-	atThunkReturn            = 0xbb44
-	atThunks                 = 0xbb40
-	atUnwindTable            = 0x9cf0
+	atState                  = 0x4beec0
+	atSystemClock            = 0x9c22
+	atThunkJump              = 0xc15f
+	atThunkOriginal          = 0xc15a
+	atThunkReturn            = 0xc154
+	atThunks                 = 0xc150
+	atUnwindTable            = 0xa2b0
 )
 
 const (
@@ -209,6 +209,7 @@ const (
 	mpiAbsent         = 15
 	mpiArgumentsAt    = 40
 	mpiShapeAt        = 44
+	mpiPersistentAt   = 49
 	mpiWideAt         = 50
 	mpiBareAt         = 51
 	mpiCallAt         = 52
@@ -236,11 +237,19 @@ const (
 	mpiEventRank      = 4096
 	mpiEventStarted   = 4097
 	mpiEventCompleted = 4098
+	mpiEventSum       = 4099
 	mpiAskFinalize    = 1
 	mpiAskAbort       = 2
-	mpiOwnFlight      = 0
+	mpiOwnStack       = 0
 	mpiOwnFortran     = 1
-	mpiPollBits       = 9
+	mpiSums           = 2048
+	mpiIndexBits      = 12
+	mpiPostedBits     = 8
+	mpiPostedWays     = 4
+	mpiClassAt        = 16
+	mpiToAt           = 32
+	mpiUnsized        = 65
+	mpiArrived        = 128
 	mpiOrderLeave     = 1
 	mpiOrderMap       = 2
 	mpiOrderExchange  = 3
@@ -394,9 +403,12 @@ type mpiCall struct {
 	Request      uint64
 }
 
-type mpiFlight struct {
-	Call  uint64
-	Event mpiCall
+type mpiHead struct {
+	Used    uint64
+	Call    uint64
+	Site    uint64
+	Start   uint64
+	Spilled uint64
 }
 
 type mpiLibrary struct {
@@ -429,13 +441,25 @@ type mpiMailbox struct {
 	Deadline uint64
 }
 
-type mpiPoll struct {
-	Owner   uint64
+type mpiPosted struct {
+	Request [4]uint64
+	Origin  [4]uint64
+}
+
+type mpiSum struct {
 	Site    uint64
-	Call    uint64
+	Key     uint64
 	Count   uint64
 	Ticks   uint64
-	Padding [3]uint64
+	Longest uint64
+	Bytes   uint64
+}
+
+type mpiTable struct {
+	Head   mpiHead
+	Sums   [2048]mpiSum
+	Index  [4096]uint32
+	Posted [256]mpiPosted
 }
 
 type openmpRegion struct {
@@ -536,6 +560,7 @@ type state struct {
 
 type tables struct {
 	Paths  pathTable
+	Mpi    mpiTable
 	Openmp openmpTable
 }
 

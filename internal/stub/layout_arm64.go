@@ -7,22 +7,22 @@ import _ "embed"
 //go:embed image_arm64.bin
 var builtImage string
 
-const sourceHash = "daf4f58e42c20603"
+const sourceHash = "f50225ff7c1b9369"
 
 // Offsets into the image.
 const (
-	atCallEnd                = 0x9be8
-	atCallEntry              = 0x9b78
-	atCallResume             = 0x9bdc
-	atCallTemplate           = 0x9b40
-	atClaimSlot              = 0x8980
-	atCodeEnd                = 0x8b7f0
+	atCallEnd                = 0x9fe8
+	atCallEntry              = 0x9f78
+	atCallResume             = 0x9fdc
+	atCallTemplate           = 0x9f40
+	atClaimSlot              = 0x8d80
+	atCodeEnd                = 0x8bc50
 	atData                   = 0x90000
 	atEmit                   = 0x400
 	atEnd                    = 0xd40000
 	atEnter                  = 0x10
-	atEnterPath              = 0x84b0
-	atFindSlot               = 0x8920
+	atEnterPath              = 0x88b0
+	atFindSlot               = 0x8d20
 	atGpuAddresses           = 0x90010
 	atGpuBecomeCollector     = 0x20f0
 	atGpuCollect             = 0x2140
@@ -44,16 +44,16 @@ const (
 	atGpuStop                = 0x41b0
 	atHasSve                 = 0x90000
 	atHook                   = 0x114
-	atHookBacktrace          = 0x99b0
-	atHookCaller             = 0x93e0
+	atHookBacktrace          = 0x9da0
+	atHookCaller             = 0x97d4
 	atHookCalloc             = 0x4614
-	atHookCatch              = 0x9a84
-	atHookEnd                = 0x9c60
-	atHookFindObject         = 0x97e0
+	atHookCatch              = 0x9e74
+	atHookEnd                = 0xa060
+	atHookFindObject         = 0x9bd0
 	atHookFree               = 0x5320
-	atHookGlibcLongjmp       = 0x9aa4
-	atHookGlue               = 0x9c48
-	atHookGompParallel       = 0x7910
+	atHookGlibcLongjmp       = 0x9e94
+	atHookGlue               = 0xa048
+	atHookGompParallel       = 0x7d10
 	atHookGpuAlias           = 0x3560
 	atHookGpuCopy            = 0xf20
 	atHookGpuDestroyGraph    = 0x31b4
@@ -67,56 +67,56 @@ const (
 	atHookGpuProbe           = 0x2cc0
 	atHookGpuUnload          = 0x3340
 	atHookGpuWait            = 0x1100
-	atHookKmpFork            = 0x7d70
-	atHookListObjects        = 0x9834
-	atHookLoader             = 0x8820
+	atHookKmpFork            = 0x8170
+	atHookListObjects        = 0x9c24
+	atHookLoader             = 0x8c20
 	atHookMalloc             = 0x4380
 	atHookMemalign           = 0x48b0
-	atHookMpi                = 0x57c0
-	atHookMpiBinding         = 0x56c4
-	atHookMuslLongjmp        = 0x9af0
+	atHookMpi                = 0x59a4
+	atHookMpiBinding         = 0x58b0
+	atHookMuslLongjmp        = 0x9ee0
 	atHookNew                = 0x5454
-	atHookOpenmpTask         = 0x8410
-	atHookOpenmpWait         = 0x8204
+	atHookOpenmpTask         = 0x8810
+	atHookOpenmpWait         = 0x8604
 	atHookPosixMemalign      = 0x4b44
 	atHookRealloc            = 0x4de4
-	atHookResolver           = 0x8844
-	atHookSigaction          = 0x88a0
-	atHookTemplate           = 0x9c30
-	atHookWords              = 0x9c50
+	atHookResolver           = 0x8c44
+	atHookSigaction          = 0x8ca0
+	atHookTemplate           = 0xa030
+	atHookWords              = 0xa050
 	atImage                  = 0x0
-	atJournal                = 0xc9f50
+	atJournal                = 0xc1f18
 	atLeaveAllocator         = 0x54f0
-	atLeaveFrames            = 0x9290
-	atLooseEnd               = 0x9c30
-	atLooseOffset            = 0x9c00
-	atLooseRoot              = 0x9bf8
-	atLooseTemplate          = 0x9be8
-	atMpiBorrow              = 0x6750
-	atMpiBytes               = 0x68a0
-	atMpiForgetRanks         = 0x6e80
-	atMpiGiveBack            = 0x67f4
-	atMpiLibrary             = 0xa1dc0
-	atMpiMailbox             = 0xa9e80
-	atMpiPolls               = 0xa1e80
-	atMpiServeOrders         = 0x6514
-	atMpiWorldRank           = 0x6ea0
-	atOnEntry                = 0x8c30
-	atOnReturn               = 0x9070
-	atOriginals              = 0x4c9f50
+	atLeaveFrames            = 0x9690
+	atLeaveMpi               = 0x5880
+	atLooseEnd               = 0xa030
+	atLooseOffset            = 0xa000
+	atLooseRoot              = 0x9ff8
+	atLooseTemplate          = 0x9fe8
+	atMpiBorrow              = 0x6b50
+	atMpiBytes               = 0x6ca0
+	atMpiForgetRanks         = 0x7280
+	atMpiGiveBack            = 0x6bf4
+	atMpiLibrary             = 0xa1db8
+	atMpiMailbox             = 0xa1e48
+	atMpiServeOrders         = 0x6914
+	atMpiWorldRank           = 0x72a0
+	atOnEntry                = 0x9030
+	atOnReturn               = 0x9470
+	atOriginals              = 0x4c1f18
 	atPointerGuard           = 0x90008
-	atRendezvous             = 0x86b0
+	atRendezvous             = 0x8ab0
 	atReturn                 = 0x90
-	atRingBell               = 0x8660
+	atRingBell               = 0x8a60
 	atRoots                  = 0x510000
 	atScratch                = 0x380
-	atState                  = 0xc9ec0
+	atState                  = 0xc1e88
 	atSystemCall             = 0x19c
-	atSystemClock            = 0x9640
-	atThunkJump              = 0xb7fc
-	atThunkReturn            = 0xb7f4
-	atThunks                 = 0xb7f0
-	atUnwindTable            = 0x9c94
+	atSystemClock            = 0x9a34
+	atThunkJump              = 0xbc5c
+	atThunkReturn            = 0xbc54
+	atThunks                 = 0xbc50
+	atUnwindTable            = 0xa094
 )
 
 const (
@@ -207,6 +207,7 @@ const (
 	mpiAbsent         = 15
 	mpiArgumentsAt    = 40
 	mpiShapeAt        = 44
+	mpiPersistentAt   = 49
 	mpiWideAt         = 50
 	mpiBareAt         = 51
 	mpiCallAt         = 52
@@ -234,11 +235,19 @@ const (
 	mpiEventRank      = 4096
 	mpiEventStarted   = 4097
 	mpiEventCompleted = 4098
+	mpiEventSum       = 4099
 	mpiAskFinalize    = 1
 	mpiAskAbort       = 2
-	mpiOwnFlight      = 0
+	mpiOwnStack       = 0
 	mpiOwnFortran     = 1
-	mpiPollBits       = 9
+	mpiSums           = 2048
+	mpiIndexBits      = 12
+	mpiPostedBits     = 8
+	mpiPostedWays     = 4
+	mpiClassAt        = 16
+	mpiToAt           = 32
+	mpiUnsized        = 65
+	mpiArrived        = 128
 	mpiOrderLeave     = 1
 	mpiOrderMap       = 2
 	mpiOrderExchange  = 3
@@ -392,9 +401,12 @@ type mpiCall struct {
 	Request      uint64
 }
 
-type mpiFlight struct {
-	Call  uint64
-	Event mpiCall
+type mpiHead struct {
+	Used    uint64
+	Call    uint64
+	Site    uint64
+	Start   uint64
+	Spilled uint64
 }
 
 type mpiLibrary struct {
@@ -427,13 +439,25 @@ type mpiMailbox struct {
 	Deadline uint64
 }
 
-type mpiPoll struct {
-	Owner   uint64
+type mpiPosted struct {
+	Request [4]uint64
+	Origin  [4]uint64
+}
+
+type mpiSum struct {
 	Site    uint64
-	Call    uint64
+	Key     uint64
 	Count   uint64
 	Ticks   uint64
-	Padding [3]uint64
+	Longest uint64
+	Bytes   uint64
+}
+
+type mpiTable struct {
+	Head   mpiHead
+	Sums   [2048]mpiSum
+	Index  [4096]uint32
+	Posted [256]mpiPosted
 }
 
 type openmpRegion struct {
@@ -534,6 +558,7 @@ type state struct {
 
 type tables struct {
 	Paths  pathTable
+	Mpi    mpiTable
 	Openmp openmpTable
 }
 

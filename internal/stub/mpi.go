@@ -45,7 +45,7 @@ const (
 const (
 	MPIBare, MPIUnknown, MPIOpen, MPICH = mpiAbiBare, mpiAbiUnknown, mpiAbiOpen, mpiAbiMpich
 
-	MPIRanked, MPIStarted, MPICompleted = mpiEventRank, mpiEventStarted, mpiEventCompleted
+	MPIRanked, MPIStarted, MPICompleted, MPISpilled = mpiEventRank, mpiEventStarted, mpiEventCompleted, mpiEventSum
 
 	// The rest of Subject, above eight bits, is the call's number, and Result is its site.
 	MPIAsksFinalize, MPIAsksAbort = mpiAskFinalize, mpiAskAbort
@@ -54,11 +54,14 @@ const (
 // MPIWord describes a function to HookMPI. The signature has a letter for each
 // argument: n count, t type, p peer, root or index, g tag, c communicator, r request,
 // s status, f flag, N and T the count and type for MPI_IN_PLACE, and . for any other.
-func MPIWord(call int, shape MPIShape, signature string, wide, bare bool) uint64 {
+func MPIWord(call int, shape MPIShape, signature string, persistent, wide, bare bool) uint64 {
 	word := uint64(call)<<mpiCallAt | uint64(shape)<<mpiShapeAt | uint64(len(signature))<<mpiArgumentsAt
 	shifts := [...]int{mpiCountAt, mpiTypeAt, mpiPeerAt, mpiTagAt, mpiCommAt, mpiRequestAt, mpiStatusAt, mpiFlagAt, mpiOtherCountAt, mpiOtherTypeAt}
 	for i, letter := range "ntpgcrsfNT" {
 		word |= uint64(strings.IndexRune(signature, letter)) & mpiAbsent << shifts[i]
+	}
+	if persistent {
+		word |= 1 << mpiPersistentAt
 	}
 	if wide {
 		word |= 1 << mpiWideAt
@@ -98,34 +101,29 @@ func (s *Stub) TellMPI(abi uint64, helpers []uint64) error {
 	return procfs.WriteWords(s.memory, s.base+atMpiLibrary+uint64(unsafe.Offsetof(mpiLibrary{}.World)), 0, abi)
 }
 
-// An MPIPoll sums the polls of one thread at one site that have found nothing.
-type MPIPoll = mpiPoll
+// An MPISum holds a thread's calls that are alike.
+type MPISum = mpiSum
 
-// MPIPolls are those of a process.
-type MPIPolls [1 << mpiPollBits]MPIPoll
+// The size classes that are none; see mpi_layout.h.
+const MPIUnsized, MPIArrived = mpiUnsized, mpiArrived
 
-// ReadMPIPolls works for as long as a thread of the process is there.
-func (s *Stub) ReadMPIPolls(polls *MPIPolls) error { return read(s, s.base+atMpiPolls, polls) }
+// Alike says what a sum's calls have in common. to is negative but for sends.
+func (s *MPISum) Alike() (call uint32, class uint8, to int32) {
+	return uint32(uint16(s.Key)), uint8(s.Key >> mpiClassAt), int32(s.Key>>mpiToAt) - 1
+}
 
-// ClearMPIPolls forgets those of a parent, or of an earlier peak.
-func (s *Stub) ClearMPIPolls() error { return write(s, s.base+atMpiPolls, new(MPIPolls)) }
+// An MPIFlight is a call that has not returned, unless its Start is 0.
+type MPIFlight struct{ Call, Site, Start uint64 }
 
-// An MPIFlight is a call that has not returned.
-type MPIFlight = mpiFlight
-
-// MPIFlights looks at the threads as they run, so it may miss short calls.
-func (s *Stub) MPIFlights() (flights []MPIFlight) {
-	const own = uint64(unsafe.Offsetof(thread{}.Own)) + 8*(2*sourceMpi+mpiOwnFlight)
-	for _, b := range s.blocks {
-		var first, second MPIFlight
-		at, _ := procfs.ReadWord(s.memory, b.thread+own)
-		if at == 0 || read(s, at, &first) != nil {
-			continue
-		}
-		still, _ := procfs.ReadWord(s.memory, b.thread+own)
-		if still == at && read(s, at, &second) == nil && first == second && first.Event.Start != 0 && first.Event.End == 0 {
-			flights = append(flights, first)
-		}
+// MPI returns a thread's sums, which only grow. A call that is just returning may be in neither result.
+func (t Tables) MPI() (sums []MPISum, flight MPIFlight) {
+	const table = unsafe.Offsetof(tables{}.Mpi)
+	head := readTable[mpiHead](t, table, 1)[0]
+	if head.Used > 0 {
+		sums = readTable[MPISum](t, table+unsafe.Offsetof(mpiTable{}.Sums), min(head.Used, mpiSums))
 	}
-	return flights
+	if head.Start != 0 && readTable[mpiHead](t, table, 1)[0] == head {
+		flight = MPIFlight{head.Call, head.Site, head.Start}
+	}
+	return sums, flight
 }

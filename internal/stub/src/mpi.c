@@ -1,14 +1,19 @@
 /* The hook on every MPI function. Its word describes the function's arguments. */
-#include "mpi.h"
+#include "mpi_sums.h"
 
 struct mpi_library peak_mpi_library;
-struct mpi_poll peak_mpi_polls[1 << MPI_POLL_BITS] __attribute__((aligned(64)));
 
 HOT int is_known(void) { return peak_mpi_library.abi >= MPI_ABI_OPEN; }
 
 HOT int is_nested(const struct thread *thread, const struct registers *r) {
   enum { DEEPEST = 1 << 20 }; /* beyond that it is another stack */
-  return thread->own[SOURCE_MPI][MPI_OWN_FLIGHT] - (u64)r - 1 < DEEPEST;
+  return thread->own[SOURCE_MPI][MPI_OWN_STACK] - (u64)r - 1 < DEEPEST;
+}
+
+/* An error handler may throw, or jump. */
+void peak_leave_mpi(struct thread *thread, u64 stack) {
+  u64 *outermost = &thread->own[SOURCE_MPI][MPI_OWN_STACK];
+  if (*outermost && *outermost < stack) *outermost = thread->tables->mpi.head.start = 0;
 }
 
 /* Bindings call one another, and some return without a call of the C function. */
@@ -39,23 +44,6 @@ COLD static void introduce(struct thread *thread) {
   peak_emit(thread, SOURCE_MPI, MPI_EVENT_RANK, (u64[]){rank, size}, 2);
 }
 
-static int sum_poll(struct thread *thread, u64 call, const struct mpi_call *event) {
-  enum { PROBES = 8 };
-  u32 home = (u32)(event->site + ((u64)thread >> 12)) * HASH_FACTOR >> (32 - MPI_POLL_BITS);
-  for (u32 step = 0; step < PROBES; step++) {
-    struct mpi_poll *poll = &peak_mpi_polls[(home + step) % (1 << MPI_POLL_BITS)];
-    u64 free = 0;
-    if (!poll->owner && __atomic_compare_exchange_n(&poll->owner, &free, (u64)thread, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-      poll->site = event->site, poll->call = call;
-    if (poll->owner != (u64)thread || poll->site != event->site || poll->call != call) continue;
-    IN_ORDER();
-    poll->ticks += event->end - event->start;
-    poll->count++;
-    return 1;
-  }
-  return 0;
-}
-
 struct arrival {
   u64 request;
   int source, tag;
@@ -71,21 +59,21 @@ HOT struct arrival read_status(u64 request, u64 statuses, u64 i) {
   return (struct arrival){request, s[2], s[3], s[1] & 1 ? 0 : (u64)(s[1] >> 1) << 32 | s[0]};
 }
 
-static void emit_arrival(struct thread *thread, u64 request, u64 statuses, u64 i) {
+static void note_arrival(struct thread *thread, u64 request, u64 statuses, u64 i) {
   struct arrival arrival = read_status(request, statuses, i);
-  peak_emit(thread, SOURCE_MPI, MPI_EVENT_COMPLETED, (u64 *)&arrival, 3);
+  if (!sum_arrival(thread, request, arrival.bytes)) peak_emit(thread, SOURCE_MPI, MPI_EVENT_COMPLETED, (u64 *)&arrival, 3);
 }
 
-static void emit_completions(struct thread *thread, const struct invocation *c, const u64 *requests, u32 count) {
+static void note_completions(struct thread *thread, const struct invocation *c, const u64 *requests, u32 count) {
   u64 statuses = argument(c, MPI_STATUS_AT);
   if (shape_of(c) == MPI_COMPLETE_ALL) {
-    for (u32 i = 0; i < count; i++) emit_arrival(thread, requests[i], statuses, i);
+    for (u32 i = 0; i < count; i++) note_arrival(thread, requests[i], statuses, i);
     return;
   }
   const u32 *indices = (const u32 *)argument(c, MPI_PEER_AT);
   int completed = shape_of(c) == MPI_COMPLETE_ANY ? 1 : *(int *)argument(c, MPI_FLAG_AT);
   for (int i = 0; i < completed; i++)
-    if (indices[i] < count) emit_arrival(thread, requests[indices[i]], statuses, i);
+    if (indices[i] < count) note_arrival(thread, requests[indices[i]], statuses, i);
 }
 
 /* Fills in what a call has moved. requests are as they were before it. */
@@ -101,7 +89,7 @@ HOT void describe(struct thread *thread, const struct invocation *c, struct mpi_
     if (count) event->request = requests[0];
     return;
   }
-  if (shape >= MPI_COMPLETE_ALL && shape <= MPI_COMPLETE_SOME) return emit_completions(thread, c, requests, count);
+  if (shape >= MPI_COMPLETE_ALL && shape <= MPI_COMPLETE_SOME) return note_completions(thread, c, requests, count);
 
   if (has(c, MPI_PEER_AT)) event->peer = argument(c, MPI_PEER_AT);
   if (has(c, MPI_REQUEST_AT)) event->request = handle_at((void *)argument(c, MPI_REQUEST_AT), 0);
@@ -110,49 +98,52 @@ HOT void describe(struct thread *thread, const struct invocation *c, struct mpi_
     event->peer = arrival.source, event->tag = arrival.tag, event->bytes = arrival.bytes;
   } else if (shape != MPI_PLAIN && shape != MPI_POST && shape < MPI_START) {
     event->bytes = peak_mpi_bytes(c);
-    if (has(c, MPI_STATUS_AT)) emit_arrival(thread, 0, argument(c, MPI_STATUS_AT), 0);
   }
   if (shape >= MPI_SEND && shape <= MPI_POST)
     event->peer = has(c, MPI_COMM_AT) ? peak_mpi_world_rank(event->communicator, event->peer) : -1;
 }
 
-COLD static void ask(u64 question, const struct mpi_flight *flight) {
-  peak_rendezvous(REQUEST_SOURCE + SOURCE_MPI, question | flight->call << 8, flight->event.site);
+COLD static void ask(u64 question, const struct invocation *c, u64 site) {
+  peak_rendezvous(REQUEST_SOURCE + SOURCE_MPI, question | c->word >> MPI_CALL_AT << 8, site);
 }
 
-COLD static void before_finalize(struct thread *thread, const struct mpi_flight *flight) {
+COLD static void before_finalize(struct thread *thread, const struct invocation *c, u64 site) {
   if (is_known() && !peak_mpi_library.world) introduce(thread);
   peak_mpi_mailbox.deadline = 0;
-  ask(MPI_ASK_FINALIZE, flight);
+  thread->tables->mpi.head.start = read_clock();
+  ask(MPI_ASK_FINALIZE, c, site);
   peak_mpi_serve_orders();
 }
 
-HOT void tell(struct thread *thread, const struct invocation *c, struct mpi_flight *flight, int known, const u64 *requests, u32 count) {
-  u32 shape = shape_of(c), words = 3;
-  int good = !(int)c->registers->result, idle = good && has(c, MPI_FLAG_AT) && !*(int *)argument(c, MPI_FLAG_AT);
-  if (good && known && shape < MPI_FINALIZE) {
+HOT void tell(struct thread *thread, const struct invocation *c, struct mpi_call *event, int known, const u64 *requests, u32 count) {
+  u32 shape = shape_of(c);
+  int whole = !(int)c->registers->result && known && shape < MPI_FINALIZE;
+  thread->tables->mpi.head.start = 0;
+  if (LIKELY(whole)) {
     if (UNLIKELY(!peak_mpi_library.world)) introduce(thread);
-    if (!idle) describe(thread, c, &flight->event, requests, count), words = sizeof flight->event / sizeof(u64);
+    int found_nothing = has(c, MPI_FLAG_AT) && !*(int *)argument(c, MPI_FLAG_AT);
+    if (!found_nothing) describe(thread, c, event, requests, count);
   }
   if (shape == MPI_FORGET) peak_mpi_forget_ranks();
-  if (!idle || !sum_poll(thread, flight->call, &flight->event)) peak_emit(thread, SOURCE_MPI, flight->call, (u64 *)&flight->event, words);
+  if (!sum_call(&thread->tables->mpi, c, event, whole))
+    peak_emit(thread, SOURCE_MPI, c->word >> MPI_CALL_AT, (u64 *)event, whole ? sizeof *event / sizeof(u64) : 3);
 }
 
 /* room has four words for each of count requests, and for one at least: a handle and a status. */
-HOT void measure(struct registers *r, const struct invocation *c, struct mpi_flight *flight, u64 abi, u64 *room, u32 count) {
+HOT void measure(struct thread *thread, struct registers *r, const struct invocation *c, u64 site, u64 abi, u64 *room, u32 count) {
   for (u32 i = 0; i < count; i++) room[i] = handle_at((void *)argument(c, MPI_REQUEST_AT), i);
   int known = abi >= MPI_ABI_OPEN;
   u64 *status = known && has(c, MPI_STATUS_AT) ? argument_at(c, position(c, MPI_STATUS_AT)) : 0, given = status ? *status : 0;
   if (status && given == (abi == MPI_ABI_MPICH)) *status = (u64)(room + count); /* MPI_STATUS_IGNORE */
 
   u32 arguments = position(c, MPI_ARGUMENTS_AT);
-  flight->event.start = read_clock();
+  struct mpi_call event = {.site = site, .peer = -1};
+  thread->tables->mpi.head.start = event.start = read_clock();
   r->result = call_hooked_with(r, arguments > IN_REGISTERS ? arguments - IN_REGISTERS : 0);
-  flight->event.end = read_clock();
+  event.end = read_clock();
 
   /* Meanwhile there may have been a fork, a detach, or another attach. */
-  struct thread *thread = claim_thread();
-  if (LIKELY(thread)) tell(thread, c, flight, known && abi == peak_mpi_library.abi, room, count);
+  if (LIKELY(thread = claim_thread())) tell(thread, c, &event, known && abi == peak_mpi_library.abi, room, count);
   if (status) *status = given;
 }
 
@@ -168,8 +159,8 @@ enum verdict peak_hook_mpi(struct registers *r) {
     if (shape == MPI_FORGET) peak_mpi_forget_ranks();
     return RUN_FUNCTION;
   }
-  struct mpi_flight flight = {call, {.site = take_site(thread, r, call), .peer = -1}};
-  if (UNLIKELY(shape == MPI_ABORT)) return ask(MPI_ASK_ABORT, &flight), RUN_FUNCTION;
+  u64 site = take_site(thread, r, call);
+  if (UNLIKELY(shape == MPI_ABORT)) return ask(MPI_ASK_ABORT, &c, site), RUN_FUNCTION;
 
   int count = 0;
   if (shape >= MPI_START && shape <= MPI_RELEASE && abi >= MPI_ABI_OPEN && argument(&c, MPI_REQUEST_AT))
@@ -177,11 +168,12 @@ enum verdict peak_hook_mpi(struct registers *r) {
   u64 stack[4 * ON_STACK], *room = count > ON_STACK ? peak_mpi_borrow(4ul * count) : stack;
   if (UNLIKELY(!room || count < 0)) abi = MPI_ABI_UNKNOWN, count = 0, room = stack;
 
-  u64 *outermost = &thread->own[SOURCE_MPI][MPI_OWN_FLIGHT];
-  *outermost = (u64)&flight;
-  if (UNLIKELY(shape == MPI_FINALIZE)) before_finalize(thread, &flight);
-  measure(r, &c, &flight, abi, room, count);
-  if (LIKELY(*outermost == (u64)&flight)) *outermost = 0;
+  u64 *outermost = &thread->own[SOURCE_MPI][MPI_OWN_STACK];
+  *outermost = (u64)r;
+  thread->tables->mpi.head.call = call, thread->tables->mpi.head.site = site;
+  if (UNLIKELY(shape == MPI_FINALIZE)) before_finalize(thread, &c, site);
+  measure(thread, r, &c, site, abi, room, count);
+  if (LIKELY(*outermost == (u64)r)) *outermost = 0;
   if (UNLIKELY(room != stack)) peak_mpi_give_back(room);
   return RETURN_RESULT;
 }

@@ -1,7 +1,7 @@
 /* MPI without mpi.h. Open MPI's handles are pointers and MPICH's are ints: both travel as u64. */
 #pragma once
 #include "stub.h"
-#include "mpi_layout.h"
+#include "tables_layout.h"
 
 extern struct mpi_library peak_mpi_library;
 extern volatile struct mpi_mailbox peak_mpi_mailbox;
@@ -22,7 +22,7 @@ struct invocation {
 
 HOT u32 position(const struct invocation *c, u32 role) { return c->word >> role & 15; }
 HOT int has(const struct invocation *c, u32 role) { return position(c, role) != MPI_ABSENT; }
-HOT u32 shape_of(const struct invocation *c) { return c->word >> MPI_SHAPE_AT & 63; }
+HOT u32 shape_of(const struct invocation *c) { return c->word >> MPI_SHAPE_AT & 31; }
 
 enum { IN_REGISTERS = sizeof((struct registers *)0)->argument / sizeof(u64) };
 

@@ -22,7 +22,8 @@ enum peak_mpi_constants {
   MPI_ABSENT = 15,
   /* And these. */
   MPI_ARGUMENTS_AT = 40, /* how many */
-  MPI_SHAPE_AT = 44,     /* six bits */
+  MPI_SHAPE_AT = 44,     /* five bits */
+  MPI_PERSISTENT_AT = 49,
   MPI_WIDE_AT = 50,      /* counts are 64 bits */
   MPI_BARE_AT = 51,
   MPI_CALL_AT = 52,
@@ -53,16 +54,27 @@ enum peak_mpi_constants {
   /* An event's kind is its call's number, or one of these. */
   MPI_EVENT_RANK = 4096,      /* rank, size */
   MPI_EVENT_STARTED = 4097,   /* request */
-  MPI_EVENT_COMPLETED = 4098, /* request, or 0 for the call that follows; source and tag; bytes */
+  MPI_EVENT_COMPLETED = 4098, /* request; source and tag; bytes */
+  MPI_EVENT_SUM = 4099,       /* site, key, bytes: an arrival that found no room */
 
   MPI_ASK_FINALIZE = 1,
   MPI_ASK_ABORT = 2,
 
   /* A thread's own words. */
-  MPI_OWN_FLIGHT = 0,  /* the address of its outermost call's struct mpi_flight */
+  MPI_OWN_STACK = 0,   /* where its outermost call is */
   MPI_OWN_FORTRAN = 1, /* who has called a Fortran binding, and from MPI_CALL_AT up which */
 
-  MPI_POLL_BITS = 9,
+  MPI_SUMS = 2048,
+  MPI_INDEX_BITS = 12,
+  MPI_POSTED_BITS = 8,
+  MPI_POSTED_WAYS = 4,
+
+  /* A sum's key is a call's number, and at these shifts its size class and the peer plus 1. */
+  MPI_CLASS_AT = 16,
+  MPI_TO_AT = 32,
+  /* The size classes are 0 bytes, 1, 2, up to 4, and so on to 64, and: */
+  MPI_UNSIZED = 65,
+  MPI_ARRIVED = 128, /* plus a class: no calls, but the sizes of receives that were posted unsized */
 
   MPI_ORDER_LEAVE = 1,
   MPI_ORDER_MAP = 2,
@@ -80,12 +92,6 @@ struct mpi_call {
   u64 request;
 };
 
-/* A call that has not returned, on its thread's stack. */
-struct mpi_flight {
-  u64 call;
-  struct mpi_call event;
-};
-
 /* The program's own MPI, from the supervisor. */
 struct mpi_library {
   u64 initialized, comm_rank, comm_size, comm_remote_size, comm_test_inter, comm_group, comm_remote_group;
@@ -94,11 +100,30 @@ struct mpi_library {
   u64 abi;
 };
 
-/* Polls that found nothing are summed here, by thread and site, and send no event. */
-struct mpi_poll {
-  u64 owner;
-  u64 site, call, count, ticks;
-  u64 padding[3];
+/* Calls that are alike in site and key. */
+struct mpi_sum {
+  u64 site, key;
+  u64 count, ticks, longest, bytes;
+};
+
+struct mpi_head {
+  u64 used;              /* sums */
+  u64 call, site, start; /* of the call in flight; start is 0 if there is none */
+  u64 spilled;           /* not 0: the supervisor keeps some of the thread's receives */
+};
+
+/* Receives that have not completed. */
+struct mpi_posted {
+  u64 request[MPI_POSTED_WAYS];
+  u64 origin[MPI_POSTED_WAYS]; /* the site, and from MPI_CALL_AT up the call */
+};
+
+/* A thread's sums. What finds no room here goes to the supervisor as an event. */
+struct mpi_table {
+  struct mpi_head head;
+  struct mpi_sum sums[MPI_SUMS];
+  u32 index[1 << MPI_INDEX_BITS]; /* a sum's number plus 1 */
+  struct mpi_posted posted[1 << MPI_POSTED_BITS];
 };
 
 /* Has a thread that waits in MPI_Finalize talk to the other ranks. */

@@ -63,6 +63,7 @@ struct slot *peak_find_slot(u64 key);
 struct slot *peak_claim_slot(u64 key);
 void peak_leave_frames(u64 stack, int may_resume);
 void peak_leave_allocator(struct thread *thread, u64 stack);
+void peak_leave_mpi(struct thread *thread, u64 stack);
 void peak_ring_bell(void);
 void peak_rendezvous(u32 kind, u64 subject, u64 result);
 u64 peak_system_clock(void);

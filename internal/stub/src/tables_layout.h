@@ -1,9 +1,11 @@
 /* The part of a thread's block in which measurements keep sums. Only pages that are used take memory. */
 #pragma once
 #include "openmp_layout.h"
+#include "mpi_layout.h"
 #include "paths_layout.h"
 
 struct tables {
   struct path_table paths;
+  struct mpi_table mpi;
   struct openmp_table openmp;
 };

@@ -1,6 +1,5 @@
 /* Times calls. Control flow depends only on the thunks and their table of
    originals: whatever goes wrong with the frames can cost a time, no more. */
-#include "mpi_layout.h"
 #include "paths.h"
 
 u64 peak_originals[1 << THUNK_BITS];
@@ -247,8 +246,7 @@ void peak_on_return(u64 return_slot, u64 now) {
 void peak_leave_frames(u64 stack, int may_resume) {
   struct thread *thread = current_thread();
   if (thread) peak_leave_allocator(thread, stack);
-  /* An MPI error handler may throw. */
-  if (thread && thread->own[SOURCE_MPI][MPI_OWN_FLIGHT] < stack) thread->own[SOURCE_MPI][MPI_OWN_FLIGHT] = 0;
+  if (thread) peak_leave_mpi(thread, stack);
   /* A signal handler may jump out of the stub itself, and so must unlock it. */
   if (!thread || thread->busy >= stack) return;
   lock(thread, stack);

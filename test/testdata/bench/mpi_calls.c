@@ -2,7 +2,7 @@
 #include "../sample.h"
 #include <mpi.h>
 
-enum { ROUNDS = 30, CALLS = 60000 };
+enum { ROUNDS = 400, CALLS = 6000 };
 
 static void messages(MPI_Comm c) {
     MPI_Request request;
