@@ -80,11 +80,13 @@ func (m *Member) hasPart(rank int) bool {
 
 // AllPresent reports whether every rank of the job has joined and none has left.
 // It lists the run's folder, and is false unless the ranks share that.
-func (m *Member) AllPresent() bool {
+func (m *Member) AllPresent() bool { return m.allHave(seatPrefix) }
+
+func (m *Member) allHave(prefix string) bool {
 	entries, _ := os.ReadDir(m.path(""))
 	seats := 0
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), seatPrefix) {
+		if strings.HasPrefix(entry.Name(), prefix) {
 			seats++
 		}
 	}
@@ -112,6 +114,9 @@ func (m *Member) Leave(merged bool) {
 		if _, err := os.Lstat(m.path(rollName)); err != nil {
 			return // the folder is not rank 0's, and only the seat shows that this turn is over
 		}
+	}
+	if merged && m.rank.Index == 0 {
+		defer func() { _ = os.Remove(m.path(verdictName)) }() // without the seat, none can wait for it
 	}
 	if m.seated {
 		_ = os.Remove(m.seatPath(m.rank.Index))

@@ -43,8 +43,8 @@ func (s *settings) mergingTopic() topic {
 		{"PEAK_OUTPUT_AGGREGATION_PORT", whole(&m.Port, 1, 65535), "", "Its port; unset, any free one, or with a token 42000 + SLURM_JOB_ID % 20000"},
 		{"PEAK_OUTPUT_AGGREGATION_SOCKET_FALLBACK", onOff(&m.Fallback), "on", "A rank that could not be merged writes a CSV of its own; its part of the run folder stays either way"},
 		{"PEAK_MPI_FINALIZE_POLICY", policy, "report", "Whether measuring ends at MPI_Finalize or at exit"},
-		{"PEAK_MPI_FINALIZE_REQUEST_TIMEOUT_MS", millis(&m.ArrivalTimeout), "250", "The wait for all ranks to arrive"},
-		{"PEAK_MPI_OUTPUT_AGGREGATION_TIMEOUT_MS", millis(&m.DataTimeout), "5000", "The wait for their data"},
+		{"PEAK_MPI_FINALIZE_REQUEST_TIMEOUT_MS", millis(&m.ArrivalTimeout), "10000", "The wait for all ranks to reach MPI_Finalize, before the mpi merge gives way to socket"},
+		{"PEAK_MPI_OUTPUT_AGGREGATION_TIMEOUT_MS", millis(&m.DataTimeout), "5000", "The wait for their data, and again for rank 0 to save it"},
 	}}
 }
 

@@ -52,6 +52,14 @@ type (
 // Watch adds a watcher, before the space is instrumented.
 func (s *Space) Watch(w Watcher) { s.watchers = append(s.watchers, w) }
 
+// StopWatching gives the watchers their Ending early. Events are discarded from then on.
+func (s *Space) StopWatching() {
+	if s.measures {
+		s.Notify(Ending{})
+	}
+	s.watchers = []Watcher{func(any) {}}
+}
+
 // Notify tells the watchers.
 func (s *Space) Notify(notice any) {
 	for _, w := range s.watchers {

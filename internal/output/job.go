@@ -42,9 +42,6 @@ func Join(c *config.Config, log *console.Log, program string) *Output {
 // Rank returns the program's place in its job.
 func (o *Output) Rank() mpiagg.Rank { return o.rank }
 
-// AllRanksPresent reports whether every rank of the job is known to run under peak.
-func (o *Output) AllRanksPresent() bool { return o.member != nil && o.member.AllPresent() }
-
 // Abandon undoes Join for a program that did not start.
 func (o *Output) Abandon() {
 	if o.member != nil {
@@ -112,24 +109,6 @@ func (o *Output) withStragglers(merged *report.Profile) *report.Profile {
 		}
 	}
 	return merged
-}
-
-// Publish is for rank 0 of a job that has merged its profiles by other means:
-// it writes the run folder and the CSV, and prints the table.
-func (o *Output) Publish(merged *report.Profile) error {
-	if o.member == nil {
-		return errors.New("this rank has joined no run")
-	}
-	done := make(chan error, 1)
-	go func() { done <- o.member.Publish(merged) }()
-	err, ended := await(done, diskWait)
-	if !ended {
-		return os.ErrDeadlineExceeded
-	}
-	if err == nil {
-		o.present(merged, func() error { return nil })
-	}
-	return err
 }
 
 // Merged is for a rank whose profile is in a published one. It writes no more.

@@ -87,7 +87,9 @@ func (s *supervisor) scheduleCheckpoint() {
 }
 
 func (s *supervisor) writeCheckpoint() {
-	s.output.Checkpoint(s.profile())
+	if s.last == nil {
+		s.output.Checkpoint(s.profile())
+	}
 	s.scheduleCheckpoint()
 }
 
@@ -95,6 +97,20 @@ func (s *supervisor) writeCheckpoint() {
 func (s *supervisor) finish(ending string) {
 	elapsed := time.Since(s.started).Seconds()
 	s.leave()
+	if s.last == nil {
+		s.deliver(s.conclude(ending, elapsed))
+		return
+	}
+	if s.awaitMerge != nil {
+		s.awaitMerge()
+	}
+	ended := *s.last
+	ended.Ending = ending
+	s.deliver(&ended)
+}
+
+// conclude returns the last profile.
+func (s *supervisor) conclude(ending string, elapsed float64) *report.Profile {
 	profile := s.targetProfile()
 	profile.Cost.Share *= profile.Elapsed / elapsed
 	profile.Complete, profile.Ending, profile.Elapsed = true, ending, elapsed
@@ -109,5 +125,5 @@ func (s *supervisor) finish(ending string) {
 	}
 	s.traceLoads()
 	s.detachTrace.Close()
-	s.deliver(s.withMeasurements(profile))
+	return s.withMeasurements(profile)
 }

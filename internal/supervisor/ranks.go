@@ -23,10 +23,13 @@ type followedRanks struct {
 
 // findRank sets the rank of a new process, if it is one.
 func (s *supervisor) findRank(p *process) {
-	if s.output.Rank().Count > 1 {
-		return
+	if s.output.Rank().Count == 1 {
+		s.setRank(p, mpiagg.Identify(p.pid))
 	}
-	if p.rank = mpiagg.Identify(p.pid); p.rank.Count <= 1 {
+}
+
+func (s *supervisor) setRank(p *process, rank mpiagg.Rank) {
+	if p.rank = rank; p.rank.Count <= 1 {
 		return
 	}
 	if s.ranks.pids == nil {

@@ -38,6 +38,8 @@ type supervisor struct {
 
 	ranks         followedRanks
 	programFailed bool
+	last          *report.Profile // once measuring has ended at MPI_Finalize
+	awaitMerge    func()
 
 	threads   map[*tracer.Thread]*process
 	processes []*process

@@ -28,7 +28,7 @@ static int completes(u64 *request, u64 deadline) {
       if (MPI(test, (u64)request, &flag, status)) return 0;
       if (flag) return 1;
     }
-  } while (may_wait(deadline));
+  } while (peak_mpi_mailbox.order != MPI_ORDER_LEAVE && may_wait(deadline));
   return 0;
 }
 

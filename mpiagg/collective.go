@@ -1,0 +1,104 @@
+package mpiagg
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/peak-profiler/peak/report"
+)
+
+// maxCollected keeps what a rank collects in one step within MPI's counts, and its program's memory.
+const maxCollected = 32 << 20
+
+// A Line runs collectives over all ranks of a job. Every rank must make the same calls.
+type Line interface {
+	// Rank is this one's in the collectives, which need not be its launcher's.
+	Rank() int
+	// Exchange sends data to one rank. It returns, end to end, so many bytes from each of some others.
+	Exchange(ctx context.Context, to int, data []byte, from, sizes []int) ([]byte, error)
+	// Broadcast returns rank 0's value.
+	Broadcast(ctx context.Context, value byte) (byte, error)
+}
+
+// MergeThrough merges the ranks' profiles with collectives, if all ranks call it
+// within arrival. It publishes the result and returns it in the line's rank 0;
+// elsewhere the result is nil. After an error, Merge can still be tried.
+func (m *Member) MergeThrough(ctx context.Context, line Line, p *report.Profile, arrival, transfer time.Duration) (*report.Profile, error) {
+	if err := m.agree(ctx, arrival); err != nil {
+		return nil, err
+	}
+	// To give up in the middle of a collective is the last resort, so rank 0's disk gets less time.
+	steps, cancel := context.WithTimeout(ctx, 2*transfer)
+	defer cancel()
+	merged, err := collect(steps, line, p, m.rank.Count)
+	if err != nil {
+		return nil, err
+	}
+	var published byte
+	if deadline, _ := steps.Deadline(); line.Rank() == 0 && len(merged.MissingRanks) == 0 {
+		done := make(chan error, 1)
+		go func() { done <- m.Publish(merged) }()
+		select {
+		case err := <-done:
+			if err == nil {
+				published = 1
+			}
+		case <-time.After(time.Until(deadline) / 2):
+		}
+	}
+	if published, err = line.Broadcast(steps, published); err != nil {
+		return nil, err
+	} else if published == 0 {
+		return nil, errors.New("a profile was too large for a collective, or rank 0 could not save the sum in time")
+	}
+	if line.Rank() != 0 {
+		return nil, nil
+	}
+	return merged, nil
+}
+
+// collect adds profiles up along the tree, a level at a time. One that cannot be
+// sent or read is left out, so that all ranks still take each step.
+func collect(ctx context.Context, line Line, p *report.Profile, count int) (*report.Profile, error) {
+	rank := line.Rank()
+	for level := 1; level < count; level *= fanOut {
+		var to int
+		var data, size []byte
+		if rank != 0 && span(rank) == level {
+			var err error
+			if data, err = p.MarshalBinary(); err != nil || len(data) > maxCollected {
+				data = nil
+			}
+			to, size = parent(rank), binary.LittleEndian.AppendUint32(nil, uint32(len(data)))
+		}
+		from := slices.DeleteFunc(children(rank, count), func(child int) bool { return span(child) != level })
+		announced, err := line.Exchange(ctx, to, size, from, slices.Repeat([]int{4}, len(from)))
+		if err != nil {
+			return nil, err
+		}
+		var sizes []int
+		for size := range slices.Chunk(announced, 4) {
+			if sizes = append(sizes, int(binary.LittleEndian.Uint32(size))); sizes[len(sizes)-1] > maxCollected {
+				return nil, errors.New("a rank has announced more than it may send")
+			}
+		}
+		received, err := line.Exchange(ctx, to, data, from, sizes)
+		if err != nil {
+			return nil, err
+		}
+		parts := []*report.Profile{p}
+		for _, size := range sizes {
+			if part := new(report.Profile); part.UnmarshalBinary(received[:size]) == nil {
+				parts = append(parts, part)
+			}
+			received = received[size:]
+		}
+		if len(from) > 0 {
+			p = report.Merge(parts...)
+		}
+	}
+	return p, nil
+}

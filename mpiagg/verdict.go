@@ -1,0 +1,76 @@
+package mpiagg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+)
+
+// A collective cannot be cancelled, so none starts until every rank is known to be
+// ready for it. Each says so with a file, and all abide by the one verdict that
+// can be made: a link, from rank 0 if it has seen them all, or from whoever gives up.
+const (
+	readyPrefix = ".ready-"
+	verdictName = ".verdict"
+	allReady    = "all ranks are ready"
+)
+
+// Decline spares the other ranks their wait in MergeThrough.
+func (m *Member) Decline(why string) {
+	_ = os.Symlink(fmt.Sprintf("rank %d %s", m.rank.Index, why), m.path(verdictName)) // there may be a verdict already
+}
+
+// agree returns nil in all ranks, or in none.
+func (m *Member) agree(ctx context.Context, patience time.Duration) error {
+	if _, err := os.Lstat(m.seatPath(0)); err != nil || !m.seated {
+		return errors.New("rank 0 does not run under peak, or does not share this run folder")
+	}
+	ready := m.path(readyPrefix + strconv.Itoa(m.rank.Index))
+	if err := os.WriteFile(ready, nil, 0o600); err != nil {
+		m.Decline("cannot write to the run folder")
+		return err
+	}
+	defer func() { _ = os.Remove(ready) }()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	longestNap := 20*time.Millisecond + time.Duration(m.rank.Count)*50*time.Microsecond // spares the file server
+	for nap := time.Millisecond; ; nap = min(2*nap, longestNap) {
+		if m.rank.Index == 0 {
+			m.callRoll()
+		}
+		late := ctx.Err() != nil
+		if late {
+			m.Decline("gave up waiting for the others to reach MPI_Finalize")
+		}
+		switch verdict, err := m.verdict(); {
+		case verdict == allReady:
+			return nil
+		case err == nil:
+			return errors.New(verdict)
+		case late:
+			return err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(nap):
+		}
+	}
+}
+
+func (m *Member) callRoll() {
+	if !m.AllPresent() {
+		m.Decline("sees that some rank has ended, does not run under peak, or does not share the run folder")
+	} else if m.allHave(readyPrefix) && os.Symlink(allReady, m.path(verdictName)) != nil {
+		m.Decline("cannot write to the run folder")
+	}
+}
+
+func (m *Member) verdict() (string, error) {
+	if folder, err := os.Open(m.path("")); err == nil { // has NFS forget that the link was not there
+		_ = folder.Close()
+	}
+	return os.Readlink(m.path(verdictName))
+}
