@@ -71,7 +71,11 @@ func (s *mpiCallSum) add(c *MPICall) {
 	for i := range c.Sites {
 		place := mpiPlace{c.Sites[i].Module, c.Sites[i].Address}
 		if known := s.sites[place]; known != nil {
-			known.add(c.Sites[i].MPITally)
+			if known.add(c.Sites[i].MPITally); known.Line == 0 { // a checkpoint has none
+				sum := known.MPITally
+				*known = c.Sites[i]
+				known.MPITally = sum
+			}
 		} else {
 			site := c.Sites[i]
 			s.sites[place] = &site

@@ -37,13 +37,16 @@ type Rank struct {
 type Recorder struct {
 	Options
 	libraries map[*symbols.File]library
-	live      []*process        // those with an MPI
-	ended     []*report.Profile // with only their MPI
-	mostCalls uint64            // by one of those
+	callers   map[string]*symbols.File // by name; nil where two have the same
+	live      []*process               // those with an MPI
+	ended     []*report.Profile        // with only their MPI
+	mostCalls uint64                   // by one of those
 }
 
 // New returns a Recorder that has seen nothing.
-func New(o Options) *Recorder { return &Recorder{Options: o, libraries: map[*symbols.File]library{}} }
+func New(o Options) *Recorder {
+	return &Recorder{Options: o, libraries: map[*symbols.File]library{}, callers: map[string]*symbols.File{}}
+}
 
 // Watch costs a process nothing until it has an MPI.
 func (r *Recorder) Watch(space, _ *instrument.Space) instrument.Watcher {
@@ -94,7 +97,9 @@ func (r *Recorder) Report(profile *report.Profile) {
 	if len(parts) == 0 {
 		return
 	}
-	profile.MPI = report.Merge(parts...).MPI
+	if profile.MPI = report.Merge(parts...).MPI; profile.Complete {
+		r.addLines(profile.MPI)
+	}
 	profile.Cost.Calls += r.CallCost() * float64(countCalls(profile.MPI))
 	profile.Cost.Share += r.CallCost() * float64(mostCalls) / profile.Elapsed
 }

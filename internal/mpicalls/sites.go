@@ -1,6 +1,7 @@
 package mpicalls
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/peak-profiler/peak/internal/instrument"
@@ -24,6 +25,11 @@ func (p *process) locate(caller uint64) place {
 	}
 	for _, m := range p.space.Modules() {
 		if holds(m, caller-1) {
+			if other, known := p.callers[m.File.Name]; known && other != m.File {
+				p.callers[m.File.Name] = nil
+			} else {
+				p.callers[m.File.Name] = m.File
+			}
 			return place{report.MPISite{Module: m.File.Name, Address: caller - 1 - m.Bias}, m.File}
 		}
 	}
@@ -43,6 +49,32 @@ func (p *process) nameSites() {
 		read[s.file], s.file = true, nil
 	}
 	for file := range read {
+		file.Release()
+	}
+}
+
+// addLines reads DWARF, which is too slow for a checkpoint. A site without a line still has its address.
+func (r *Recorder) addLines(m *report.MPI) {
+	sites := map[*symbols.File][]*report.MPISite{}
+	for _, c := range m.Calls {
+		for i := range c.Sites {
+			if file := r.callers[c.Sites[i].Module]; file != nil {
+				sites[file] = append(sites[file], &c.Sites[i])
+			}
+		}
+	}
+	for file, list := range sites {
+		var addresses []uint64
+		for _, s := range list {
+			addresses = append(addresses, s.Address)
+		}
+		found, _ := file.Positions(addresses)
+		for _, s := range list {
+			if chain := found[s.Address]; len(chain) > 0 {
+				innermost := chain[len(chain)-1]
+				s.File, s.Line, s.Function = innermost.File, innermost.Line, cmp.Or(innermost.Inlined, s.Function)
+			}
+		}
 		file.Release()
 	}
 }

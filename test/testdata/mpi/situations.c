@@ -19,16 +19,11 @@ static void aborts(void) {
     for (;;) pause();
 }
 
-/* Rank 1 waits in MPI_Recv until rank 0 is given a line. */
+/* Rank 1 waits for a message that never comes. */
 static void stuck(void) {
-    int value = 0;
-    if (rank == 0) {
-        SAY("stuck\n");
-        await_line();
-        DO(Send, sent(1, 4), &value, 1, MPI_INT, 1, 0, WORLD);
-    } else if (rank == 1) {
-        DO(Recv, 4, &value, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
-    }
+    int value;
+    if (rank == 1) MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    for (;;) pause();
 }
 
 static jmp_buf escape;
@@ -43,17 +38,18 @@ TARGET void deeper(void) {
 static void errors(void) {
     MPI_Errhandler handler;
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    DO(Send, 0, &rank, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD);
     book("MPI_Send", 0);
     CHECK(MPI_Send(&rank, 1, MPI_DATATYPE_NULL, 0, 0, WORLD) != MPI_SUCCESS);
     book("MPI_Send", 0);
     CHECK(MPI_Send(&rank, 1, MPI_INT, size, 0, WORLD) != MPI_SUCCESS);
     MPI_Comm_create_errhandler(leave_call, &handler);
     MPI_Comm_set_errhandler(WORLD, handler);
-    if (!setjmp(escape)) MPI_Ssend(&rank, 1, MPI_INT, size, 0, WORLD), CHECK(0);
+    if (!setjmp(escape)) CHECK(MPI_Ssend(&rank, 1, MPI_INT, size, 0, WORLD) & 0); /* it does not return */
     deeper();
 }
 
-enum { THREADS = 3, ROUNDS = 20000 }; /* more than a ring of events holds */
+enum { THREADS = 3, ROUNDS = 20000 };
 
 static void *to_self(void *tag) {
     for (int i = 0; i < ROUNDS; i++) {
@@ -77,6 +73,24 @@ static int threads(void) {
     for (int i = 0; i < THREADS; i++) join(crew[i]);
     for (int i = 0; i < THREADS * ROUNDS; i++) book("MPI_Irecv", 4), book("MPI_Send", sent(rank, 4)), book("MPI_Wait", 0);
     return end();
+}
+
+/* More kinds of call, and more receives at once, than a thread's tables hold. */
+#define TIMES_4(x) x; x; x; x
+#define TIMES_256(x) TIMES_4(TIMES_4(TIMES_4(TIMES_4(x))))
+
+static void crowd(void) {
+    enum { MANY = 3000 };
+    static MPI_Request requests[MANY];
+    static MPI_Status statuses[MANY];
+    static char in[MANY][512], out[512];
+    for (int round = 0; round < 12; round++) {
+        int n = 0, bytes = 1 << round % 10;
+        TIMES_256(DO(Irecv, bytes, in[n], 512, MPI_BYTE, 0, 0, MPI_COMM_SELF, &requests[n]); n++);
+        for (; n < MANY; n++) DO(Irecv, bytes, in[n], 512, MPI_BYTE, 0, 0, MPI_COMM_SELF, &requests[n]);
+        for (n = 0; n < MANY; n++) DO(Send, sent(rank, bytes), out, bytes, MPI_BYTE, 0, 0, MPI_COMM_SELF);
+        DO(Waitall, 0, MANY, requests, statuses);
+    }
 }
 
 /* Each round starts when its file appears. Meanwhile the ranks are outside MPI. */
@@ -107,6 +121,7 @@ int main(int argc, char **argv) {
     if (is(argv[1], "abort")) aborts();
     if (is(argv[1], "stuck")) stuck();
     if (is(argv[1], "errors")) errors();
+    if (is(argv[1], "crowd")) crowd();
     if (is(argv[1], "rounds")) rounds();
     if (is(argv[1], "uneven")) uneven();
     if (is(argv[1], "late")) {

@@ -1,0 +1,99 @@
+package test
+
+import (
+	"strings"
+	"testing"
+
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+func mergedThroughMPI(r h.Result) int { return strings.Count(r.Stderr, "is merged through MPI") }
+
+func TestEachMergeGivesExactMPIFigures(t *testing.T) {
+	each(t, h.Launchers, func(t *testing.T, launcher string) {
+		l := h.NewLauncher(t, launcher)
+		// Debian turns off the only way that Open MPI has for windows over TCP.
+		c := h.Cmd(l.Compile(t, "mpi/traffic.c")).With("PEAK_VERBOSITY=info", "OMPI_MCA_osc=sm,pt2pt")
+		for _, mode := range []string{"mpi", "socket", "local"} {
+			result, report := job(t, l, 4, c, "-t", "work", "--aggregate", mode)
+			report.ExpectCounts(t, result.Calls())
+			for _, c := range expectBooks(t, result, report).Calls {
+				if c.Unsized > 0 {
+					t.Errorf("%s: %s has %d messages without a size", mode, c.Name, c.Unsized)
+				}
+			}
+			if (mergedThroughMPI(result) == 4) != (mode == "mpi") || (tables(result) == 1) == (mode == "local") {
+				t.Errorf("it was not merged by %s\n%v", mode, result)
+			}
+		}
+	})
+}
+
+func TestFinalizePolicies(t *testing.T) {
+	each(t, []string{"report mpi", "report socket", "report local", "defer mpi"}, func(t *testing.T, variant string) {
+		policy, mode, _ := strings.Cut(variant, " ")
+		l := h.NewLauncher(t, "mpich")
+		result, report := job(t, l, 2, situation(t, l, "plain").With("PEAK_MPI_FINALIZE_POLICY="+policy), "-t", "work", "--aggregate", mode)
+		// Each rank calls work ten times before MPI_Finalize, and once after.
+		report.ExpectCounts(t, counts{"work": map[string]uint64{"report": 20, "defer": 22}[policy]})
+		if c := expectBooks(t, result, report).call("MPI_Finalize"); (c.Unfinished == 2) != (policy == "report") {
+			t.Errorf("MPI_Finalize has %+v", c)
+		}
+	})
+}
+
+func TestMPIMergeAndALateRank(t *testing.T) {
+	each(t, []string{"openmpi waits", "mpich waits", "openmpi gives-up", "mpich gives-up"}, func(t *testing.T, variant string) {
+		mpi, plan, _ := strings.Cut(variant, " ")
+		l, dir, folder := h.NewLauncher(t, mpi), h.Dir(t), h.Folder(t)
+		timeout := map[string]string{"waits": "60000", "gives-up": "1"}[plan]
+		c := situation(t, l, "late").With("PEAK_VERBOSITY=info", "PEAK_MPI_FINALIZE_REQUEST_TIMEOUT_MS="+timeout)
+		p := l.Launch(t, 2, c.Under(t, "-o", folder, "-t", "work")).In(dir).Start(t)
+		if plan == "gives-up" {
+			p.AwaitStderr("rank 0 falls back")
+		} else {
+			h.Eventually(t, "rank 0 is in MPI_Finalize", func() bool {
+				report, err := h.TryReport(t, folder)
+				return err == nil && mpiOf(t, report).call("MPI_Finalize").Count == 1
+			})
+		}
+		h.WriteFile(t, dir, "go", "")
+		result := p.Wait().Expect(t, h.Ending{})
+		expectBooks(t, result, h.ReadReport(t, folder))
+		if files := filesIn(t, folder); (mergedThroughMPI(result) == 2) != (plan == "waits") || tables(result) != 1 || len(files) != 3 {
+			t.Errorf("want one table, and a merged part with its roll and CSV; there are %q\n%v", files, result)
+		}
+	})
+}
+
+// With no time for the data, some ranks go into MPI_Finalize with a collective unfinished.
+func TestAnAbandonedCollectiveFallsBackToSockets(t *testing.T) {
+	each(t, bothMPIs, func(t *testing.T, mpi string) {
+		l := h.NewLauncher(t, mpi)
+		c := h.Cmd(l.Compile(t, "mpi/traffic.c"), "brief").With("PEAK_VERBOSITY=info", "PEAK_MPI_OUTPUT_AGGREGATION_TIMEOUT_MS=0")
+		result, report := job(t, l, 4, c, "-t", "work")
+		if expectBooks(t, result, report); !strings.Contains(result.Stderr, "a collective did not finish") || tables(result) != 1 {
+			t.Errorf("want a fall back, and one table\n%v", result)
+		}
+	})
+}
+
+func TestARankThatIsAScriptIsMeasuredToItsEnd(t *testing.T) {
+	t.Parallel()
+	l := h.NewLauncher(t, "mpich")
+	program := l.Compile(t, "mpi/situations.c")
+	_, report := job(t, l, 2, h.Cmd("sh", "-c", program+" plain; true"), "-t", "work")
+	report.ExpectCounts(t, counts{"work": 22})
+}
+
+func TestMPIGivesTheRanksThatALauncherDoesNot(t *testing.T) {
+	t.Parallel()
+	l := h.NewLauncher(t, "openmpi")
+	// Open MPI goes by PMIx, and does not miss the variable.
+	c := h.Cmd("env", "-u", "OMPI_COMM_WORLD_RANK", "sh", "-c", `"$0" brief; true`, l.Compile(t, "mpi/traffic.c"))
+	run := h.Profile(t, l.Launch(t, 2, c), "-t", "work")
+	expectBooks(t, run.Result, run.Report)
+	if most := run.Report.Row(t, "work").OverRanks.Count; most.Max != 200 || most.MaxRank != 1 {
+		t.Errorf("the calls over the ranks are %+v", most)
+	}
+}
