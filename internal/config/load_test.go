@@ -27,7 +27,7 @@ func TestDefaultsArePEAKs(t *testing.T) {
 			ErrorGain: 3, RateGain: 0.8, Smoothing: 0.3, HibernationCycle: 50, Reattach: true, Cooldown: time.Minute,
 			MaxPendingAge: 30 * time.Second, MaxRetries: 300,
 		}}
-	want.Merging = Merging{Mode: "mpi", Timeout: time.Minute, Fallback: true, ArrivalTimeout: 250 * time.Millisecond, DataTimeout: 5 * time.Second}
+	want.Merging = Merging{Mode: "mpi", Timeout: time.Minute, Fallback: true, ArrivalTimeout: 10 * time.Second, DataTimeout: 5 * time.Second}
 	want.GPU.Timers = 65536 // more than PEAK's 256, as events are made only when needed
 	if got := Default(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
