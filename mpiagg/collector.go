@@ -125,10 +125,14 @@ func (c *collector) serve(conn net.Conn) error {
 		return err
 	}
 	p := new(report.Profile)
-	if err := p.UnmarshalBinary(message); err != nil {
-		return err
+	if err = p.UnmarshalBinary(message); err == nil {
+		err = c.add(p, l)
 	}
-	return c.add(p, l)
+	if err != nil {
+		allow(conn, silence)
+		_ = l.send([]byte(err.Error())[:min(len(err.Error()), maxRefusal)])
+	}
+	return err
 }
 
 // add refuses a profile unless all its ranks are new, and of this subtree.
@@ -146,6 +150,10 @@ func (c *collector) add(p *report.Profile, from *link) error {
 	foreign := func(rank int) bool { return rank <= own.Index || rank >= own.Index+span(own.Index) || c.has[rank] }
 	if c.sealed || p.RunID != c.member.runID || p.Ranks != own.Count || slices.ContainsFunc(ranks, foreign) {
 		return fmt.Errorf("rank %d is not expected", p.Rank)
+	}
+	allow(from, silence)
+	if err := from.send(nil); err != nil { // too short to block
+		return err
 	}
 	for _, rank := range ranks {
 		c.has[rank] = true

@@ -19,7 +19,8 @@ import (
 //
 //	sender: nonce           collector: nonce
 //	sender: an empty hello  collector: an empty hello, once it has room
-//	sender: its profile     collector: an empty message, once that is published
+//	sender: its profile     collector: an empty receipt, or why it is refused
+//	                        collector: an empty message, once that is published
 type link struct {
 	net.Conn
 	key            []byte
@@ -30,6 +31,7 @@ type link struct {
 const (
 	nonceSize  = 16
 	maxMessage = 256 << 20
+	maxRefusal = 200
 	// A peer that is silent for this long loses its turn, and a true one tries again.
 	silence = 5 * time.Second
 )

@@ -95,7 +95,7 @@ func (m *Member) allHave(prefix string) bool {
 
 // Publish saves the merged profile, which from then on stands for its ranks' own parts.
 func (m *Member) Publish(merged *report.Profile) error {
-	if err := report.Save(m.folder, merged); err != nil {
+	if err := report.SaveMerged(m.folder, merged); err != nil {
 		return err
 	}
 	// Without the roll, the ranks keep their seats, which serve as well.

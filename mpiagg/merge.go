@@ -185,6 +185,11 @@ func (r *merge) send(ctx context.Context, address, secret string, p *report.Prof
 	if err := l.send(message); err != nil {
 		return false, err
 	}
+	if refusal, err := l.receive(maxRefusal, func() {}); err != nil {
+		return false, err
+	} else if len(refusal) > 0 {
+		return true, fmt.Errorf("its profile was refused: %s", refusal)
+	}
 	if l.await() != nil {
 		return true, errors.New("the merge was not finished")
 	}

@@ -31,8 +31,19 @@ func RunDir(folder, runID string) string {
 
 // Save stores a profile in a run folder, which it creates if need be. It
 // atomically replaces the last one of the same run and rank, or outside a job of
-// the same run, host and PID. A run holds one merged profile, which stands for its Parts.
+// the same run, host and PID.
 func Save(folder string, p *Profile) error {
+	if p.Ranks > 1 && len(p.Parts) == 0 {
+		return save(folder, runfiles.RankPart(p.Rank), p)
+	}
+	return save(folder, fmt.Sprintf("%s%s-r%d-p%d%s", partPrefix, url.PathEscape(p.Host), p.Rank, p.PID, partSuffix), p)
+}
+
+// SaveMerged stores the sum of a run's ranks. Readers take it in place of the
+// profiles that it was merged from, so those may then be removed.
+func SaveMerged(folder string, p *Profile) error { return save(folder, runfiles.MergedPart, p) }
+
+func save(folder, name string, p *Profile) error {
 	p = p.storable()
 	if err := p.check(); err != nil {
 		return fmt.Errorf("the profile could not be read back: %w", err)
@@ -42,23 +53,13 @@ func Save(folder string, p *Profile) error {
 		return err
 	}
 	options := atomicfile.Options{Replace: true, Sync: p.Elapsed >= syncAfter}
-	err := atomicfile.Write(filepath.Join(dir, partName(p)), options, func(w io.Writer) error {
+	err := atomicfile.Write(filepath.Join(dir, name), options, func(w io.Writer) error {
 		return encodePart(&readable{to: w}, p)
 	})
 	if err != nil {
 		_ = os.Remove(dir) // only if it is empty
 	}
 	return err
-}
-
-func partName(p *Profile) string {
-	switch {
-	case len(p.Parts) > 0:
-		return runfiles.MergedPart
-	case p.Ranks > 1:
-		return runfiles.RankPart(p.Rank)
-	}
-	return fmt.Sprintf("%s%s-r%d-p%d%s", partPrefix, url.PathEscape(p.Host), p.Rank, p.PID, partSuffix)
 }
 
 // readable refuses to write a part that no reader would take in place of the ones that it replaces.

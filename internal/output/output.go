@@ -109,7 +109,8 @@ func (o *Output) present(p *report.Profile, save func() error) {
 		done <- outcome{saved: err == nil, saveErr: err, csv: o.writeCSV(p)}
 	}()
 	result, ended := await(done, tableWait)
-	if o.wantsTable(p) {
+	// One rank of many prints its table only if nothing else is left of it.
+	if o.wantsTable(p) || o.config.Table == config.Auto && result.saveErr != nil {
 		// Without a run folder, this is the only chance to see every row.
 		o.log.Report(o.table(p, result.saved))
 	}

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static volatile unsigned sink;
@@ -26,7 +27,8 @@ int main(int argc, char **argv) {
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	if (strcmp(plan, "attach") == 0) {
-		printf("~ready %d\n", getpid());
+		prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+		printf("~ready %d %d\n", rank, getpid());
 		fflush(stdout);
 		await_file("go");
 	}
