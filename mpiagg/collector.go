@@ -49,9 +49,11 @@ func (m *Member) listen(o Options) (*collector, error) {
 	} else if m.rank.Index == 0 && net.ParseIP(o.Host) != nil {
 		host = o.Host
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	plain := net.ListenConfig{KeepAlive: -1}
+	plain.SetMultipathTCP(false)
+	listener, err := plain.Listen(context.Background(), "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	if err != nil && port != 0 && m.seated { // ranks that see the seat find any port
-		listener, err = net.Listen("tcp", net.JoinHostPort(host, "0"))
+		listener, err = plain.Listen(context.Background(), "tcp", net.JoinHostPort(host, "0"))
 	}
 	if err != nil {
 		return nil, err

@@ -33,7 +33,9 @@ const (
 	maxMessage = 256 << 20
 	maxRefusal = 200
 	// A peer that is silent for this long loses its turn, and a true one tries again.
-	silence = 5 * time.Second
+	silence = 30 * time.Second
+	// A node can have addresses that lead nowhere.
+	dialWait = 3 * time.Second
 )
 
 var errStranger = errors.New("the peer does not know this job's secret")

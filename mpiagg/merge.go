@@ -59,8 +59,8 @@ func (r *merge) gone(p presence) bool {
 }
 
 // backOff keeps a long wait from loading the file system.
-func (r *merge) backOff() time.Duration {
-	return min(max(time.Since(r.began)/4, 2*time.Millisecond), time.Second)
+func (r *merge) backOff(least time.Duration) time.Duration {
+	return min(max(time.Since(r.began)/2, least), time.Second)
 }
 
 func (r *merge) gather(ctx context.Context, c *collector, awaited []int) {
@@ -68,7 +68,8 @@ func (r *merge) gather(ctx context.Context, c *collector, awaited []int) {
 	const levels = 20
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout/levels*time.Duration(levels-depth(r.rank.Index)))
 	defer cancel()
-	poll := time.NewTimer(r.backOff())
+	const firstLook = 100 * time.Millisecond // the seats only tell of ranks that will not come
+	poll := time.NewTimer(firstLook)
 	defer poll.Stop()
 	for len(awaited) > 0 {
 		select {
@@ -80,7 +81,7 @@ func (r *merge) gather(ctx context.Context, c *collector, awaited []int) {
 			}
 		case <-poll.C:
 			awaited = r.stillAwaited(c, awaited)
-			poll.Reset(r.backOff())
+			poll.Reset(r.backOff(firstLook))
 		}
 	}
 }
@@ -130,7 +131,7 @@ func (r *merge) collectorAbove() (c contact, ready bool, err error) {
 
 func (r *merge) handOver(ctx context.Context, p *report.Profile) error {
 	// Rank 0 may end a whole timeout after this rank, and then wait as long for another.
-	ctx, cancel := context.WithDeadline(ctx, r.began.Add(2*r.Timeout+silence))
+	ctx, cancel := context.WithDeadline(ctx, r.began.Add(2*r.Timeout+2*dialWait))
 	defer cancel()
 	failure := errors.New("the rank that collects it is still running")
 	for {
@@ -152,14 +153,14 @@ func (r *merge) handOver(ctx context.Context, p *report.Profile) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(r.backOff()):
+		case <-time.After(r.backOff(5 * time.Millisecond)):
 		}
 	}
 }
 
 // send is worth trying again unless sent is set.
 func (r *merge) send(ctx context.Context, address, secret string, p *report.Profile) (sent bool, err error) {
-	conn, err := (&net.Dialer{Timeout: silence / 2}).DialContext(ctx, "tcp", address)
+	conn, err := (&net.Dialer{Timeout: dialWait, KeepAlive: -1}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return false, err
 	}
@@ -171,13 +172,12 @@ func (r *merge) send(ctx context.Context, address, secret string, p *report.Prof
 		err = l.send(nil)
 	}
 	if err == nil {
-		_ = conn.SetDeadline(r.began.Add(r.Timeout + silence))
+		_ = conn.SetDeadline(time.Time{}) // ctx bounds the rest
 		err = l.await()
 	}
 	if err != nil {
 		return false, fmt.Errorf("%s did not let it in: %w", address, err)
 	}
-	_ = conn.SetDeadline(time.Time{})
 	message, err := p.MarshalBinary()
 	if err != nil {
 		return true, err

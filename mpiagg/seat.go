@@ -45,7 +45,7 @@ func (m *Member) look(rank int) (presence, contact) {
 	}
 	defer func() { _ = seat.Close() }() // only read
 	const longest = 64 << 10
-	if json.NewDecoder(io.LimitReader(seat, longest)).Decode(&c) != nil {
+	if text, _ := io.ReadAll(io.LimitReader(seat, longest)); json.Unmarshal(text, &c) != nil {
 		return running, contact{}
 	}
 	return listening, c

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -90,6 +91,9 @@ func (s *simulation) start(o Options, ranks ...int) func() (*report.Profile, err
 			}
 			s.members[rank].Leave(err == nil)
 		})
+		if i%fanOut == 0 {
+			runtime.Gosched() // lets those before it run: thousands share a core here
+		}
 	}
 	return func() (*report.Profile, error) {
 		running.Wait()
