@@ -94,7 +94,11 @@ func TestTimeInTheKernelIsShownAsSuch(t *testing.T) {
 	c := stacksProgram(t, "kernel")
 	for _, c.Root = range slices.Compact([]bool{false, os.Geteuid() == 0}) {
 		run := h.Profile(t, c)
-		if samples := run.Report.Samples(t); samples.Areas[0].Name != "[kernel]" {
+		samples := run.Report.Samples(t)
+		if samples.Method != "perf" {
+			t.Skip("perf events are forbidden here")
+		}
+		if samples.Areas[0].Name != "[kernel]" {
 			t.Errorf("root: %v; the time went to %v", c.Root, samples.Areas)
 		}
 		if c.Root {

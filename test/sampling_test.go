@@ -132,3 +132,36 @@ func TestPprofShowsTheReportsTotals(t *testing.T) {
 		expect(fmt.Sprintf(`(?m)^ *([\d.]+)(?:us)? +\S+ +\S+ +([\d.]+)us +\S+ +%s$`, name), f.Self, f.Total)
 	}
 }
+
+func TestSamplesKeepTheirRanks(t *testing.T) {
+	each(t, []string{"each rank", "the launcher"}, func(t *testing.T, wrapped string) {
+		l, folder := h.NewLauncher(t, "mpich"), h.Folder(t)
+		c := h.Cmd(l.Compile(t, "sampled/ranks.c"))
+		if wrapped == "each rank" {
+			c = l.Launch(t, 2, c.Under(t, "-o", folder))
+		} else {
+			c = l.Launch(t, 2, c).Under(t, "-o", folder)
+		}
+		c.Run(t).Expect(t, h.Ending{}).Says(t, `% .*  MPI\n`)
+		folded := h.PeakCmd(t, "export", "--to", "folded", "-o", "-", folder).Output(t)
+		for pattern, want := range map[string]bool{`rank 1;.*;main;of_rank_one`: true, `rank 0;.*;main;P?MPI_Barrier`: true, `rank 0;.*of_rank_one`: false} {
+			if regexp.MustCompile(pattern).MatchString(folded) != want {
+				t.Errorf("want %s to be %v in\n%s", pattern, want, folded)
+			}
+		}
+	})
+}
+
+func TestSamplingDoesNotUpsetBirthsAndDeaths(t *testing.T) {
+	each(t, []string{"perf", "ptrace"}, func(t *testing.T, method string) {
+		mainExits := h.Cmd(gcc(t, "main_exits.c"), plugin(t))
+		mainExits.Ends.Status = 3
+		family := gcc(t, "family.c")
+		for _, c := range []h.Command{mainExits, h.Cmd(family, "fork"), h.Cmd(family, "vfork"), h.Cmd(family, "exec-from-thread"), h.Cmd(gcc(t, "births.c"), "threads-beside-children", "100")} {
+			if method == "ptrace" {
+				c.Wrapper = []string{gcc(t, "sampled/no_perf.c")}
+			}
+			h.Check(t, c, "--sample").Report.Samples(t)
+		}
+	})
+}

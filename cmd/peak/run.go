@@ -15,7 +15,7 @@ func runCommand() *cli.Command {
 		Name:        "run",
 		Usage:       "start a program and profile it",
 		UsageText:   "peak run [options] [--] PROGRAM [ARG...]",
-		Description: "peak ends as the program does. Example: peak run -t solve -g BLAS ./app input.dat",
+		Description: "With nothing named, peak finds the hot spots. It ends as the program does. Example: peak run -t solve -g BLAS ./app input.dat",
 		Flags:       opts.flags("run"),
 		Action: func(ctx *cli.Context) error {
 			if !ctx.Args().Present() {

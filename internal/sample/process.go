@@ -73,7 +73,7 @@ func (p *process) drainAll() {
 // compiledAt looks an address up in the perf map of the process's runtime.
 func (p *process) compiledAt(address uint64) (jit.Record, bool) {
 	if p.jitReader == nil {
-		p.jitReader = jit.Follow(p.space.PID(), "")
+		p.jitReader = jit.Follow(p.space.PID(), p.perfMap)
 	}
 	if !p.jitRead {
 		p.jitRead = true

@@ -47,10 +47,12 @@ func (s *Sampler) Report(profile *report.Profile) {
 	profile.Samples = out
 }
 
+// positions passes over the libraries that have next to no time, as the loader has in every run.
 func (s *Sampler) positions(profile *report.Profile) map[*symbols.File]map[uint64][]symbols.Position {
+	spent, all := s.timeWithin()
 	addresses := map[*symbols.File][]uint64{}
 	for _, l := range s.code.locations {
-		if l.address != 0 {
+		if l.address != 0 && (l.routine.Own || spent[l.routine.file] >= all/100) {
 			addresses[l.routine.file] = append(addresses[l.routine.file], l.address)
 		}
 	}
@@ -62,6 +64,21 @@ func (s *Sampler) positions(profile *report.Profile) map[*symbols.File]map[uint6
 		}
 	}
 	return positions
+}
+
+// timeWithin returns the seconds of the stacks that pass through each file, and of all.
+func (s *Sampler) timeWithin() (spent map[*symbols.File]float64, all float64) {
+	spent = map[*symbols.File]float64{}
+	var seen []*symbols.File
+	for key, weight := range s.tree.hits {
+		all, seen = all+weight.Seconds, seen[:0]
+		for n := key.node; n != noNode; n = s.tree.nodes[n].caller {
+			if file := s.code.locations[s.tree.nodes[n].place].routine.file; !slices.Contains(seen, file) {
+				seen, spent[file] = append(seen, file), spent[file]+weight.Seconds
+			}
+		}
+	}
+	return spent, all
 }
 
 // A builder turns places into the report's frames.

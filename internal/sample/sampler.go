@@ -15,11 +15,12 @@ import (
 
 // A Sampler samples all threads of a run.
 type Sampler struct {
-	env    *instrument.Env
-	rankOf func(*instrument.Space) int
-	code   *code
-	tree   *tree
-	alarm  *perf.Alarm
+	env     *instrument.Env
+	rankOf  func(*instrument.Space) int
+	perfMap string
+	code    *code
+	tree    *tree
+	alarm   *perf.Alarm
 
 	// What this machine allows, as far as is known.
 	kernel   bool
@@ -32,9 +33,9 @@ type Sampler struct {
 	spare []byte
 }
 
-// New returns a Sampler. rankOf is asked about live spaces.
-func New(env *instrument.Env, rankOf func(*instrument.Space) int) *Sampler {
-	return &Sampler{env: env, rankOf: rankOf, code: newCode(env.Catalog), tree: newTree(), kernel: true, counters: perf.Hardware()}
+// New returns a Sampler. rankOf is asked about live spaces. perfMap is "" for each process's usual one.
+func New(env *instrument.Env, rankOf func(*instrument.Space) int, perfMap string) *Sampler {
+	return &Sampler{env: env, rankOf: rankOf, perfMap: perfMap, code: newCode(env.Catalog), tree: newTree(), kernel: true, counters: perf.Hardware()}
 }
 
 // Hooks returns none: sampling changes nothing in the program.

@@ -39,7 +39,8 @@ func (t *thread) noteStops(reason string) {
 	if t.anyRing && t.counters != nil {
 		missing = " and without hardware counts"
 	}
-	t.env.Note("threads were sampled by stopping them with ptrace, at a low rate%s: %s", missing, reason)
+	t.env.Note("threads were sampled by stopping them with ptrace, at a low rate%s: %s. "+
+		"If threads outnumber cores, that overstates system calls", missing, reason)
 }
 
 func (t *thread) startHalting(byChoice bool) {
