@@ -22,20 +22,17 @@ func (c *call) first(kind trace.Kind) *trace.Event {
 	return nil
 }
 
-// eachCall visits calls as they end. other, which may be nil, gets GPU work and samples.
+// eachCall visits calls as they end, one track after another. other, which
+// may be nil, gets GPU work and samples.
 func (in *Input) eachCall(visit func(*call), other func(*trace.Event)) error {
 	const mostEvents = 1 << 20 // in one call
-	type thread struct {
+	var t struct {
 		did    []trace.Event
 		starts []int // in did, of the open calls
 	}
-	threads := make([]thread, len(in.Trace.Tracks))
 	var c call
-	return in.Trace.Read(func(e *trace.Event) bool {
-		if e.Time > in.end {
-			return false
-		}
-		switch t := &threads[e.Track]; e.Kind {
+	tracks := in.Trace.Stepper(func(e *trace.Event) bool {
+		switch e.Kind {
 		case trace.Enter:
 			if in.roles[e.Region] != 0 {
 				t.starts = append(t.starts, len(t.did))
@@ -63,6 +60,11 @@ func (in *Input) eachCall(visit func(*call), other func(*trace.Event)) error {
 		}
 		return true
 	})
+	for track := range in.Trace.Tracks {
+		t.did, t.starts = t.did[:0], t.starts[:0]
+		tracks.Advance(track, in.end)
+	}
+	return tracks.Close()
 }
 
 // at returns a map's entry, and makes it if need be.

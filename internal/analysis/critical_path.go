@@ -78,39 +78,27 @@ func (r *replay) findPath() (*Path, error) {
 	}
 	p.Thinned = r.walkBack(segments) > mostSegments
 	walkers := make([]walker, len(r.threads))
-	s, more := segments.pop()
-	// advance charges the path up to a time, before which no event is left.
-	now := in.begin
-	advance := func(time int64) {
-		for more && time >= s.time {
-			p.byPath.add(walkers[s.waiter].path, s.time-now)
-			p.byRank[in.ranks[s.waiter]] += s.time - s.since
-			if !p.Thinned || s.time-s.since >= (in.end-in.begin)/mostSegments {
-				p.Segments = append(p.Segments, Segment{int(s.waiter), int(in.ranks[s.waiter]), s.since, s.time})
+	var now int64 // up to which the path is charged
+	tracks := in.Trace.Stepper(func(e *trace.Event) bool {
+		if w := &walkers[e.Track]; e.Kind <= trace.Leave {
+			if e.Time > now {
+				p.byPath.add(w.path, e.Time-now)
+				now = e.Time
 			}
-			now = s.time
-			s, more = segments.pop()
+			w.step(&r.paths, e)
 		}
-		if more && time > now {
-			p.byPath.add(walkers[s.waiter].path, time-now)
-			now = time
-		}
-	}
-	var tracks []int
-	for i := range r.threads {
-		if t := &r.threads[i]; t.calls > 0 || t.track == s.waiter {
-			tracks = append(tracks, i)
-		}
-	}
-	err := in.Trace.ReadTracks(tracks, func(e *trace.Event) bool {
-		if e.Kind <= trace.Leave {
-			advance(e.Time)
-			walkers[e.Track].step(&r.paths, e)
-		}
-		return more
+		return true
 	})
-	advance(in.end)
-	return p, cmp.Or(err, r.jumps.failure(), segments.failure())
+	for s, more := segments.pop(); more; s, more = segments.pop() {
+		now = s.since
+		tracks.Advance(int(s.waiter), s.time)
+		p.byPath.add(walkers[s.waiter].path, s.time-now)
+		p.byRank[in.ranks[s.waiter]] += s.time - s.since
+		if !p.Thinned || s.time-s.since >= (in.end-in.begin)/mostSegments {
+			p.Segments = append(p.Segments, Segment{int(s.waiter), int(in.ranks[s.waiter]), s.since, s.time})
+		}
+	}
+	return p, cmp.Or(tracks.Close(), r.jumps.failure(), segments.failure())
 }
 
 func fillCriticalPath(in *Input, result *Result) error {

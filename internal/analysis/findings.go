@@ -100,7 +100,7 @@ func (r *replay) findWaits(l *findingList) {
 		}
 		ranks := b.ranks()
 		cost := seconds(b.time) / float64(len(ranks))
-		if !l.matters(cost, leastShare) || mains[key.rank] == nil {
+		if !l.matters(cost, leastShare) || mains[key.rank()] == nil {
 			continue
 		}
 		var waiters []*thread
@@ -109,7 +109,7 @@ func (r *replay) findWaits(l *findingList) {
 				waiters = append(waiters, t)
 			}
 		}
-		reason, busier := r.whyLate(mains[key.rank], waiters, cost)
+		reason, busier := r.whyLate(mains[key.rank()], waiters, cost)
 		if !busier && !l.matters(cost, leastAlone) {
 			continue
 		}
@@ -117,8 +117,8 @@ func (r *replay) findWaits(l *findingList) {
 		if len(ranks) > 1 {
 			waits = "wait " + duration(cost) + " on average"
 		}
-		l.add(Pattern(key.pattern).String(), int(key.rank), cost, "%s %s in %s for rank %d%s", someRanks(ranks), waits, r.paths.name(key.path), key.rank, reason)
-		explained[key.rank] += cost
+		l.add(key.pattern().String(), int(key.rank()), cost, "%s %s in %s for rank %d%s", someRanks(ranks), waits, r.paths.name(key.path()), key.rank(), reason)
+		explained[key.rank()] += cost
 	}
 	r.findImbalance(l, explained)
 }
@@ -185,7 +185,7 @@ func (r *replay) findBusyCalls(l *findingList) {
 		}
 	}
 	for key, time := range r.waits {
-		byRegion[r.paths.paths[key.path].region] -= seconds(*time) / float64(len(r.mains))
+		byRegion[r.paths.paths[key.path()].region] -= seconds(*time) / float64(len(r.mains))
 	}
 	busiest := func(wanted role) (sum float64, most trace.RegionID) {
 		for region, time := range byRegion {

@@ -23,13 +23,16 @@ func (p Pattern) String() string {
 	return [...]string{"late_sender", "late_receiver", "wait_barrier", "wait_nxn", "early_reduce", "late_broadcast", "wait_init", "wait_finalize"}[p]
 }
 
-type waitKey struct {
-	pattern, rank int32
-	path          pathID
+// A waitKey is one word, which maps are fastest with.
+type waitKey uint64
+
+func keyOf(p Pattern, rank int32, path pathID) waitKey {
+	return waitKey(p)<<56 | waitKey(rank)<<32 | waitKey(path)
 }
 
-// blameKey is a waitKey whose rank is the one that was waited for.
-type blameKey waitKey
+func (k waitKey) pattern() Pattern { return Pattern(k >> 56) }
+func (k waitKey) rank() int32      { return int32(k>>32) % trace.MaxRanks }
+func (k waitKey) path() pathID     { return pathID(k) }
 
 type blame struct {
 	time    int64
@@ -64,8 +67,11 @@ func (r *replay) judge(c *mpiCall) {
 	c.ideal = c.idealEnter(r.in)
 	c.judged = true
 	sender, longest, idealLeave := wait{until: c.enter}, wait{until: c.enter}, c.ideal
-	for op := c.awaits; op != nil; op = op.nextAwaited {
+	for c.awaits != nil {
+		op := c.awaits
 		pattern, late, ideal := r.cause(c, op)
+		// Or calls would keep each other in memory, back to the first.
+		c.awaits, op.nextAwaited, op.partner, op.group = op.nextAwaited, nil, nil, nil
 		if late == nil {
 			continue
 		}
@@ -78,7 +84,6 @@ func (r *replay) judge(c *mpiCall) {
 			sender = w
 		}
 	}
-	c.awaits = nil
 	if c.role&(startsMPI|endsMPI) == 0 {
 		// No call ends later for its messages being free, whatever the clocks say.
 		c.thread.saved = max(min(max(c.leave, r.in.begin), r.in.end)-idealLeave, 0)
@@ -154,10 +159,10 @@ func (r *replay) charge(c *mpiCall, from int64, w wait) {
 		return
 	}
 	if w.pattern != waitFinalize {
-		*at(r.waits, waitKey{int32(w.pattern), c.thread.rank, c.path}) += time
+		*at(r.waits, keyOf(w.pattern, c.thread.rank, c.path)) += time
 		c.thread.waited += time
 	}
-	b := at(r.blame, blameKey{int32(w.pattern), w.late.thread.rank, c.path})
+	b := at(r.blame, keyOf(w.pattern, w.late.thread.rank, c.path))
 	b.time += time
 	rank := int(c.thread.rank)
 	if missing := rank/8 + 1 - len(b.waiters); missing > 0 {

@@ -26,7 +26,7 @@ func (l *load) add(c *call) {
 	if l.last == 0 || c.begin < l.first {
 		l.first = c.begin
 	}
-	l.last = c.begin + c.time
+	l.last = max(l.last, c.begin+c.time)
 	if c.role&isGPU != 0 && len(c.did) > 0 {
 		if device := c.did[0].Device; !slices.Contains(l.devices, device) {
 			l.devices = append(l.devices, device)

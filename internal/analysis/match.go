@@ -38,15 +38,13 @@ type instance struct {
 	ordinal uint64
 }
 
-type requestKey struct{ process, id uint64 }
-
 // Initialising and finalising count as collectives on a communicator of their own.
 const lifeComm trace.CommID = -1
 
 type matcher struct {
 	trace       *trace.Trace
 	queues      map[channel]queue // of sends or of receives, never both
-	requests    map[requestKey]*operation
+	requested   int
 	collectives map[instance]*collective
 	ordinals    map[uint64]*uint64 // by communicator and rank
 	pending     int
@@ -57,7 +55,7 @@ type matcher struct {
 }
 
 func newMatcher(in *Input) matcher {
-	m := matcher{trace: in.Trace, queues: map[channel]queue{}, requests: map[requestKey]*operation{}, collectives: map[instance]*collective{},
+	m := matcher{trace: in.Trace, queues: map[channel]queue{}, collectives: map[instance]*collective{},
 		ordinals: map[uint64]*uint64{}, lost: make([]bool, in.Trace.Ranks), lostComms: map[trace.CommID]bool{}}
 	for rank := range m.lost {
 		m.lost[rank] = true
@@ -95,15 +93,19 @@ func (m *matcher) begin(c *mpiCall) {
 }
 
 func (m *matcher) match(c *mpiCall, e *trace.Event) {
-	rank, key := c.thread.rank, requestKey{uint64(m.trace.Tracks[e.Track].Process), e.ID}
+	rank := c.thread.rank
 	if e.Kind == trace.Receive || e.Kind == trace.Complete || e.Kind == trace.Cancel {
-		m.complete(c, e, key)
+		m.complete(c, e)
 		return
 	}
 	if e.Kind != trace.Collective && e.Peer == trace.NoPeer {
 		return
 	}
-	op := &operation{started: c, kind: e.Kind}
+	op := &c.first
+	if op.started != nil {
+		op = new(operation)
+	}
+	op.started, op.kind = c, e.Kind
 	switch {
 	case e.Kind == trace.Send:
 		m.pair(op, channel{e.Comm, rank, e.Peer, e.Tag}, e.Peer)
@@ -120,18 +122,18 @@ func (m *matcher) match(c *mpiCall, e *trace.Event) {
 	}
 	if e.ID == 0 {
 		c.await(op)
-	} else if len(m.requests) < mostPending {
-		m.requests[key] = op
+	} else if m.requested < mostPending && c.thread.requests.put(e.ID, op) {
+		m.requested++
 	}
 }
 
-func (m *matcher) complete(c *mpiCall, e *trace.Event, key requestKey) {
+func (m *matcher) complete(c *mpiCall, e *trace.Event) {
 	var op *operation
 	if e.ID == 0 {
 		for op = c.awaits; op != nil && !op.wildcard; op = op.nextAwaited {
 		}
-	} else if op = m.requests[key]; op != nil {
-		delete(m.requests, key)
+	} else if op = c.thread.requests.take(e.ID); op != nil {
+		m.requested--
 		if e.Kind == trace.Cancel {
 			op.queued = false
 			return

@@ -144,12 +144,13 @@ func (in *Input) readMeter(meters map[meterKey]*meter, e *trace.Event) {
 		return
 	}
 	m := at(meters, meterKey{device{in.hostOf(e.Track), e.Device}, region.Name})
-	if m.first.Kind != trace.Sample {
+	if m.first.Kind != trace.Sample || e.Time < m.first.Time {
 		m.first = *e
 	}
-	// Processes that read the same counter may record their readings out of order, by a little.
-	m.wentBack = m.wentBack || e.Value < m.last.Value/2
-	m.last = *e
+	if e.Time >= m.last.Time {
+		// Processes that read the same counter may record their readings out of order, by a little.
+		m.wentBack, m.last = m.wentBack || e.Value < m.last.Value/2, *e
+	}
 }
 
 func listEnergy(r *Result, t *Table, meters map[meterKey]*meter) {

@@ -16,8 +16,8 @@ type replay struct {
 	ended []*mpiCall // in that order; they are judged once their partners are known
 
 	waits map[waitKey]*int64
-	blame map[blameKey]*blame
-	jumps *spill // the waits, for the critical path
+	blame map[waitKey]*blame // by the rank that was waited for
+	jumps *spill             // the waits, for the critical path
 	path  *Path
 
 	mains       []*thread // of each rank that has one, by rank
@@ -34,6 +34,7 @@ type thread struct {
 	call        *mpiCall // the outermost that is open
 	depth       int      // of that call
 	calls       int64
+	requests    *requests // its process's
 
 	start, stop int64 // as for the replay, or the ends of the track
 	inMPI       int64 // between the two
@@ -49,6 +50,7 @@ func (r *replay) runtime() int64 { return r.in.clip(r.start, r.stop) }
 type mpiCall struct {
 	thread       *thread
 	enter, leave int64
+	first        operation  // saves an allocation
 	ideal        int64      // its enter if messages cost nothing; set once it is judged
 	awaits       *operation // a list of those that it completes
 	path         pathID
@@ -61,12 +63,14 @@ func (in *Input) replay() (*replay, error) {
 		return in.replayed, nil
 	}
 	r := &replay{in: in, paths: callPaths{in, make([]callPath, 1), map[uint64]pathID{}}, matcher: newMatcher(in),
-		waits: map[waitKey]*int64{}, blame: map[blameKey]*blame{}, jumps: &spill{}}
+		waits: map[waitKey]*int64{}, blame: map[waitKey]*blame{}, jumps: &spill{}}
+	processes := make([]requests, len(in.Trace.Processes))
 	r.threads = make([]thread, len(in.Trace.Tracks))
 	for i, track := range in.Trace.Tracks {
-		r.threads[i] = thread{walker: walker{since: track.Begin}, track: int32(i), rank: in.ranks[i], start: track.Begin, stop: track.End}
+		r.threads[i] = thread{walker: walker{since: track.Begin}, track: int32(i), rank: in.ranks[i], start: track.Begin, stop: track.End,
+			requests: &processes[track.Process]}
 	}
-	if err := in.Trace.Read(r.visit); err != nil {
+	if err := readAhead(in.Trace, r.visit); err != nil {
 		r.jumps.close()
 		return nil, err
 	}
@@ -83,7 +87,7 @@ func (in *Input) forgetReplay() {
 	}
 }
 
-func (r *replay) visit(e *trace.Event) bool {
+func (r *replay) visit(e *trace.Event) {
 	switch t := &r.threads[e.Track]; e.Kind {
 	case trace.Enter, trace.Leave:
 		t.times.add(t.path, r.in.clip(t.since, e.Time))
@@ -106,7 +110,6 @@ func (r *replay) visit(e *trace.Event) bool {
 			r.lose(t.rank)
 		}
 	}
-	return true
 }
 
 func (r *replay) end(t *thread, time int64) {

@@ -33,7 +33,7 @@ func (in *Input) WaitStates() ([]WaitState, error) {
 func sumWaits(waits map[waitKey]*int64, name func(pathID) string) (states []WaitState) {
 	sums := map[WaitState]int64{}
 	for key, time := range waits {
-		sums[WaitState{Pattern: Pattern(key.pattern), Rank: int(key.rank), Call: name(key.path)}] += *time
+		sums[WaitState{Pattern: key.pattern(), Rank: int(key.rank()), Call: name(key.path())}] += *time
 	}
 	for state, time := range sums {
 		state.Seconds = seconds(time)
@@ -52,8 +52,8 @@ func fillWaitStates(in *Input, result *Result) error {
 	}
 	causes, nested := map[waitKey]*int64{}, false
 	for key, b := range r.blame {
-		if Pattern(key.pattern) != waitFinalize {
-			causes[waitKey(key)], nested = &b.time, nested || r.paths.paths[key.path].caller != 0
+		if key.pattern() != waitFinalize {
+			causes[key], nested = &b.time, nested || r.paths.paths[key.path()].caller != 0
 		}
 	}
 	var byPath []WaitState

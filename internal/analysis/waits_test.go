@@ -53,6 +53,9 @@ func TestWaitStates(t *testing.T) {
 			s.call(1, "MPI_Recv", 45, 46, post(0))
 		}, []string{"late_sender 0 MPI_Waitall 0.03", "late_receiver 0 MPI_Waitall 0.005"}},
 		"receives match as posted, and not if cancelled": {func(s *simulation) {
+			for id := range uint64(3) { // more than fit in requests.ids
+				s.call(0, "MPI_Irecv", 1, 1, message(trace.Post, 2, 0, id+10))
+			}
 			for id := range uint64(3) {
 				s.call(0, "MPI_Irecv", 1, 1, message(trace.Post, 1, 0, id+1))
 			}

@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -12,23 +13,34 @@ type clock struct {
 	syncs []ClockSync // sorted; if there are none, the host's wall clock is trusted
 }
 
-// align interpolates between comparisons, and keeps the nearest offset outside them.
-func (c *clock) align(local int64) int64 {
+// A line is the stretch of a clock between two comparisons.
+type line struct {
+	from, until, offset int64
+	drift               float64
+}
+
+// lineAt interpolates between comparisons, and keeps the nearest offset outside them.
+func (c *clock) lineAt(local int64) line {
 	if len(c.syncs) == 0 {
-		return min(max(local+c.epoch, 0), maxTime)
+		return line{until: never, offset: c.epoch}
 	}
-	i := 0
-	for i+1 < len(c.syncs) && c.syncs[i+1].Local <= local {
-		i++
+	next := sort.Search(len(c.syncs), func(i int) bool { return c.syncs[i].Local > local })
+	from := c.syncs[max(next-1, 0)]
+	l := line{from: from.Local, until: never, offset: from.Reference - from.Local}
+	if next < len(c.syncs) {
+		to := c.syncs[next]
+		l.until, l.drift = to.Local, float64(to.Reference-to.Local-l.offset)/float64(max(to.Local-from.Local, 1))
 	}
-	from := &c.syncs[i]
-	aligned := from.Reference + (local - from.Local)
-	if i+1 < len(c.syncs) && local > from.Local {
-		to := &c.syncs[i+1]
-		drift := (to.Reference - to.Local) - (from.Reference - from.Local)
-		aligned += int64(float64(drift) * float64(local-from.Local) / float64(to.Local-from.Local))
-	}
-	return min(max(aligned, 0), maxTime)
+	return l
+}
+
+func (l *line) align(local int64) int64 {
+	return min(max(local+l.offset+int64(l.drift*float64(local-l.from)), 0), maxTime)
+}
+
+func (c *clock) align(local int64) int64 {
+	l := c.lineAt(local)
+	return l.align(local)
 }
 
 // shareClocks gives the processes of a host one clock, so that their order is

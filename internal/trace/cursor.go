@@ -10,11 +10,15 @@ type cursor struct {
 	local, limit int64 // the same as written, and the last in its block
 	open         []openCall
 	tooDeep      int
-	file         *file
-	track        int32
-	inBlock      bool
-	blocks       int // begun
-	stored       *storedTrack
+	// These three are the file's, and are here to save misses of the cache among many tracks.
+	line    line
+	regions []RegionID
+	comms   []CommID
+	file    *file
+	track   int32
+	inBlock bool
+	blocks  int // begun
+	stored  *storedTrack
 }
 
 type openCall struct {
@@ -41,8 +45,10 @@ func (c *cursor) step(r *reading) {
 		if gap := c.number(); gap > uint64(c.limit-c.local) {
 			c.bad = true
 		} else if gap > 0 {
-			c.local += int64(gap)
-			c.time = max(c.time, c.file.clock.align(c.local))
+			if c.local += int64(gap); c.local >= c.line.until {
+				c.line = c.file.clock.lineAt(c.local)
+			}
+			c.time = max(c.time, c.line.align(c.local))
 		}
 		if !c.bad {
 			return
@@ -62,11 +68,11 @@ func (c *cursor) decode(e *Event) bool {
 		c.fields(e)
 		c.bad = c.bad || e.Kind <= Leave
 	}
-	if c.bad || uint(e.Region) >= uint(len(c.file.regions)) || uint(e.Comm) >= uint(len(c.file.comms)) {
+	if c.bad || uint(e.Region) >= uint(len(c.regions)) || uint(e.Comm) >= uint(len(c.comms)) {
 		c.bad = true
 		return false
 	}
-	e.Region, e.Comm = c.file.regions[e.Region], c.file.comms[e.Comm]
+	e.Region, e.Comm = c.regions[e.Region], c.comms[e.Comm]
 	return e.Kind < kinds
 }
 

@@ -91,7 +91,7 @@ func (t *Trace) join(files []*file) error {
 		}
 	}
 	names := names{regions: map[Region]RegionID{}, comms: map[commKey]CommID{}, groups: map[string][]int32{}}
-	for _, f := range files {
+	for i, f := range files {
 		if err := names.add(t, f); err != nil {
 			return fmt.Errorf("%s: %w", f.path, err)
 		}
@@ -100,6 +100,9 @@ func (t *Trace) join(files []*file) error {
 		}
 		if f.damaged {
 			t.note(f.path + " is damaged; it is read as far as it makes sense.")
+		}
+		if last := files[max(i-1, 0)]; slices.Equal(f.regions, last.regions) && slices.Equal(f.comms, last.comms) {
+			f.regions, f.comms = last.regions, last.comms
 		}
 		t.addTracks(f)
 		t.Processes = append(t.Processes, *f.Process)

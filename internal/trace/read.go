@@ -27,8 +27,7 @@ func (t *Trace) ReadTracks(tracks []int, visit func(*Event) bool) error {
 	defer r.closeFiles()
 	cursors, times := make([]cursor, len(tracks)), make([]int64, len(tracks))
 	for i, track := range tracks {
-		s := t.stored[track]
-		cursors[i] = cursor{track: int32(track), stored: s, file: s.file, time: t.Tracks[track].Begin}
+		cursors[i] = t.cursor(track)
 		times[i] = cursors[i].time
 	}
 	for order := newTournament(times); !r.stopped && order[0].time != never; {
@@ -39,6 +38,39 @@ func (t *Trace) ReadTracks(tracks []int, visit func(*Event) bool) error {
 		order.replay(c.time)
 	}
 	return r.err
+}
+
+func (t *Trace) cursor(track int) cursor {
+	s := t.stored[track]
+	return cursor{track: int32(track), stored: s, file: s.file, regions: s.file.regions, comms: s.file.comms, time: t.Tracks[track].Begin}
+}
+
+// A Stepper reads each track at a pace of its own, which is faster than merging them.
+type Stepper struct {
+	reading
+	cursors []cursor
+}
+
+// Stepper returns one that calls visit as Read does. Close it.
+func (t *Trace) Stepper(visit func(*Event) bool) *Stepper {
+	s := &Stepper{reading: reading{visit: visit, files: map[*file]*os.File{}}}
+	for track := range t.Tracks {
+		s.cursors = append(s.cursors, t.cursor(track))
+	}
+	return s
+}
+
+// Advance visits a track's further events, up to and including a time.
+func (s *Stepper) Advance(track int, until int64) {
+	for c := &s.cursors[track]; c.time <= min(until, maxTime) && !s.stopped; {
+		c.step(&s.reading)
+	}
+}
+
+// Close reports whether reading has failed.
+func (s *Stepper) Close() error {
+	s.closeFiles()
+	return s.err
 }
 
 // never is the time of a track that has ended.
