@@ -45,6 +45,7 @@ func commands() []*cli.Command {
 		listCommand(),
 		reportCommand(),
 		analyzeCommand(),
+		traceCompassCommand(),
 		exportCommand(),
 		diffCommand(),
 		completionCommand(),
