@@ -140,9 +140,9 @@ func writeGPURows(b *bufio.Writer, p *Profile) {
 		}
 		times := "nan,nan,nan,nan"
 		if r.Kind == GPUWait {
-			times = fmt.Sprintf("nan,nan,%.9e,%[1].9e", r.Host)
+			times = fmt.Sprintf("nan,nan,%.9e,%.9e", r.Host, r.Host)
 		} else if r.Timed > 0 {
-			times = fmt.Sprintf("%.9e,%.9e,%.9e,%[3].9e", r.Time.Max, r.Time.Min, r.Time.Sum)
+			times = fmt.Sprintf("%.9e,%.9e,%.9e,%.9e", r.Time.Max, r.Time.Min, r.Time.Sum, r.Time.Sum)
 		}
 		_, _ = fmt.Fprintf(b, "%s,%d,%[2]d,%.12g,%s,nan,nan,nan\n", csvName(name+" [GPU "+r.Kind+"]"), r.Count, float64(r.Count)/float64(p.ranks()), times)
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -83,7 +84,7 @@ func TestManyLaunchesOnTwoDevices(t *testing.T) {
 			}
 		}
 		run.Says(t, `150 ms +2.50 us +4.00 us +60,000 +10-30 +128-256 +saxpy$`, `105 ms +60,000 +device 1$`)
-		if csv := h.PeakCmd(t, "report", "--format", "csv", run.Folder).Output(t); !strings.Contains(csv, `"saxpy [GPU kernel]",60000,60000,60000,4.000000000e-06,1.000000000e-06,1.500000000e-01,`) {
+		if csv := h.PeakCmd(t, "report", "--format", "csv", run.Folder).Output(t); !strings.Contains(csv, `"saxpy [GPU kernel]",60000,60000,60000,4.000000000e-06,1.000000000e-06,1.500000000e-01,1.500000000e-01,nan,nan,nan`) {
 			t.Errorf("the CSV lacks saxpy:\n%s", csv)
 		}
 	}
@@ -129,6 +130,10 @@ func TestCopiesAndWaits(t *testing.T) {
 			t.Errorf("waited %g s: %+v", *w.Total, gpu.Waits)
 		}
 		run.Says(t, "No CUDA kernel was launched")
+		csv := h.PeakCmd(t, "report", "--format", "csv", run.Folder).Output(t)
+		if !regexp.MustCompile(`(?m)^"device \[GPU wait\]",1,1,1,nan,nan(,[-+.e\d]+){2},nan,nan,nan$`).MatchString(csv) {
+			t.Errorf("the CSV lacks the wait:\n%s", csv)
+		}
 	}
 }
 

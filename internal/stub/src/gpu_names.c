@@ -38,12 +38,20 @@ static void restart_counts(void) {
   counts.kernels = counts.graphs = 0;
 }
 
-/* A launch takes a CUfunction or a CUkernel, and nothing tells them apart. */
-static const char *name_of(u64 handle) {
+static const char *name_as(int kernel, u64 handle) {
   const char *name = 0;
-  if (DRIVER(get_function_name) && !DRIVER(get_function_name)(&name, (CUfunction)handle) && name) return name;
-  if (DRIVER(get_kernel_name) && !DRIVER(get_kernel_name)(&name, (CUkernel)handle)) return name;
-  return 0;
+  if (kernel) return DRIVER(get_kernel_name) && !DRIVER(get_kernel_name)(&name, (CUkernel)handle) ? name : 0;
+  return DRIVER(get_function_name) && !DRIVER(get_function_name)(&name, (CUfunction)handle) ? name : 0;
+}
+
+/* A launch takes a CUfunction or a CUkernel, and nothing tells them apart. A wrong
+   guess makes a line in the driver's error log, so the last kind is tried first. */
+static const char *name_of(u64 handle) {
+  static int last_was_kernel;
+  int kernel = last_was_kernel;
+  const char *name = name_as(kernel, handle);
+  if (!name && (name = name_as(!kernel, handle))) last_was_kernel = !kernel;
+  return name;
 }
 
 static u64 hash_of(const char *name) {
