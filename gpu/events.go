@@ -14,7 +14,8 @@ type item struct {
 	*tally
 	kind   int
 	number uint32
-	recent uint64 // calls since the last steering
+	recent uint64  // calls since the last steering
+	pace   float64 // calls in a steering interval, at their recent most
 	policy byte
 }
 

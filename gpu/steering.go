@@ -59,18 +59,21 @@ func (p *process) steer() {
 	cost, budget := p.timing/p.timedCalls, limit/2
 	var frequent []*item
 	for _, it := range p.active {
+		// The pace fades slowly, or each of a program's bursts would be timed in full.
+		const fading = 0.95
+		it.pace = max(float64(it.recent)*steeringInterval.Seconds()/min(elapsed, 2*steeringInterval).Seconds(), fading*it.pace)
 		// Work that is long hides its own events, however often it comes.
-		if it.kind != stub.GPUWait && it.recent > 0 && it.work.Count > alwaysTimed && it.mean()*limit < cost {
+		if it.kind != stub.GPUWait && it.work.Count > alwaysTimed && it.mean()*limit < cost {
 			frequent = append(frequent, it)
 		} else {
 			p.setPolicy(it, 0)
 		}
 	}
-	slices.SortFunc(frequent, func(a, b *item) int { return cmp.Compare(a.recent, b.recent) })
-	allowed := budget * min(elapsed, 2*steeringInterval).Seconds() / cost
+	slices.SortFunc(frequent, func(a, b *item) int { return cmp.Compare(a.pace, b.pace) })
+	allowed := budget * steeringInterval.Seconds() / cost
 	for i, it := range frequent {
-		policy := thinning(float64(it.recent), allowed/float64(len(frequent)-i))
-		allowed = max(allowed-float64(it.recent>>policy), 0)
+		policy := thinning(it.pace, allowed/float64(len(frequent)-i))
+		allowed -= math.Ldexp(it.pace, -int(policy))
 		p.setPolicy(it, policy)
 	}
 	p.active = slices.DeleteFunc(p.active, func(it *item) bool {
@@ -84,8 +87,9 @@ func thinning(calls, allowed float64) byte {
 	return byte(math.Ceil(math.Log2(min(max(calls/max(allowed, 1), 1), longestPeriod))))
 }
 
+// setPolicy repeats itself, since a kernel has one policy for all devices.
 func (p *process) setPolicy(it *item, policy byte) {
-	if policy != it.policy {
+	if policy != 0 || it.policy != 0 {
 		it.policy = policy
 		_ = p.space.Stub().SetGPUPolicy(it.kind, it.number, policy) // the process may have ended
 	}

@@ -27,7 +27,7 @@ const (
 
 // These are explained in src/gpu_layout.h.
 const (
-	GPUMaxKernels, GPUNoDevice = gpuMaxKernels, gpuNoDevice
+	GPUMaxKernels, GPUMaxProbes, GPUNoDevice = gpuMaxKernels, gpuMaxProbes, gpuNoDevice
 
 	GPUIgnore, GPUSharedPolicies = gpuIgnore, gpuSharedPolicies
 
