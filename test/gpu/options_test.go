@@ -61,9 +61,9 @@ func TestEventsAreReused(t *testing.T) {
 
 func TestShortFrequentKernelsAreSampled(t *testing.T) {
 	t.Parallel()
-	run := h.Profile(t, h.OnCUDADouble(t, "flood"), "--gpu")
+	run := h.Profile(t, h.OnCUDADouble(t, "flood"), "--gpu", "--overhead", "0.1%")
 	gpu, launches := run.Report.GPU(t), run.Fact(t, "launches")
-	expect(t, gpu.Kernels, "rare", uint64(launches/30000), launches/30000*1e6)
+	expect(t, gpu.Kernels, "rare", uint64(launches/30000), launches/30000*1e9)
 	// Three times the 95% bound is six standard errors.
 	if w, want := find(t, gpu.Kernels, "tiny"), launches*200e-9; w.Count != uint64(launches) || w.TimeExact ||
 		math.Abs(*w.Total-want) > 3*w.Error || w.Error > want/10 {
@@ -119,5 +119,16 @@ func TestAttachDetachAndKill(t *testing.T) {
 		round("0")
 		program.CloseStdin()
 		program.Wait().Expect(t, h.Ending{})
+	}
+}
+
+func TestRanksAreMerged(t *testing.T) {
+	t.Parallel()
+	folder := h.Folder(t)
+	job := h.NewLauncher(t, "mpich").Launch(t, 2, h.OnCUDADouble(t, "forking").Under(t, "--gpu", "-o", folder))
+	job.Run(t).Expect(t, h.Ending{})
+	w := expect(t, h.ReadReport(t, folder).GPU(t).Kernels, "in_both", 40, 40000)
+	if len(w.Devices) != 2 || w.Devices[0].Rank != 0 || w.Devices[1].Rank != 1 || w.Devices[1].Count != 20 {
+		t.Errorf("%+v", w.Devices)
 	}
 }

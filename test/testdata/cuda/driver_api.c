@@ -165,7 +165,7 @@ static void flood(void) {
     for (long before = -1000000; double_counts().events_recorded - before > 30000 || count < 3000000; count += 30000) {
         before = double_counts().events_recorded;
         for (int i = 0; i < 30000; i++) launch(tiny, streams[0], 1, 100 * (1 + i % 3));
-        launch(rare, streams[0], 1, 1000000);
+        launch(rare, streams[0], 1, 1000000000);
     }
     fact("launches", count);
 }
