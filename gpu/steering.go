@@ -55,8 +55,8 @@ func (p *process) steer() {
 		return
 	}
 	p.steeredAt = time.Now()
-	// Half of the cap is left for counting, for the targets, and for the events' cost on the device.
-	cost, budget := p.timing/p.timedCalls, limit/2
+	// Most of the cap is left for counting, for the targets, and for the events' cost on the device.
+	cost, budget := p.timing/p.timedCalls, limit/4
 	var frequent []*item
 	for _, it := range p.active {
 		// The pace fades slowly, or each of a program's bursts would be timed in full.
