@@ -11,7 +11,7 @@ import (
 // same version of peak can read it; Save is for keeping.
 func (p *Profile) MarshalBinary() ([]byte, error) {
 	rest := *p.storable()
-	const usualRow = 160
+	const usualRow = 192
 	data := bytes.NewBuffer(packed.Append(make([]byte, 0, usualRow*len(p.Functions)+bytes.MinRead), &rest.Functions))
 	rest.Functions, rest.MissingRanks = nil, nil
 	err := encodePart(&readable{to: data, bytes: data.Len()}, &rest)

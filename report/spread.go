@@ -50,7 +50,7 @@ func (s *Spread) inRange() bool {
 }
 
 // listedShares is about how many ThreadShares the profile of a job keeps.
-const listedShares = 1 << 18
+const listedShares = 1 << 17
 
 // An origin tells what a profile that is being merged stands for.
 type origin struct {
