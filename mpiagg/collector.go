@@ -36,7 +36,7 @@ type collector struct {
 const (
 	concurrentReads = 8
 	maxGreeting     = 1024
-	maxUnmerged     = 8 * fanOut
+	maxUnmerged     = 8 * fanOut // only without a tree
 )
 
 func (m *Member) listen(o Options) (*collector, error) {

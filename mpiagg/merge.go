@@ -1,11 +1,9 @@
 package mpiagg
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	"github.com/peak-profiler/peak/report"
@@ -108,90 +106,4 @@ func (r *merge) stillAwaited(c *collector, ranks []int) (awaited []int) {
 		}
 	}
 	return awaited
-}
-
-// collectorAbove finds the nearest ancestor that takes part. ready is false while that still runs.
-func (r *merge) collectorAbove() (c contact, ready bool, err error) {
-	for rank := parent(r.rank.Index); ; rank = parent(rank) {
-		state, c := r.look(rank)
-		switch {
-		case state == listening:
-			return c, true, nil
-		case rank == 0 && state == left:
-			return c, false, errors.New("rank 0 has ended")
-		case rank == 0 && r.Token != "":
-			return rootContact(r.Options, r.rank.OneNode), true, nil
-		case rank == 0 && r.gone(state):
-			return c, false, errors.New("rank 0 is not under peak, or has another run folder")
-		case !r.gone(state) && (state != absent || r.Token == ""):
-			return c, false, nil
-		}
-	}
-}
-
-func (r *merge) handOver(ctx context.Context, p *report.Profile) error {
-	// Rank 0 may end a whole timeout after this rank, and then wait as long for another.
-	ctx, cancel := context.WithDeadline(ctx, r.began.Add(2*r.Timeout+2*dialWait))
-	defer cancel()
-	failure := errors.New("the rank that collects it is still running")
-	for {
-		c, ready, err := r.collectorAbove()
-		if err != nil {
-			return err
-		}
-		if ready {
-			for _, address := range c.addresses() {
-				var sent bool
-				if sent, failure = r.send(ctx, address, cmp.Or(r.Token, c.Secret), p); sent {
-					return failure
-				}
-			}
-		}
-		if time.Since(r.began) >= r.Timeout {
-			return fmt.Errorf("gave up after %v: %w", r.Timeout, failure)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(r.backOff(5 * time.Millisecond)):
-		}
-	}
-}
-
-// send is worth trying again unless sent is set.
-func (r *merge) send(ctx context.Context, address, secret string, p *report.Profile) (sent bool, err error) {
-	conn, err := (&net.Dialer{Timeout: dialWait, KeepAlive: -1}).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return false, err
-	}
-	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	allow(conn, silence)
-	l, err := newLink(conn, secret, r.runID, false)
-	if err == nil {
-		err = l.send(nil)
-	}
-	if err == nil {
-		_ = conn.SetDeadline(time.Time{}) // ctx bounds the rest
-		err = l.await()
-	}
-	if err != nil {
-		return false, fmt.Errorf("%s did not let it in: %w", address, err)
-	}
-	message, err := p.MarshalBinary()
-	if err != nil {
-		return true, err
-	}
-	if err := l.send(message); err != nil {
-		return false, err
-	}
-	if refusal, err := l.receive(maxRefusal, func() {}); err != nil {
-		return false, err
-	} else if len(refusal) > 0 {
-		return true, fmt.Errorf("its profile was refused: %s", refusal)
-	}
-	if l.await() != nil {
-		return true, errors.New("the merge was not finished")
-	}
-	return true, nil
 }
