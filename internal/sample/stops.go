@@ -61,8 +61,14 @@ func (t *thread) sinceLastHalt() time.Duration {
 }
 
 // haltDue samples the threads that are running. One that waits is left in peace.
+// On a crowded machine a round is cut short, so that the supervisor's other work
+// does not wait; the map's order gives each thread its turn.
 func (p *process) haltDue() {
+	began := time.Now()
 	for _, t := range p.threads {
+		if time.Since(began) > stopTimeout {
+			return
+		}
 		if t.halted == nil || time.Since(t.halted.looked) < p.stops.interval()/2 {
 			continue
 		}
