@@ -70,7 +70,18 @@ func (p *process) timed(t *stub.GPUTimed) {
 		if p.options.Observe != nil && t.Clock != 0 {
 			p.options.Observe(p.place(it, t))
 		}
+		if p.trace != nil && t.Clock != 0 {
+			work := p.place(it, t)
+			p.trace.RanOnGPU(t, work.DeviceStart-work.HostStart)
+		}
 	}
+}
+
+func (p *process) nameOf(word uint64) string {
+	if it := p.items[word]; it != nil {
+		return cmp.Or(it.work.Signature, it.work.Name)
+	}
+	return ""
 }
 
 func (p *process) item(word uint64) *item {

@@ -11,6 +11,7 @@ import (
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/symbols/naming"
+	"github.com/peak-profiler/peak/internal/tracing"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -21,6 +22,8 @@ type Options struct {
 	// Observe, if set, is given each piece of work that was timed, once it is
 	// done. That costs the program one more call of the driver for each.
 	Observe func(Work)
+	// Trace, if set, is given the same.
+	Trace *tracing.Recorder
 }
 
 // A Measurement covers all processes of one supervisor.
@@ -53,7 +56,11 @@ func New(o Options) (*Measurement, error) {
 
 // Watch returns what follows one process.
 func (m *Measurement) Watch(space, _ *instrument.Space) instrument.Watcher {
-	return (&process{Measurement: m, space: space}).notice
+	p := &process{Measurement: m, space: space, trace: m.options.Trace.Of(space)}
+	if p.trace != nil {
+		p.trace.NameGPUWork(p.nameOf)
+	}
+	return p.notice
 }
 
 // Interval is how often the cost is to be steered.

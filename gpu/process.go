@@ -5,12 +5,14 @@ import (
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
+	"github.com/peak-profiler/peak/internal/tracing"
 )
 
 // A process follows the driver in one address space.
 type process struct {
 	*Measurement
 	space   *instrument.Space
+	trace   *tracing.Process  // or nil
 	driver  instrument.Module // without a Library while there is none
 	hooked  []function
 	kernels kernels
@@ -78,7 +80,7 @@ func (p *process) loaded(m instrument.Module) {
 	for i := range p.hooked {
 		probes = append(probes, p.hooked[i].probe())
 	}
-	p.check(p.space.Stub().StartGPU(functions, probes, p.options.Config.GPU.Timers, p.options.Observe != nil))
+	p.check(p.space.Stub().StartGPU(functions, probes, p.options.Config.GPU.Timers, p.options.Observe != nil || p.trace != nil))
 }
 
 func (p *process) forgetDriver() {

@@ -18,6 +18,7 @@ type Config struct {
 
 	Sample Choice
 	GPU    GPU
+	Trace  Trace
 
 	ConservativePrologues, AllowUnsafePrologues bool
 

@@ -52,7 +52,7 @@ func Load(options []Option, environ []string) (c *Config, warnings []string, err
 }
 
 func newSettings() *settings {
-	s := &settings{Config: Config{Breakpoint: "auto"}}
+	s := &settings{Config: Config{Breakpoint: "auto", Trace: Trace{Limit: defaultTraceLimit}}}
 	for _, t := range s.topics() {
 		for _, v := range t.variables {
 			if v.initial != "" {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/internal/tracing"
 )
 
 // Options are what a Recorder needs of the supervisor.
@@ -16,6 +17,7 @@ type Options struct {
 	Clock     *stub.Clock
 	CreateLog func(pid int) (*os.File, error) // nil for no log
 	EventCost func() float64                  // seconds
+	Trace     *tracing.Recorder               // or nil
 }
 
 // A Recorder follows the heaps of one supervisor's processes.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/internal/tracing"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -12,6 +13,7 @@ import (
 type process struct {
 	*Recorder
 	space *instrument.Space
+	trace *tracing.Process // or nil
 	sites
 	queue  queue
 	blocks blocks
@@ -36,7 +38,7 @@ type thread struct {
 }
 
 func newProcess(r *Recorder, space *instrument.Space) *process {
-	return &process{Recorder: r, space: space, sites: newSites(), blocks: newBlocks(), threads: map[int]*thread{}}
+	return &process{Recorder: r, space: space, trace: r.Trace.Of(space), sites: newSites(), blocks: newBlocks(), threads: map[int]*thread{}}
 }
 
 func (p *process) thread(tid int) *thread {
@@ -131,6 +133,9 @@ func (p *process) enter(tid int, events []event) {
 				use := &p.list[b.site()].use // a failed realloc is neither
 				use.Allocations, use.Frees, use.Bytes = use.Allocations-1, use.Frees-1, use.Bytes-b.size()
 			}
+		}
+		if p.trace != nil {
+			p.trace.HeapHolds(e.time, p.live)
 		}
 	}
 }

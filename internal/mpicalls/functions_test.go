@@ -25,7 +25,7 @@ func TestSignaturesAgreeWithTheHeader(t *testing.T) {
 	roles := map[rune]string{
 		'n': `^(const )?(int|MPI_Count) \w*counts?(\[\])?$`, 'N': `^(const )?(int|MPI_Count) recvcounts?(\[\])?$`,
 		't': `MPI_Datatype \w*types?(\[\])?$`, 'T': `MPI_Datatype recvtypes?(\[\])?$`,
-		'p': `^int (dest|source|root|target_rank|\*inde?x|array_of_indices\[\])$`, 'g': `^int (send)?tag$`, 'c': `^MPI_Comm comm$`,
+		'p': `^int (dest|source|root|target_rank|\*inde?x|array_of_indices\[\])$`, 'g': `^int (send)?tag$`, 'c': `^MPI_Comm (comm|\*\w*comm\w*)$`,
 		'r': `^MPIO?_Request (\*request|array_of_requests\[\])$`, 's': `^MPI_Status (\*status|array_of_statuses\[\])$`, 'f': `^int \*(flag|outcount)$`,
 	}
 	seen := map[string]bool{}

@@ -45,10 +45,10 @@ func (m *Measurement) Watch(space, _ *instrument.Space) instrument.Watcher {
 		case instrument.Connected:
 			m.live = append(m.live, p)
 			for _, module := range space.Modules() {
-				p.hasRuntime = p.hasRuntime || isRuntime(module)
+				p.hasRuntime = p.hasRuntime || IsRuntime(module)
 			}
 		case instrument.Loaded:
-			p.hasRuntime = p.hasRuntime || isRuntime(notice.Module)
+			p.hasRuntime = p.hasRuntime || IsRuntime(notice.Module)
 		case instrument.Unloaded:
 			m.readAll(&sum{}, p) // for the names
 		case instrument.Retiring:
@@ -60,7 +60,8 @@ func (m *Measurement) Watch(space, _ *instrument.Space) instrument.Watcher {
 	}
 }
 
-func isRuntime(m instrument.Module) bool {
+// IsRuntime tells whether a module starts parallel regions.
+func IsRuntime(m instrument.Module) bool {
 	for _, p := range m.Points {
 		if p.Hook == stub.HookGOMPParallel || p.Hook == stub.HookKMPFork {
 			return true
@@ -122,6 +123,13 @@ func (p *process) name(regions []stub.ParallelRegion) {
 			}
 		}
 	}
+}
+
+// Identify names one region of a live process.
+func Identify(space *instrument.Space, r stub.ParallelRegion) report.OpenMPRegion {
+	p := process{space: space, rows: map[uint64]report.OpenMPRegion{}}
+	p.name([]stub.ParallelRegion{r})
+	return p.rows[r.Body]
 }
 
 // withFigures scales the watched teams to all of a region's runs.

@@ -49,6 +49,9 @@ func New(c *config.Config, log *console.Log, program string) *Output {
 // RunID returns the value for Profile.RunID.
 func (o *Output) RunID() string { return o.runID }
 
+// RunDir returns the run's subfolder, which may not exist yet.
+func (o *Output) RunDir() string { return report.RunDir(o.folder, o.runID) }
+
 // Checkpoint has p written to the run folder, and returns at once. If the disk
 // cannot keep up, only the latest profile is written.
 func (o *Output) Checkpoint(p *report.Profile) {

@@ -17,6 +17,7 @@ const (
 	SourceHeap   Source = sourceHeap
 	SourceGPU    Source = sourceGpu
 	SourceOpenMP Source = sourceOpenmp
+	SourceTrace  Source = sourceTrace
 )
 
 // Events are some of one thread's events, in order. They are valid until the

@@ -7,118 +7,128 @@ import _ "embed"
 //go:embed image_amd64.bin
 var builtImage string
 
-const sourceHash = "bc0dcf93b0d0717c"
+const sourceHash = "99f35a59a99b16fb"
 
 // Offsets into the image.
 const (
-	atCallCount              = 0xa237
-	atCallEnd                = 0xa2af
-	atCallEntry              = 0xa280
-	atCallFirstCounter       = 0xa2a4
-	atCallFirstKey           = 0xa28b
-	atCallLeft               = 0xa23e
-	atCallStamp              = 0xa1e8
-	atCallTemplate           = 0xa1c0
-	atClaimSlot              = 0x9110
-	atCodeEnd                = 0x8c1b0
-	atData                   = 0x8d000
+	atCallCount              = 0xc8b7
+	atCallEnd                = 0xc92f
+	atCallEntry              = 0xc900
+	atCallFirstCounter       = 0xc924
+	atCallFirstKey           = 0xc90b
+	atCallLeft               = 0xc8be
+	atCallStamp              = 0xc868
+	atCallTemplate           = 0xc840
+	atClaimSlot              = 0xaf00
+	atCodeEnd                = 0x8ed90
+	atData                   = 0x8f000
 	atEmit                   = 0x390
-	atEnd                    = 0xd29000
+	atEnd                    = 0xdab000
 	atEnter                  = 0x40
-	atEnterPath              = 0x8cc0
-	atFindSlot               = 0x90c0
-	atGpuAddresses           = 0x9d800
-	atGpuBecomeCollector     = 0x20c0
-	atGpuCollect             = 0x2100
-	atGpuCollectAll          = 0x20f0
-	atGpuCollectIfDue        = 0x2160
-	atGpuContextOf           = 0x3da0
-	atGpuDeviceOf            = 0x3e00
-	atGpuDoubtNames          = 0x31c0
-	atGpuEnter               = 0x2b30
-	atGpuGraph               = 0x2f10
-	atGpuKernel              = 0x2de0
-	atGpuLeave               = 0x2c00
-	atGpuLock                = 0x61f048
-	atGpuPolicies            = 0x8d000
-	atGpuPool                = 0x69f080
-	atGpuResign              = 0x20e0
-	atGpuSetup               = 0x9db00
-	atGpuStart               = 0x3e30
-	atGpuStop                = 0x3fc0
+	atEnterPath              = 0xaab0
+	atFindSlot               = 0xaeb0
+	atGpuAddresses           = 0x9f800
+	atGpuBecomeCollector     = 0x2230
+	atGpuCollect             = 0x2270
+	atGpuCollectAll          = 0x2260
+	atGpuCollectIfDue        = 0x22d0
+	atGpuContextOf           = 0x3f10
+	atGpuDeviceOf            = 0x3f70
+	atGpuDoubtNames          = 0x3330
+	atGpuEnter               = 0x2ca0
+	atGpuGraph               = 0x3080
+	atGpuKernel              = 0x2f50
+	atGpuLeave               = 0x2d70
+	atGpuLock                = 0x621048
+	atGpuPolicies            = 0x8f000
+	atGpuPool                = 0x6a1080
+	atGpuResign              = 0x2250
+	atGpuSetup               = 0x9fb00
+	atGpuStart               = 0x3fa0
+	atGpuStop                = 0x4140
 	atHook                   = 0x2c3
-	atHookBacktrace          = 0xa060
-	atHookCaller             = 0x9a90
-	atHookCalloc             = 0x4440
-	atHookCatch              = 0xa130
-	atHookEnd                = 0xa2ef
-	atHookFindObject         = 0x9e10
-	atHookFree               = 0x50e0
-	atHookGlibcLongjmp       = 0xa150
-	atHookGlue               = 0xa2d7
-	atHookGompParallel       = 0x7f90
-	atHookGpuAlias           = 0x33a0
-	atHookGpuCopy            = 0xe10
-	atHookGpuDestroyGraph    = 0x3080
-	atHookGpuEndContext      = 0x2450
-	atHookGpuExit            = 0x2a60
-	atHookGpuGraph           = 0xd30
-	atHookGpuLaunch          = 0xb70
-	atHookGpuLaunchEx        = 0xbd0
-	atHookGpuLaunchOnDevices = 0xbf0
-	atHookGpuLookup          = 0x31e0
-	atHookGpuProbe           = 0x2c60
-	atHookGpuUnload          = 0x31d0
-	atHookGpuWait            = 0x1010
-	atHookKmpFork            = 0x8470
-	atHookListObjects        = 0x9e70
-	atHookLoader             = 0x9010
-	atHookMalloc             = 0x4180
-	atHookMemalign           = 0x4700
-	atHookMpi                = 0x58c0
-	atHookMpiBinding         = 0x57e0
-	atHookMuslLongjmp        = 0xa180
-	atHookNew                = 0x5200
-	atHookOpenmpTask         = 0x8c40
-	atHookOpenmpWait         = 0x8a50
-	atHookPosixMemalign      = 0x49c0
-	atHookRealloc            = 0x4c90
-	atHookResolver           = 0x9030
-	atHookSigaction          = 0x9070
-	atHookTemplate           = 0xa2c8
-	atHookWords              = 0xa2df
+	atHookBacktrace          = 0xc700
+	atHookCaller             = 0xbd40
+	atHookCalloc             = 0x45d0
+	atHookCatch              = 0xc7d0
+	atHookEnd                = 0xc96f
+	atHookFindObject         = 0xc4b0
+	atHookFree               = 0x5270
+	atHookGlibcLongjmp       = 0xc7f0
+	atHookGlue               = 0xc957
+	atHookGompParallel       = 0x98a0
+	atHookGpuAlias           = 0x3510
+	atHookGpuCopy            = 0xf30
+	atHookGpuDestroyGraph    = 0x31f0
+	atHookGpuEndContext      = 0x25c0
+	atHookGpuExit            = 0x2bd0
+	atHookGpuGraph           = 0xe50
+	atHookGpuLaunch          = 0xc90
+	atHookGpuLaunchEx        = 0xcf0
+	atHookGpuLaunchOnDevices = 0xd10
+	atHookGpuLookup          = 0x3350
+	atHookGpuProbe           = 0x2dd0
+	atHookGpuUnload          = 0x3340
+	atHookGpuWait            = 0x1130
+	atHookKmpFork            = 0x9f10
+	atHookListObjects        = 0xc510
+	atHookLoader             = 0xae00
+	atHookMalloc             = 0x4310
+	atHookMemalign           = 0x4890
+	atHookMpi                = 0x5a80
+	atHookMpiBinding         = 0x59a0
+	atHookMuslLongjmp        = 0xc820
+	atHookNew                = 0x5390
+	atHookOpenmpTask         = 0xa9d0
+	atHookOpenmpWait         = 0xa5f0
+	atHookPosixMemalign      = 0x4b50
+	atHookRealloc            = 0x4e20
+	atHookResolver           = 0xae20
+	atHookSigaction          = 0xae60
+	atHookTemplate           = 0xc948
+	atHookWords              = 0xc95f
 	atImage                  = 0x0
-	atJournal                = 0xbeec0
-	atLeaveAllocator         = 0x5270
-	atLeaveFrames            = 0x9980
-	atLeaveMpi               = 0x57b0
-	atLooseEnd               = 0xa2c8
-	atLooseIncrement         = 0xa2c7
-	atLooseRoot              = 0xa2ba
-	atLooseTemplate          = 0xa2af
-	atMpiBorrow              = 0x6ce0
-	atMpiBytes               = 0x6e00
-	atMpiForgetRanks         = 0x7470
-	atMpiGiveBack            = 0x6d50
-	atMpiLibrary             = 0x9edc0
-	atMpiMailbox             = 0x9ee60
-	atMpiServeOrders         = 0x6a60
-	atMpiWorldRank           = 0x7480
-	atOnEntry                = 0x9370
-	atOnReturn               = 0x97a0
-	atOriginals              = 0x4bef60
-	atRendezvous             = 0x8ec0
+	atJournal                = 0xc0f00
+	atLeaveAllocator         = 0x5400
+	atLeaveFrames            = 0xbc30
+	atLeaveMpi               = 0x5970
+	atLooseEnd               = 0xc948
+	atLooseIncrement         = 0xc947
+	atLooseRoot              = 0xc93a
+	atLooseTemplate          = 0xc92f
+	atMpiBorrow              = 0x73a0
+	atMpiBufferBytes         = 0x74c0
+	atMpiBytes               = 0x75e0
+	atMpiForgetRanks         = 0x7b70
+	atMpiGiveBack            = 0x7410
+	atMpiLibrary             = 0xa0dc0
+	atMpiMailbox             = 0xa0e60
+	atMpiServeOrders         = 0x7120
+	atMpiTraceArrival        = 0x81d0
+	atMpiTraceChoose         = 0x7d40
+	atMpiTraceComms          = 0x8710
+	atMpiTraceJoin           = 0x8aec
+	atMpiTraceLeave          = 0x82d0
+	atMpiTraceReturn         = 0x7e80
+	atMpiWorldRank           = 0x7b80
+	atOnEntry                = 0xb160
+	atOnReturn               = 0xb900
+	atOpenmpRuntime          = 0xc0ed0
+	atOriginals              = 0x4c0fa0
+	atRendezvous             = 0xacb0
 	atReturn                 = 0x1c0
-	atRingBell               = 0x8e80
-	atRoots                  = 0x4ff000
+	atRingBell               = 0xac70
+	atRoots                  = 0x501000
 	atScratch                = 0x310
-	atState                  = 0x4beec0
-	atSystemClock            = 0x9c62
-	atThunkJump              = 0xc1bf
-	atThunkOriginal          = 0xc1ba
-	atThunkReturn            = 0xc1b4
-	atThunks                 = 0xc1b0
-	atUnwindTable            = 0xa2f0
+	atState                  = 0x4c0f00
+	atSystemClock            = 0xc028
+	atThunkJump              = 0xed9f
+	atThunkOriginal          = 0xed9a
+	atThunkReturn            = 0xed94
+	atThunks                 = 0xed90
+	atTrace                  = 0xc425
+	atTraceMakeRoom          = 0xc360
+	atUnwindTable            = 0xc970
 )
 
 const (
@@ -188,6 +198,7 @@ const (
 	sourceHeap     = 1
 	sourceGpu      = 2
 	sourceOpenmp   = 3
+	sourceTrace    = 4
 	maxSources     = 8
 )
 
@@ -231,9 +242,10 @@ const (
 	mpiCompleteSome   = 15
 	mpiRelease        = 16
 	mpiForget         = 17
-	mpiInit           = 18
-	mpiFinalize       = 19
-	mpiAbort          = 20
+	mpiCreate         = 18
+	mpiInit           = 19
+	mpiFinalize       = 20
+	mpiAbort          = 21
 	mpiEventRank      = 4096
 	mpiEventStarted   = 4097
 	mpiEventCompleted = 4098
@@ -271,6 +283,33 @@ const (
 	noPath        = 65535
 )
 
+const (
+	traceOn       = 1
+	traceMpi      = 2
+	tracePolls    = 4
+	traceOpenmp   = 8
+	traceEnter    = 0
+	traceLeave    = 1
+	traceSkipping = 2
+	traceSkipped  = 3
+	traceLost     = 4
+	traceArrived  = 5
+	traceStarted  = 6
+	traceMembers  = 7
+	traceComm     = 8
+	traceGpu      = 9
+	traceWhatAt   = 4
+	traceMpiCall  = 65536
+	traceMpiCalls = 512
+	traceParallel = 66048
+	traceTask     = 66049
+	traceBarrier  = 66050
+	traceAny      = -1
+	traceNobody   = -2
+	traceSelf     = -3
+	traceCommBits = 10
+)
+
 type blockHead struct {
 	Owner   uint64
 	Written uint64
@@ -285,6 +324,7 @@ type control struct {
 	Image      uint64
 	ClockBias  int64
 	CallPaths  uint64
+	Trace      uint64
 	Dropped    [8]uint64
 	Requests   [16]request
 	Periods    [65536]uint32
@@ -305,7 +345,9 @@ type counter struct {
 	Timed            uint64
 	Interrupted      uint64
 	PathExclusive    int64
-	Unused           [3]uint64
+	Traced           uint64
+	Skipping         uint64
+	Unused           [1]uint64
 	Samples          uint64
 	SampledWeight    uint64
 	SampledCalls     uint64
@@ -373,6 +415,7 @@ type gpuSetup struct {
 type gpuTimed struct {
 	Item        uint64
 	Weight      uint64
+	Size        uint64
 	Nanoseconds uint64
 	Stream      uint64
 	Thread      uint64
@@ -477,7 +520,13 @@ type openmpRegion struct {
 	Elapsed    uint64
 	MeanWork   uint64
 	MaxWork    uint64
-	Padding    [2]uint64
+	Skipped    uint64
+	Padding    uint64
+}
+
+type openmpRuntime struct {
+	GetThreadNum  uint64
+	GetNumThreads uint64
 }
 
 type openmpTable struct {
@@ -562,6 +611,7 @@ type tables struct {
 	Paths  pathTable
 	Mpi    mpiTable
 	Openmp openmpTable
+	Trace  traceTable
 }
 
 type target struct {
@@ -586,4 +636,57 @@ type thread struct {
 	Random   uint64
 	Tables   uint64
 	Idle     int64
+}
+
+type traceTable struct {
+	Skipped    [512]uint64
+	Met        [1024]uint64
+	Introduced uint64
+}
+
+type tracedArrival struct {
+	Request   uint64
+	Source    int32
+	Tag       int32
+	Bytes     uint64
+	Cancelled uint64
+}
+
+type tracedComm struct {
+	Handle     uint64
+	Size       uint32
+	RemoteSize uint32
+	Created    uint64
+}
+
+type tracedGpu struct {
+	Start        uint64
+	End          uint64
+	Item         uint64
+	Bytes        uint64
+	Stream       uint64
+	Timed        uint32
+	Asynchronous uint32
+}
+
+type tracedMpi struct {
+	Time         uint64
+	Communicator uint64
+	Request      uint64
+	Bytes        uint64
+	Count        uint64
+	Peer         int32
+	Tag          int32
+	Source       int32
+	SourceTag    int32
+}
+
+type tracedTeam struct {
+	Time   uint64
+	Body   uint64
+	Site   uint64
+	Source uint64
+	Id     uint64
+	Number uint32
+	Size   uint32
 }

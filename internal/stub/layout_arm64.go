@@ -7,116 +7,126 @@ import _ "embed"
 //go:embed image_arm64.bin
 var builtImage string
 
-const sourceHash = "bc0dcf93b0d0717c"
+const sourceHash = "99f35a59a99b16fb"
 
 // Offsets into the image.
 const (
-	atCallEnd                = 0xa028
-	atCallEntry              = 0x9fb8
-	atCallResume             = 0xa01c
-	atCallTemplate           = 0x9f80
-	atClaimSlot              = 0x8dc0
-	atCodeEnd                = 0x8bcc0
+	atCallEnd                = 0xc3e8
+	atCallEntry              = 0xc378
+	atCallResume             = 0xc3dc
+	atCallTemplate           = 0xc340
+	atClaimSlot              = 0xa940
+	atCodeEnd                = 0x8e540
 	atData                   = 0x90000
 	atEmit                   = 0x400
-	atEnd                    = 0xd40000
+	atEnd                    = 0xdc0000
 	atEnter                  = 0x10
-	atEnterPath              = 0x88f0
-	atFindSlot               = 0x8d60
+	atEnterPath              = 0xa470
+	atFindSlot               = 0xa8e0
 	atGpuAddresses           = 0x90010
-	atGpuBecomeCollector     = 0x20f0
-	atGpuCollect             = 0x2140
-	atGpuCollectAll          = 0x2130
-	atGpuCollectIfDue        = 0x21c0
-	atGpuContextOf           = 0x3f70
-	atGpuDeviceOf            = 0x3fe0
-	atGpuDoubtNames          = 0x3320
-	atGpuEnter               = 0x2b30
-	atGpuGraph               = 0x3010
-	atGpuKernel              = 0x2e94
-	atGpuLeave               = 0x2c30
+	atGpuBecomeCollector     = 0x2200
+	atGpuCollect             = 0x2250
+	atGpuCollectAll          = 0x2240
+	atGpuCollectIfDue        = 0x22d0
+	atGpuContextOf           = 0x4080
+	atGpuDeviceOf            = 0x40f0
+	atGpuDoubtNames          = 0x3430
+	atGpuEnter               = 0x2c40
+	atGpuGraph               = 0x3120
+	atGpuKernel              = 0x2fa4
+	atGpuLeave               = 0x2d40
 	atGpuLock                = 0x630048
 	atGpuPolicies            = 0x90310
 	atGpuPool                = 0x6b0068
-	atGpuResign              = 0x2120
+	atGpuResign              = 0x2230
 	atGpuSetup               = 0xa0b10
-	atGpuStart               = 0x4020
-	atGpuStop                = 0x41c0
+	atGpuStart               = 0x4130
+	atGpuStop                = 0x42d0
 	atHasSve                 = 0x90000
 	atHook                   = 0x114
-	atHookBacktrace          = 0x9de0
-	atHookCaller             = 0x9814
-	atHookCalloc             = 0x4624
-	atHookCatch              = 0x9eb4
-	atHookEnd                = 0xa0a0
-	atHookFindObject         = 0x9c10
-	atHookFree               = 0x5330
-	atHookGlibcLongjmp       = 0x9ed4
-	atHookGlue               = 0xa088
-	atHookGompParallel       = 0x7d50
-	atHookGpuAlias           = 0x3560
-	atHookGpuCopy            = 0xf20
-	atHookGpuDestroyGraph    = 0x31b4
-	atHookGpuEndContext      = 0x24b0
-	atHookGpuExit            = 0x2a40
-	atHookGpuGraph           = 0xe20
-	atHookGpuLaunch          = 0xc50
-	atHookGpuLaunchEx        = 0xca4
-	atHookGpuLaunchOnDevices = 0xcc0
-	atHookGpuLookup          = 0x3364
-	atHookGpuProbe           = 0x2cc0
-	atHookGpuUnload          = 0x3340
-	atHookGpuWait            = 0x1100
-	atHookKmpFork            = 0x81b0
-	atHookListObjects        = 0x9c64
-	atHookLoader             = 0x8c60
-	atHookMalloc             = 0x4390
-	atHookMemalign           = 0x48c0
-	atHookMpi                = 0x59b4
-	atHookMpiBinding         = 0x58c0
-	atHookMuslLongjmp        = 0x9f20
-	atHookNew                = 0x5464
-	atHookOpenmpTask         = 0x8850
-	atHookOpenmpWait         = 0x8644
-	atHookPosixMemalign      = 0x4b54
-	atHookRealloc            = 0x4df4
-	atHookResolver           = 0x8c84
-	atHookSigaction          = 0x8ce0
-	atHookTemplate           = 0xa070
-	atHookWords              = 0xa090
+	atHookBacktrace          = 0xc190
+	atHookCaller             = 0xb784
+	atHookCalloc             = 0x4734
+	atHookCatch              = 0xc264
+	atHookEnd                = 0xc460
+	atHookFindObject         = 0xbfc0
+	atHookFree               = 0x5440
+	atHookGlibcLongjmp       = 0xc284
+	atHookGlue               = 0xc448
+	atHookGompParallel       = 0x9430
+	atHookGpuAlias           = 0x3670
+	atHookGpuCopy            = 0x1000
+	atHookGpuDestroyGraph    = 0x32c4
+	atHookGpuEndContext      = 0x25c0
+	atHookGpuExit            = 0x2b50
+	atHookGpuGraph           = 0xf00
+	atHookGpuLaunch          = 0xd30
+	atHookGpuLaunchEx        = 0xd84
+	atHookGpuLaunchOnDevices = 0xda0
+	atHookGpuLookup          = 0x3474
+	atHookGpuProbe           = 0x2dd0
+	atHookGpuUnload          = 0x3450
+	atHookGpuWait            = 0x11e0
+	atHookKmpFork            = 0x99d0
+	atHookListObjects        = 0xc014
+	atHookLoader             = 0xa7e0
+	atHookMalloc             = 0x44a0
+	atHookMemalign           = 0x49d0
+	atHookMpi                = 0x5b14
+	atHookMpiBinding         = 0x5a20
+	atHookMuslLongjmp        = 0xc2d0
+	atHookNew                = 0x5574
+	atHookOpenmpTask         = 0xa380
+	atHookOpenmpWait         = 0x9fb4
+	atHookPosixMemalign      = 0x4c64
+	atHookRealloc            = 0x4f04
+	atHookResolver           = 0xa804
+	atHookSigaction          = 0xa860
+	atHookTemplate           = 0xc430
+	atHookWords              = 0xc450
 	atImage                  = 0x0
-	atJournal                = 0xc1f20
-	atLeaveAllocator         = 0x5500
-	atLeaveFrames            = 0x96d0
-	atLeaveMpi               = 0x5890
-	atLooseEnd               = 0xa070
-	atLooseOffset            = 0xa040
-	atLooseRoot              = 0xa038
-	atLooseTemplate          = 0xa028
-	atMpiBorrow              = 0x6b90
-	atMpiBytes               = 0x6ce0
-	atMpiForgetRanks         = 0x72c0
-	atMpiGiveBack            = 0x6c34
+	atJournal                = 0xc1f48
+	atLeaveAllocator         = 0x5610
+	atLeaveFrames            = 0xb640
+	atLeaveMpi               = 0x59f0
+	atLooseEnd               = 0xc430
+	atLooseOffset            = 0xc400
+	atLooseRoot              = 0xc3f8
+	atLooseTemplate          = 0xc3e8
+	atMpiBorrow              = 0x7190
+	atMpiBufferBytes         = 0x72e0
+	atMpiBytes               = 0x73d0
+	atMpiForgetRanks         = 0x7904
+	atMpiGiveBack            = 0x7234
 	atMpiLibrary             = 0xa1dc0
 	atMpiMailbox             = 0xa1e50
-	atMpiServeOrders         = 0x6950
-	atMpiWorldRank           = 0x72e0
-	atOnEntry                = 0x9070
-	atOnReturn               = 0x94b0
-	atOriginals              = 0x4c1f20
+	atMpiServeOrders         = 0x6f50
+	atMpiTraceArrival        = 0x7ee0
+	atMpiTraceChoose         = 0x7ae0
+	atMpiTraceComms          = 0x8350
+	atMpiTraceJoin           = 0x8830
+	atMpiTraceLeave          = 0x7fd0
+	atMpiTraceReturn         = 0x7bf0
+	atMpiWorldRank           = 0x7920
+	atOnEntry                = 0xabf0
+	atOnReturn               = 0xb2f4
+	atOpenmpRuntime          = 0xc1ea0
+	atOriginals              = 0x4c1f48
 	atPointerGuard           = 0x90008
-	atRendezvous             = 0x8af0
+	atRendezvous             = 0xa670
 	atReturn                 = 0x90
-	atRingBell               = 0x8aa0
+	atRingBell               = 0xa620
 	atRoots                  = 0x510000
 	atScratch                = 0x380
-	atState                  = 0xc1e90
+	atState                  = 0xc1eb8
 	atSystemCall             = 0x19c
-	atSystemClock            = 0x9a74
-	atThunkJump              = 0xbccc
-	atThunkReturn            = 0xbcc4
-	atThunks                 = 0xbcc0
-	atUnwindTable            = 0xa0d4
+	atSystemClock            = 0xbb04
+	atThunkJump              = 0xe54c
+	atThunkReturn            = 0xe544
+	atThunks                 = 0xe540
+	atTrace                  = 0xbf00
+	atTraceMakeRoom          = 0xbe24
+	atUnwindTable            = 0xc494
 )
 
 const (
@@ -186,6 +196,7 @@ const (
 	sourceHeap     = 1
 	sourceGpu      = 2
 	sourceOpenmp   = 3
+	sourceTrace    = 4
 	maxSources     = 8
 )
 
@@ -229,9 +240,10 @@ const (
 	mpiCompleteSome   = 15
 	mpiRelease        = 16
 	mpiForget         = 17
-	mpiInit           = 18
-	mpiFinalize       = 19
-	mpiAbort          = 20
+	mpiCreate         = 18
+	mpiInit           = 19
+	mpiFinalize       = 20
+	mpiAbort          = 21
 	mpiEventRank      = 4096
 	mpiEventStarted   = 4097
 	mpiEventCompleted = 4098
@@ -269,6 +281,33 @@ const (
 	noPath        = 65535
 )
 
+const (
+	traceOn       = 1
+	traceMpi      = 2
+	tracePolls    = 4
+	traceOpenmp   = 8
+	traceEnter    = 0
+	traceLeave    = 1
+	traceSkipping = 2
+	traceSkipped  = 3
+	traceLost     = 4
+	traceArrived  = 5
+	traceStarted  = 6
+	traceMembers  = 7
+	traceComm     = 8
+	traceGpu      = 9
+	traceWhatAt   = 4
+	traceMpiCall  = 65536
+	traceMpiCalls = 512
+	traceParallel = 66048
+	traceTask     = 66049
+	traceBarrier  = 66050
+	traceAny      = -1
+	traceNobody   = -2
+	traceSelf     = -3
+	traceCommBits = 10
+)
+
 type blockHead struct {
 	Owner   uint64
 	Written uint64
@@ -283,6 +322,7 @@ type control struct {
 	Image      uint64
 	ClockBias  int64
 	CallPaths  uint64
+	Trace      uint64
 	Dropped    [8]uint64
 	Requests   [16]request
 	Periods    [65536]uint32
@@ -303,7 +343,9 @@ type counter struct {
 	Timed            uint64
 	Interrupted      uint64
 	PathExclusive    int64
-	Unused           [3]uint64
+	Traced           uint64
+	Skipping         uint64
+	Unused           [1]uint64
 	Samples          uint64
 	SampledWeight    uint64
 	SampledCalls     uint64
@@ -371,6 +413,7 @@ type gpuSetup struct {
 type gpuTimed struct {
 	Item        uint64
 	Weight      uint64
+	Size        uint64
 	Nanoseconds uint64
 	Stream      uint64
 	Thread      uint64
@@ -475,7 +518,13 @@ type openmpRegion struct {
 	Elapsed    uint64
 	MeanWork   uint64
 	MaxWork    uint64
-	Padding    [2]uint64
+	Skipped    uint64
+	Padding    uint64
+}
+
+type openmpRuntime struct {
+	GetThreadNum  uint64
+	GetNumThreads uint64
 }
 
 type openmpTable struct {
@@ -560,6 +609,7 @@ type tables struct {
 	Paths  pathTable
 	Mpi    mpiTable
 	Openmp openmpTable
+	Trace  traceTable
 }
 
 type target struct {
@@ -584,4 +634,57 @@ type thread struct {
 	Random   uint64
 	Tables   uint64
 	Idle     int64
+}
+
+type traceTable struct {
+	Skipped    [512]uint64
+	Met        [1024]uint64
+	Introduced uint64
+}
+
+type tracedArrival struct {
+	Request   uint64
+	Source    int32
+	Tag       int32
+	Bytes     uint64
+	Cancelled uint64
+}
+
+type tracedComm struct {
+	Handle     uint64
+	Size       uint32
+	RemoteSize uint32
+	Created    uint64
+}
+
+type tracedGpu struct {
+	Start        uint64
+	End          uint64
+	Item         uint64
+	Bytes        uint64
+	Stream       uint64
+	Timed        uint32
+	Asynchronous uint32
+}
+
+type tracedMpi struct {
+	Time         uint64
+	Communicator uint64
+	Request      uint64
+	Bytes        uint64
+	Count        uint64
+	Peer         int32
+	Tag          int32
+	Source       int32
+	SourceTag    int32
+}
+
+type tracedTeam struct {
+	Time   uint64
+	Body   uint64
+	Site   uint64
+	Source uint64
+	Id     uint64
+	Number uint32
+	Size   uint32
 }

@@ -36,6 +36,7 @@ const (
 	MPICompleteSome MPIShape = mpiCompleteSome
 	MPIRelease      MPIShape = mpiRelease
 	MPIForget       MPIShape = mpiForget
+	MPICreate       MPIShape = mpiCreate
 	MPIInit         MPIShape = mpiInit
 	MPIFinalize     MPIShape = mpiFinalize
 	MPIAbort        MPIShape = mpiAbort

@@ -43,6 +43,7 @@ type Stub struct {
 	blocks  []*block
 	bell    *bell
 	paths   bool // call paths are kept
+	traces  bool
 }
 
 var pageSize = uint64(os.Getpagesize())

@@ -153,7 +153,7 @@ const Never = periodNever
 // SetPeriod has one in so many calls of a target timed.
 func (s *Stub) SetPeriod(target int, period uint32) {
 	if period <= 1 {
-		if period = 0; s.paths {
+		if period = 0; s.paths || s.traces {
 			period = 1 // keeps calls off the fast path
 		}
 	}

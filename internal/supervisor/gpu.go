@@ -9,7 +9,7 @@ func (s *supervisor) newGPU() (measurement, error) {
 	if !s.config.GPU.On {
 		return nil, nil
 	}
-	options := gpu.Options{Config: s.config, Env: s.env}
+	options := gpu.Options{Config: s.config, Env: s.env, Trace: s.tracing}
 	if s.config.Verbosity >= console.Debug {
 		options.Observe = s.logGPUWork
 	}

@@ -7,7 +7,7 @@ func (s *supervisor) startHeap() (measurement, error) {
 		return nil, nil
 	}
 	return heap.New(heap.Options{
-		All: s.config.Memory.All, Clock: s.env.Clock, CreateLog: s.output.CreateMemoryLog,
+		All: s.config.Memory.All, Clock: s.env.Clock, CreateLog: s.output.CreateMemoryLog, Trace: s.tracing,
 		// Both read the clock and save the registers; BenchmarkMemory holds this against the truth.
 		EventCost: func() float64 { return s.meter.costs().Timed },
 	}), nil

@@ -25,6 +25,7 @@ type measurement interface {
 // newMeasurements returns those that the configuration asks for.
 func (s *supervisor) newMeasurements() ([]measurement, error) {
 	var all []measurement
+	s.newTracing()
 	for _, start := range []func() (measurement, error){
 		s.newCallPaths,
 		s.startHeap,
@@ -41,6 +42,9 @@ func (s *supervisor) newMeasurements() ([]measurement, error) {
 		if m != nil {
 			all = append(all, m)
 		}
+	}
+	if s.tracing != nil {
+		all = append(all, s.tracing)
 	}
 	return all, nil
 }

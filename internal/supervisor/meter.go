@@ -15,6 +15,7 @@ import (
 type meter struct {
 	clock      *stub.Clock
 	paths      bool // calls keep their paths, and so cost more
+	traces     bool
 	calibrated bool
 	stub       stub.Costs
 
@@ -37,7 +38,10 @@ func (m *meter) costs() stub.Costs {
 		}
 	}
 	// What keeps the stub out of this process has kept it out of the program too.
-	m.stub, _ = stub.Calibrate(m.clock, vdso, m.paths)
+	m.stub, _ = stub.Calibrate(m.clock, vdso, m.paths || m.traces)
+	if m.traces { // an event costs the program about as much as a path, and peak as much again to write; see BenchmarkTrace
+		m.stub.Timed *= 2
+	}
 	return m.stub
 }
 

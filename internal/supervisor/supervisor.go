@@ -22,6 +22,7 @@ import (
 	"github.com/peak-profiler/peak/internal/signals"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
+	"github.com/peak-profiler/peak/internal/tracing"
 	"github.com/peak-profiler/peak/report"
 	"github.com/peak-profiler/peak/tracer"
 )
@@ -46,6 +47,7 @@ type supervisor struct {
 	leaving   bool // new programs are left alone
 
 	measurements []measurement
+	tracing      *tracing.Recorder // one of those, or nil
 	lastTick     time.Time
 
 	// observe sees each event before the supervisor does.

@@ -73,7 +73,7 @@ func (c *cursor) decode(e *Event) bool {
 		return false
 	}
 	e.Region, e.Comm = c.regions[e.Region], c.comms[e.Comm]
-	return e.Kind < kinds
+	return e.Kind < kinds && e.Kind != Last
 }
 
 func (c *cursor) nest(r *reading, e *Event) {

@@ -45,6 +45,9 @@ const (
 	GapBegin
 	GapEnd // Region, and Count: how many were lost, if known
 
+	// Last ends a track on which calls are open, so that they last until then. It is not read.
+	Last
+
 	kinds
 )
 
@@ -110,7 +113,7 @@ func (d Direction) String() string {
 // A Cause is why there is a gap.
 type Cause uint8
 
-// The causes. The Writer and the reader mark the last four by themselves.
+// The causes. The Writer and the reader mark SlowDisk to Damaged by themselves.
 const (
 	Overhead Cause = iota + 1
 	Overflow
@@ -118,6 +121,7 @@ const (
 	SizeLimit
 	Unfinished
 	Damaged
+	Untimed
 )
 
 func (c Cause) String() string {
@@ -134,6 +138,8 @@ func (c Cause) String() string {
 		return "recording was cut short or still goes on"
 	case Damaged:
 		return "the file is damaged"
+	case Untimed:
+		return "the calls could only be counted"
 	}
 	return "the cause is unknown"
 }

@@ -28,6 +28,7 @@ type sink struct {
 	spare   chan []byte
 	done    chan struct{}
 	stopped atomic.Bool
+	full    atomic.Bool
 
 	limit, size int64
 	out         []byte
@@ -83,6 +84,7 @@ func (s *sink) encode(j job) {
 		s.out = appendRecord(s.out, j.header, j.block)
 		if s.limit > 0 && s.size+int64(len(s.out)) > s.limit-endReserve {
 			s.out = appendRecord(s.out[:before], header{kind: recordSizeLimit}, nil)
+			s.full.Store(true)
 			s.stopped.Store(true)
 		}
 	}

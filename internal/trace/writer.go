@@ -89,6 +89,9 @@ func (w *Writer) Track(t Track) *TrackWriter {
 // Stopped reports that events are no longer kept: the limit is reached, or writing has failed.
 func (w *Writer) Stopped() bool { return w.sink.stopped.Load() }
 
+// Full reports that the limit is reached.
+func (w *Writer) Full() bool { return w.sink.full.Load() }
+
 // Flush has everything so far written soon, so that it would survive a kill.
 func (w *Writer) Flush() {
 	for _, id := range slices.Sorted(maps.Keys(w.open)) {

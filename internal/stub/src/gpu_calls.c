@@ -1,5 +1,6 @@
 /* The hooks on the driver's launches, copies and waits. */
 #include "gpu.h"
+#include "trace.h"
 
 /* A program that has outlived peak is spared the events. */
 static int enter_to_measure(struct gpu_call *call, const struct registers *r) {
@@ -54,8 +55,18 @@ static int begin(struct gpu_call *call, struct gpu_work *work, u64 stream, struc
   return 1;
 }
 
+static void trace_call(const struct gpu_call *call, const struct gpu_work *work) {
+  struct thread *thread = claim_thread();
+  if (!thread || !trace_mode(thread)) return;
+  u64 stream = (u64)work->stream == STREAM_PER_THREAD ? thread_pointer() : (u64)work->stream;
+  struct traced_gpu event = {call->start, call->end, work->called.item, work->called.size, stream,
+                             work->timer && work->called.weight == 1, call->word.stream_argument};
+  TRACE(thread, TRACE_GPU, 0, &event);
+}
+
 static void end(const struct gpu_call *call, struct gpu_work *work, int submitted) {
   peak_gpu_stop(call, work, submitted);
+  if (submitted) trace_call(call, work);
   work->called.host = call->end - call->start;
   work->called.own = read_clock() - call->entered - work->called.host;
   if (submitted) SEND(call, GPU_CALLED_EVENT, &work->called);
@@ -167,6 +178,7 @@ enum verdict peak_hook_gpu_wait(struct registers *r) {
   CUcontext context = number == GPU_FOR_CONTEXT ? (CUcontext)r->argument[0] : 0;
   u64 device = peak_gpu_device_of(context ? context : peak_gpu_context_of((CUstream)stream));
   work.called.item = item_of(GPU_WAIT, number == GPU_FOR_CONTEXT ? GPU_FOR_DEVICE : number) | device << 32;
+  if (number == GPU_FOR_STREAM) work.stream = explicit_stream(&call, stream);
   end(&call, &work, run(&call, r));
   peak_gpu_collect(&call);
   return peak_gpu_leave(RETURN_RESULT);

@@ -74,7 +74,7 @@ struct gpu_called {
 
 /* Work that the device has done. */
 struct gpu_timed {
-  u64 item, weight;
+  u64 item, weight, size;
   u64 nanoseconds;
   u64 stream; /* the thread pointer for a thread's own */
   u64 thread; /* the pointer of the one that submitted it */

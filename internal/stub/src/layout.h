@@ -36,6 +36,7 @@ enum peak_constants {
   SOURCE_HEAP = 1,
   SOURCE_GPU = 2,
   SOURCE_OPENMP = 3,
+  SOURCE_TRACE = 4,
   MAX_SOURCES = 8,
 };
 
@@ -60,7 +61,9 @@ struct counter {
   u64 timed;
   u64 interrupted; /* calls whose end was not seen, only inferred */
   i64 path_exclusive; /* more of exclusive: a sink that keeps returns off the fast path */
-  u64 unused[3];
+  u64 traced;         /* count, as of the last call that a trace has */
+  u64 skipping;       /* not 0: the trace has been told that calls are left out */
+  u64 unused[1];
 
   /* Calls that were timed in place of others: sums of weight times... */
   u64 samples;
@@ -95,6 +98,7 @@ struct control {
   u64 image; /* lets a later supervisor find the stub */
   i64 clock_bias;
   u64 call_paths; /* not 0: keep them. No period is then 0 */
+  u64 trace;      /* see trace_layout.h. Likewise */
   u64 dropped[MAX_SOURCES]; /* events */
   struct request requests[MAX_REQUESTS];
   u32 periods[MAX_TARGETS]; /* time one call in so many; 0 for every call */
@@ -122,7 +126,7 @@ struct frame {
   /* For a sample, a call that is timed in place of others. */
   u32 weight;
   i64 exclusive;
-  u64 stamp; /* a later start, taken by the trampoline; 0 if none */
+  u64 stamp; /* a later start, taken by the trampoline; 0 if none. For any other call: is it in a trace? */
 };
 
 struct thread {

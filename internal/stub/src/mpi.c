@@ -1,5 +1,6 @@
 /* The hook on every MPI function. Its word describes the function's arguments. */
 #include "mpi_sums.h"
+#include "mpi_trace.h"
 
 struct mpi_library peak_mpi_library;
 
@@ -44,22 +45,8 @@ COLD static void introduce(struct thread *thread) {
   peak_emit(thread, SOURCE_MPI, MPI_EVENT_RANK, (u64[]){rank, size}, 2);
 }
 
-struct arrival {
-  u64 request;
-  int source, tag;
-  u64 bytes;
-};
-
-HOT struct arrival read_status(u64 request, u64 statuses, u64 i) {
-  if (is_open_mpi()) {
-    const int *s = (const int *)statuses + 6 * i;
-    return (struct arrival){request, s[0], s[1], s[3] ? 0 : *(const u64 *)(s + 4)};
-  }
-  const u32 *s = (const u32 *)statuses + 5 * i;
-  return (struct arrival){request, s[2], s[3], s[1] & 1 ? 0 : (u64)(s[1] >> 1) << 32 | s[0]};
-}
-
-static void note_arrival(struct thread *thread, u64 request, u64 statuses, u64 i) {
+static void note_arrival(struct thread *thread, const struct invocation *c, u64 request, u64 statuses, u64 i) {
+  if (UNLIKELY(c->tracing)) peak_mpi_trace_arrival(thread, request, statuses, i);
   struct arrival arrival = read_status(request, statuses, i);
   if (!sum_arrival(thread, request, arrival.bytes)) peak_emit(thread, SOURCE_MPI, MPI_EVENT_COMPLETED, (u64 *)&arrival, 3);
 }
@@ -67,13 +54,13 @@ static void note_arrival(struct thread *thread, u64 request, u64 statuses, u64 i
 static void note_completions(struct thread *thread, const struct invocation *c, const u64 *requests, u32 count) {
   u64 statuses = argument(c, MPI_STATUS_AT);
   if (shape_of(c) == MPI_COMPLETE_ALL) {
-    for (u32 i = 0; i < count; i++) note_arrival(thread, requests[i], statuses, i);
+    for (u32 i = 0; i < count; i++) note_arrival(thread, c, requests[i], statuses, i);
     return;
   }
   const u32 *indices = (const u32 *)argument(c, MPI_PEER_AT);
   int completed = shape_of(c) == MPI_COMPLETE_ANY ? 1 : *(int *)argument(c, MPI_FLAG_AT);
   for (int i = 0; i < completed; i++)
-    if (indices[i] < count) note_arrival(thread, requests[indices[i]], statuses, i);
+    if (indices[i] < count) note_arrival(thread, c, requests[indices[i]], statuses, i);
 }
 
 /* Fills in what a call has moved. requests are as they were before it. */
@@ -83,6 +70,7 @@ HOT void describe(struct thread *thread, const struct invocation *c, struct mpi_
   if (has(c, MPI_TAG_AT)) event->tag = argument(c, MPI_TAG_AT);
   if (shape == MPI_START) {
     for (u32 i = 0; i < count; i++) peak_emit(thread, SOURCE_MPI, MPI_EVENT_STARTED, requests + i, 1);
+    for (u32 i = 0; c->tracing && i < count; i++) trace_word(thread, TRACE_STARTED, 0, requests[i]);
     return;
   }
   if (shape == MPI_RELEASE) {
@@ -103,7 +91,8 @@ HOT void describe(struct thread *thread, const struct invocation *c, struct mpi_
     event->peer = has(c, MPI_COMM_AT) ? peak_mpi_world_rank(event->communicator, event->peer) : -1;
 }
 
-COLD static void ask(u64 question, const struct invocation *c, u64 site) {
+COLD static void ask(struct thread *thread, u64 question, const struct invocation *c, u64 site) {
+  if (c->tracing) trace_word(thread, TRACE_ENTER, traced_call(c), read_clock());
   peak_rendezvous(REQUEST_SOURCE + SOURCE_MPI, question | c->word >> MPI_CALL_AT << 8, site);
 }
 
@@ -111,26 +100,26 @@ COLD static void before_finalize(struct thread *thread, const struct invocation 
   if (is_known() && !peak_mpi_library.world) introduce(thread);
   peak_mpi_mailbox.deadline = 0;
   thread->tables->mpi.head.start = read_clock();
-  ask(MPI_ASK_FINALIZE, c, site);
+  ask(thread, MPI_ASK_FINALIZE, c, site);
   peak_mpi_serve_orders();
 }
 
-HOT void tell(struct thread *thread, const struct invocation *c, struct mpi_call *event, int known, const u64 *requests, u32 count) {
+HOT void tell(struct thread *thread, struct invocation *c, struct mpi_call *event, int known, const u64 *requests, u32 count) {
   u32 shape = shape_of(c);
   int whole = !(int)c->registers->result && known && shape < MPI_FINALIZE;
   thread->tables->mpi.head.start = 0;
-  if (LIKELY(whole)) {
-    if (UNLIKELY(!peak_mpi_library.world)) introduce(thread);
-    int found_nothing = has(c, MPI_FLAG_AT) && !*(int *)argument(c, MPI_FLAG_AT);
-    if (!found_nothing) describe(thread, c, event, requests, count);
-  }
+  if (UNLIKELY(whole && !peak_mpi_library.world)) introduce(thread);
+  int found_nothing = whole && has(c, MPI_FLAG_AT) && !*(int *)argument(c, MPI_FLAG_AT);
+  if (UNLIKELY(c->tracing)) c->tracing = peak_mpi_trace_return(thread, c, event->start, whole, found_nothing);
+  if (LIKELY(whole) && !found_nothing) describe(thread, c, event, requests, count);
+  if (UNLIKELY(c->tracing)) peak_mpi_trace_leave(thread, c, event, whole && !found_nothing);
   if (shape == MPI_FORGET) peak_mpi_forget_ranks();
   if (!sum_call(&thread->tables->mpi, c, event, whole))
     peak_emit(thread, SOURCE_MPI, c->word >> MPI_CALL_AT, (u64 *)event, whole ? sizeof *event / sizeof(u64) : 3);
 }
 
 /* room has four words for each of count requests, and for one at least: a handle and a status. */
-HOT void measure(struct thread *thread, struct registers *r, const struct invocation *c, u64 site, u64 abi, u64 *room, u32 count) {
+HOT void measure(struct thread *thread, struct registers *r, struct invocation *c, u64 site, u64 abi, u64 *room, u32 count) {
   for (u32 i = 0; i < count; i++) room[i] = handle_at((void *)argument(c, MPI_REQUEST_AT), i);
   int known = abi >= MPI_ABI_OPEN;
   u64 *status = known && has(c, MPI_STATUS_AT) ? argument_at(c, position(c, MPI_STATUS_AT)) : 0, given = status ? *status : 0;
@@ -139,6 +128,7 @@ HOT void measure(struct thread *thread, struct registers *r, const struct invoca
   u32 arguments = position(c, MPI_ARGUMENTS_AT);
   struct mpi_call event = {.site = site, .peer = -1};
   thread->tables->mpi.head.start = event.start = read_clock();
+  if (UNLIKELY(c->tracing == TRACED) && shape_of(c) != MPI_FINALIZE) trace_word(thread, TRACE_ENTER, traced_call(c), event.start);
   r->result = call_hooked_with(r, arguments > IN_REGISTERS ? arguments - IN_REGISTERS : 0);
   event.end = read_clock();
 
@@ -149,7 +139,7 @@ HOT void measure(struct thread *thread, struct registers *r, const struct invoca
 
 enum verdict peak_hook_mpi(struct registers *r) {
   enum { ON_STACK = 32 };
-  struct invocation c = {r, r->hook[1]};
+  struct invocation c = {r, r->hook[1], UNTRACED};
   struct thread *thread = claim_thread();
   u64 abi = peak_mpi_library.abi, call = c.word >> MPI_CALL_AT;
   u32 shape = shape_of(&c);
@@ -159,8 +149,9 @@ enum verdict peak_hook_mpi(struct registers *r) {
     if (shape == MPI_FORGET) peak_mpi_forget_ranks();
     return RUN_FUNCTION;
   }
-  u64 site = take_site(thread, r, call);
-  if (UNLIKELY(shape == MPI_ABORT)) return ask(MPI_ASK_ABORT, &c, site), RUN_FUNCTION;
+  u64 site = take_site(thread, r, call), mode = trace_mode(thread);
+  if (UNLIKELY(mode)) c.tracing = peak_mpi_trace_choose(thread, &c, mode);
+  if (UNLIKELY(shape == MPI_ABORT)) return ask(thread, MPI_ASK_ABORT, &c, site), RUN_FUNCTION;
 
   int count = 0;
   if (shape >= MPI_START && shape <= MPI_RELEASE && abi >= MPI_ABI_OPEN && argument(&c, MPI_REQUEST_AT))

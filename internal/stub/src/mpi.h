@@ -18,6 +18,7 @@ HOT u64 handle_at(const void *handles, u64 i) {
 struct invocation {
   const struct registers *registers;
   u64 word;
+  u32 tracing; /* see mpi_trace.h */
 };
 
 HOT u32 position(const struct invocation *c, u32 role) { return c->word >> role & 15; }
@@ -33,8 +34,30 @@ HOT u64 *argument_at(const struct invocation *c, u32 i) {
 HOT u64 argument(const struct invocation *c, u32 role) { return *argument_at(c, position(c, role)); }
 HOT u64 handle(const struct invocation *c, u32 role) { return is_open_mpi() ? argument(c, role) : (u32)argument(c, role); }
 
+HOT int is_wide(const struct invocation *c) { return c->word >> MPI_WIDE_AT & 1; }
+
+HOT i64 count_of(const struct invocation *c, u32 role) { return is_wide(c) ? (i64)argument(c, role) : (int)argument(c, role); }
+
+struct arrival {
+  u64 request;
+  int source, tag;
+  u64 bytes;
+};
+
+HOT int is_cancelled(u64 statuses, u64 i) { return is_open_mpi() ? ((const int *)statuses)[6 * i + 3] != 0 : ((const int *)statuses)[5 * i + 1] & 1; }
+
+HOT struct arrival read_status(u64 request, u64 statuses, u64 i) {
+  if (is_open_mpi()) {
+    const int *s = (const int *)statuses + 6 * i;
+    return (struct arrival){request, s[0], s[1], is_cancelled(statuses, i) ? 0 : *(const u64 *)(s + 4)};
+  }
+  const u32 *s = (const u32 *)statuses + 5 * i;
+  return (struct arrival){request, s[2], s[3], is_cancelled(statuses, i) ? 0 : (u64)(s[1] >> 1) << 32 | s[0]};
+}
+
 /* These are only for calls that have succeeded, in a known MPI: a bad handle would be fatal. */
 u64 peak_mpi_bytes(const struct invocation *c);
+u64 peak_mpi_buffer_bytes(const struct invocation *c);
 int peak_mpi_world_rank(u64 communicator, int rank);
 void peak_mpi_forget_ranks(void);
 void peak_mpi_serve_orders(void);

@@ -47,9 +47,10 @@ enum peak_mpi_constants {
   MPI_COMPLETE_SOME = 15,
   MPI_RELEASE = 16, /* of a request */
   MPI_FORGET = 17,  /* a communicator */
-  MPI_INIT = 18,
-  MPI_FINALIZE = 19,
-  MPI_ABORT = 20,
+  MPI_CREATE = 18,  /* one, whose handle is put where the argument for it points */
+  MPI_INIT = 19,
+  MPI_FINALIZE = 20,
+  MPI_ABORT = 21,
 
   /* An event's kind is its call's number, or one of these. */
   MPI_EVENT_RANK = 4096,      /* rank, size */

@@ -1,10 +1,6 @@
 /* Asks the program's MPI how much a call has sent, and to whom. */
 #include "mpi.h"
 
-HOT int is_wide(const struct invocation *c) { return c->word >> MPI_WIDE_AT & 1; }
-
-HOT i64 count_of(const struct invocation *c, u32 role) { return is_wide(c) ? (i64)argument(c, role) : (int)argument(c, role); }
-
 static i64 count_at(const struct invocation *c, u32 role, int i) {
   return is_wide(c) ? ((const i64 *)argument(c, role))[i] : ((const int *)argument(c, role))[i];
 }
@@ -48,12 +44,16 @@ static u64 collective_bytes(const struct invocation *c, u32 shape) {
   return shape == MPI_EACHW ? sum : times_size(sum, handle(c, type));
 }
 
+u64 peak_mpi_buffer_bytes(const struct invocation *c) {
+  return times_size(has(c, MPI_COUNT_AT) ? count_of(c, MPI_COUNT_AT) : 1, handle(c, MPI_TYPE_AT));
+}
+
 u64 peak_mpi_bytes(const struct invocation *c) {
   u32 shape = shape_of(c);
   if (shape != MPI_BUFFER && shape != MPI_SEND) return collective_bytes(c, shape);
   int peer = has(c, MPI_PEER_AT) ? (int)argument(c, MPI_PEER_AT) : 0;
   if (peer < 0 && peer != mpi_root()) return 0; /* MPI_PROC_NULL */
-  return times_size(has(c, MPI_COUNT_AT) ? count_of(c, MPI_COUNT_AT) : 1, handle(c, MPI_TYPE_AT));
+  return peak_mpi_buffer_bytes(c);
 }
 
 /* An entry is one word, so threads need no lock: the rest of its key's hash, and the rank plus 1. */

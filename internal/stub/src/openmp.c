@@ -3,10 +3,13 @@
    memory is kept across the program's code, which may fork or outlive peak. */
 #include "openmp_calls.h"
 #include "openmp_regions.h"
+#include "trace.h"
+
+struct openmp_runtime peak_openmp_runtime;
 
 /* A thread's own words. */
 enum { WAITED, STATE };
-enum { WATCHED = 1, MADE_TASKS = 2 };
+enum { WATCHED = 1, MADE_TASKS = 2, IN_TRACE = 4 };
 
 /* Watching costs each thread a turn at one cache line, so of short regions only some are watched. */
 enum { ALWAYS_WATCHED = 256, ONE_IN = 32, SHORT_TICKS = 40000, SHORT_TICKS_A_THREAD = 10000 };
@@ -17,6 +20,7 @@ struct team {
   u64 body;
   const u64 *arguments;
   u64 count;
+  const struct traced_team *traced; /* or 0 */
   _Alignas(64) u64 threads;
   u64 work, max_work, tasks;
 };
@@ -26,15 +30,29 @@ HOT u64 since(u64 start) {
   return ticks > 0 ? (u64)ticks : 0;
 }
 
+static int trace_member(struct thread *thread, const struct traced_team *team) {
+  if (!thread || !trace_mode(thread)) return 0;
+  struct traced_team task = *team;
+  struct openmp_runtime runtime = peak_openmp_runtime;
+  if (runtime.get_thread_num && runtime.get_num_threads)
+    task.number = ((u32(*)(void))runtime.get_thread_num)(), task.size = ((u32(*)(void))runtime.get_num_threads)();
+  trace_room(thread, ENTRY_WORDS);
+  task.time = read_clock();
+  TRACE(thread, TRACE_ENTER, TRACE_TASK, &task);
+  return IN_TRACE;
+}
+
 static void run_member(struct team *team, const u64 *arguments) {
   struct thread *thread = claim_thread();
   u64 unowned[2] = {0, 0}, *own = thread ? thread->own[SOURCE_OPENMP] : unowned;
   u64 outer_waited = own[WAITED], outer_state = own[STATE];
-  own[WAITED] = 0, own[STATE] = WATCHED;
+  int traced = UNLIKELY(team->traced) ? trace_member(thread, team->traced) : 0;
+  own[WAITED] = 0, own[STATE] = WATCHED | traced;
   u64 start = read_clock();
   call_with(team->body, arguments, team->count);
   u64 work = since(start);
   if (UNLIKELY(thread != claim_thread())) return;
+  if (UNLIKELY(traced)) trace_word(thread, TRACE_LEAVE, TRACE_TASK, start + work);
   work = work > own[WAITED] ? work - own[WAITED] : 0;
   if (own[STATE] & MADE_TASKS) __atomic_store_n(&team->tasks, 1, __ATOMIC_RELAXED);
   own[WAITED] = outer_waited, own[STATE] = outer_state;
@@ -52,6 +70,29 @@ static void kmp_member(u64 global_id, u64 team_id, struct team *team) {
   for (u64 i = 2; i < padded(team->count); i++) ((volatile u64 *)arguments)[i] = team->arguments[i];
   arguments[0] = global_id, arguments[1] = team_id;
   run_member(team, arguments);
+}
+
+/* Sends the start of a region, or says that it is left out; and tells which. */
+static int trace_region(struct thread *thread, struct openmp_region *region, struct traced_team *event, u64 mode) {
+  static u64 teams;
+  int traced = mode & TRACE_OPENMP;
+  if (!traced && region->skipped++) return 0;
+  if (traced) trace_resume(thread, TRACE_PARALLEL, &region->skipped);
+  *event = (struct traced_team){read_clock(), region->body, region->site, region->source, __atomic_add_fetch(&teams, 1, __ATOMIC_RELAXED), 0, 0};
+  TRACE(thread, traced ? TRACE_ENTER : TRACE_SKIPPING, TRACE_PARALLEL, event);
+  return traced;
+}
+
+HOT const struct traced_team *start_trace(struct thread *thread, struct openmp_region *region, struct traced_team *event) {
+  u64 mode = trace_mode(thread);
+  return UNLIKELY(mode) && trace_region(thread, region, event, mode) ? event : 0;
+}
+
+COLD static enum verdict only_count(struct thread *thread, struct openmp_region *region) {
+  struct traced_team event;
+  if (trace_mode(thread)) trace_region(thread, region, &event, TRACE_ON);
+  region->untimed++;
+  return RUN_FUNCTION;
 }
 
 /* How many runs of a region this one's team is to stand for; 0 to leave it alone. */
@@ -84,6 +125,7 @@ HOT enum verdict run_region(struct registers *r, struct thread *thread, struct o
   u64 elapsed = since(start);
 
   if (UNLIKELY(thread != claim_thread())) return RETURN_RESULT;
+  if (UNLIKELY(team->traced)) trace_word(thread, TRACE_LEAVE, TRACE_PARALLEL, start + elapsed);
   *state = outer_state;
   unsigned short *vacancy;
   region = find_region(&thread->tables->openmp, team->body, &vacancy);
@@ -100,10 +142,12 @@ enum verdict peak_hook_gomp_parallel(struct registers *r) {
   struct thread *thread = claim_thread();
   struct openmp_region *region = count_region(thread, r, body, 0);
   if (UNLIKELY(!region)) return RUN_FUNCTION;
-  if (UNLIKELY(!count || count > 8)) return region->untimed++, RUN_FUNCTION;
+  if (UNLIKELY(!count || count > 8)) return only_count(thread, region);
 
-  u64 arguments[8], data[8], weight = pick_weight(thread, region);
-  struct team team = {0, body, data, 1, 0, 0, 0, 0};
+  struct traced_team event;
+  const struct traced_team *traced = start_trace(thread, region, &event);
+  u64 arguments[8], data[8], weight = traced ? 1 : pick_weight(thread, region);
+  struct team team = {0, body, data, 1, traced, 0, 0, 0, 0};
   gather(arguments, r, 0, count);
   if (weight) {
     gather(data, r, 1, 1);
@@ -120,10 +164,12 @@ enum verdict peak_hook_kmp_fork(struct registers *r) {
   struct thread *thread = claim_thread();
   struct openmp_region *region = count_region(thread, r, body, (const u64 *)r->argument[0]);
   if (UNLIKELY(!region)) return RUN_FUNCTION;
-  if (UNLIKELY(shared + 3 > OPENMP_MAX_ARGUMENTS)) return region->untimed++, RUN_FUNCTION;
+  if (UNLIKELY(shared + 3 > OPENMP_MAX_ARGUMENTS)) return only_count(thread, region);
 
-  u64 weight = pick_weight(thread, region), given[padded(shared + 3)];
-  struct team team = {0, body, given, shared + 2, 0, 0, 0, 0};
+  struct traced_team event;
+  const struct traced_team *traced = start_trace(thread, region, &event);
+  u64 weight = traced ? 1 : pick_weight(thread, region), given[padded(shared + 3)];
+  struct team team = {0, body, given, shared + 2, traced, 0, 0, 0, 0};
   gather(given, r, weight ? 1 : 0, shared + (weight ? 2 : 3));
   const u64 ours[8] = {r->argument[0], 1, (u64)kmp_member, (u64)&team, 0, 0, 0, 0};
   return run_region(r, thread, region, &team, weight, weight ? ours : given, weight ? 4 : shared + 3);
@@ -137,9 +183,13 @@ enum verdict peak_hook_openmp_wait(struct registers *r) {
   u64 *own = thread->own[SOURCE_OPENMP];
   gather(arguments, r, 0, count);
   own[STATE] &= ~(u64)WATCHED; /* one of them may call another */
-  u64 start = read_clock();
+  u64 traced = own[STATE] & IN_TRACE, start = read_clock();
+  if (UNLIKELY(traced)) trace_word(thread, TRACE_ENTER, TRACE_BARRIER, start);
   r->result = call_with(r->next, arguments, count);
-  if (LIKELY(thread == claim_thread())) own[WAITED] += since(start), own[STATE] |= WATCHED;
+  if (UNLIKELY(thread != claim_thread())) return RETURN_RESULT;
+  u64 waited = since(start);
+  own[WAITED] += waited, own[STATE] |= WATCHED;
+  if (UNLIKELY(traced)) trace_word(thread, TRACE_LEAVE, TRACE_BARRIER, start + waited);
   return RETURN_RESULT;
 }
 

@@ -31,7 +31,8 @@ struct openmp_region {
   u64 elapsed;   /* from fork to join */
   u64 mean_work; /* of its threads, less their time in barriers */
   u64 max_work;
-  u64 padding[2];
+  u64 skipped; /* runs since the last that a trace has */
+  u64 padding;
 };
 
 struct openmp_table {

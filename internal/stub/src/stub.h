@@ -78,6 +78,21 @@ HOT struct thread *claim_thread(void) {
   return slot->thread;
 }
 
+HOT int has_room(const struct block_head *head, u32 words) {
+  return head->written + words - __atomic_load_n(&head->taken, __ATOMIC_ACQUIRE) <= RING_WORDS;
+}
+
+/* For a thread that is emitting, and has room. */
+HOT void put_event(struct thread *thread, u32 source, u32 kind, const u64 *words, u32 count) {
+  struct block_head *head = thread->head;
+  u64 written = head->written, *ring = thread->ring;
+  ring[written % RING_WORDS] = (u64)source << 48 | (u64)kind << 8 | count;
+  for (u32 i = 0; i < count; i++) ring[(written + 1 + i) % RING_WORDS] = words[i];
+  __atomic_store_n(&head->written, written + 1 + count, __ATOMIC_RELEASE);
+  /* A quarter ring at a time is taken while the thread goes on. */
+  if (UNLIKELY((written ^ (written + 1 + count)) >= RING_WORDS / 4)) peak_ring_bell();
+}
+
 /* Sends an event of up to 255 words. It waits, bounded, while the ring is full, and
    counts the event as dropped if it cannot be sent. thread may be 0. */
 void peak_emit(struct thread *thread, u32 source, u32 kind, const u64 *words, u32 count);

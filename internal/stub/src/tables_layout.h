@@ -3,9 +3,11 @@
 #include "openmp_layout.h"
 #include "mpi_layout.h"
 #include "paths_layout.h"
+#include "trace_layout.h"
 
 struct tables {
   struct path_table paths;
   struct mpi_table mpi;
   struct openmp_table openmp;
+  struct trace_table trace;
 };

@@ -1,6 +1,7 @@
 /* Times calls. Control flow depends only on the thunks and their table of
    originals: whatever goes wrong with the frames can cost a time, no more. */
 #include "paths.h"
+#include "trace.h"
 
 u64 peak_originals[1 << THUNK_BITS];
 
@@ -66,6 +67,10 @@ static void leave_path(struct thread *thread, const struct frame *frame, u64 dur
   node->sampled_total += sampled;
 }
 
+HOT u32 target_of(const struct thread *thread, const struct counter *counter) {
+  return (u32)(counter - (const struct counter *)(thread->head + 1));
+}
+
 HOT void close_frame(struct thread *thread, struct frame *frame, u64 now, enum ending ending) {
   struct counter *counter = frame->counter;
   /* Cycle counters of two cores may differ by a little. */
@@ -82,8 +87,9 @@ HOT void close_frame(struct thread *thread, struct frame *frame, u64 now, enum e
   } else if (!depth) {
     counter->total += duration;
     counter->covered += counter->count - counter->outer_count + 1;
-    if (frame->sink == &counter->path_exclusive) leave_path(thread, frame, duration, 0);
+    if (frame->sink == &counter->path_exclusive && frame->path) leave_path(thread, frame, duration, 0);
   }
+  if (frame->sink == &counter->path_exclusive && frame->stamp) trace_word(thread, TRACE_LEAVE, target_of(thread, counter), now);
   if (ending == INFERRED) {
     counter->interrupted++;
   } else if (ending == RETURNED) {
@@ -150,10 +156,23 @@ static struct counter *counter_at(struct counter *counters, const struct target 
   return (struct counter *)((u8 *)counters + target->counter_offset);
 }
 
-static struct frame *open_frame(struct thread *thread, struct counter *counter, u64 return_slot, u64 weight, u32 path) {
+/* Calls that are only counted never get here, so how many were left out is told by the count. */
+HOT void resume_trace(struct thread *thread, struct counter *counter) {
+  u64 skipped = counter->count > counter->traced ? counter->count - counter->traced - 1 : 0;
+  counter->traced = counter->count, counter->skipping = 0;
+  trace_resume(thread, target_of(thread, counter), &skipped);
+}
+
+COLD static void skip_in_trace(struct thread *thread, struct counter *counter) {
+  counter->skipping = 1;
+  trace_word(thread, TRACE_SKIPPING, target_of(thread, counter), read_clock());
+}
+
+HOT struct frame *open_frame(struct thread *thread, struct counter *counter, u64 return_slot, u64 weight, u32 path, int traced) {
   struct frame *frame = thread->top + 1;
-  i64 *sink = weight > 1 ? &frame->exclusive : path ? &counter->path_exclusive : &counter->exclusive;
-  *frame = (struct frame){return_slot, 0, counter, sink, path, (u32)weight, 0, 0};
+  i64 *sink = weight > 1 ? &frame->exclusive : path || traced ? &counter->path_exclusive : &counter->exclusive;
+  *frame = (struct frame){return_slot, 0, counter, sink, path, (u32)weight, 0, (u64)traced};
+  if (traced) resume_trace(thread, counter);
   counter->timed++;
   u64 now = frame->start = read_clock();
   *frame[-1].sink += (i64)now;
@@ -166,6 +185,7 @@ static struct frame *open_frame(struct thread *thread, struct counter *counter, 
   IN_ORDER();
   counter->depth++;
   thread->top = frame;
+  if (traced) trace_word(thread, TRACE_ENTER, target_of(thread, counter), now);
   return frame;
 }
 
@@ -196,7 +216,7 @@ struct entry peak_on_entry(const struct target *target, const u64 *return_addres
   lock(thread, return_slot);
   u32 period = *target->period;
   u64 weight = period > 1 ? thin(thread, counter, period) : 1;
-  int tail_call = is_thunk(*return_address);
+  int tail_call = is_thunk(*return_address), tracing = trace_mode(thread) != 0, traced = 0;
   u32 tail_caller = thread->top->path; /* its frame may be about to go */
   if (weight && thread->top->return_slot <= return_slot)
     (tail_call ? shorten_tail_chain : drop_dead_frames)(thread, return_slot);
@@ -206,9 +226,11 @@ struct entry peak_on_entry(const struct target *target, const u64 *return_addres
       path = peak_enter_path(thread, tail_call ? tail_caller : thread->top->path,
                              (u32)(target->counter_offset / sizeof *counter),
                              tail_call ? original_return(*return_address) : *return_address, weight);
-    struct frame *frame = open_frame(thread, counter, return_slot, weight, path);
+    traced = tracing && period <= 1;
+    struct frame *frame = open_frame(thread, counter, return_slot, weight, path, traced);
     if (weight > 1 && !peak_state.system_clock) entry.stamp = &frame->stamp;
   }
+  if (UNLIKELY(tracing && !traced && !counter->skipping)) skip_in_trace(thread, counter);
   unlock(thread);
   return entry;
 }

@@ -114,6 +114,27 @@ static void uneven(void) {
     SAY("~outside%d %.9f\n~inside%d %.9f\n", rank, before - start, rank, now() - before);
 }
 
+/* Communicators with the same members, first used in another order on each rank; and a cancelled receive. */
+static void twins(void) {
+    MPI_Comm c[3], none;
+    MPI_Request requests[3];
+    char in[9], out[9] = "";
+    DO(Comm_dup, 0, WORLD, &c[0]);
+    DO(Comm_split, 0, WORLD, rank ? 0 : MPI_UNDEFINED, 0, &none);
+    DO(Comm_idup, 0, WORLD, &c[1], requests);
+    DO(Wait, 0, requests, MPI_STATUS_IGNORE);
+    DO(Comm_dup, 0, c[1], &c[2]);
+    for (int i = 0; i < 3; i++) {
+        int n = rank % 2 ? i : 2 - i;
+        DO(Isend, sent(rank ^ 1, n + 1), out, n + 1, MPI_CHAR, rank ^ 1, 0, c[n], &requests[i]);
+    }
+    for (int i = 0; i < 3; i++) DO(Recv, i + 1, in, 9, MPI_CHAR, MPI_ANY_SOURCE, MPI_ANY_TAG, c[i], MPI_STATUS_IGNORE);
+    for (int i = 0; i < 3; i++) DO(Wait, 0, &requests[i], MPI_STATUS_IGNORE);
+    DO(Irecv, 0, in, 9, MPI_CHAR, rank ^ 1, 5, WORLD, requests);
+    DO(Cancel, 0, requests);
+    DO(Wait, 0, requests, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     if (is(argv[1], "threads")) return threads();
@@ -122,6 +143,7 @@ int main(int argc, char **argv) {
     if (is(argv[1], "stuck")) stuck();
     if (is(argv[1], "errors")) errors();
     if (is(argv[1], "crowd")) crowd();
+    if (is(argv[1], "twins")) twins();
     if (is(argv[1], "rounds")) rounds();
     if (is(argv[1], "uneven")) uneven();
     if (is(argv[1], "late")) {
