@@ -18,7 +18,7 @@ func exportCommand() *cli.Command {
 		UsageText: "peak export --to FORMAT -o PATH RUN",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "to", Usage: "the `FORMAT`: " + export.Formats()},
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "the `PATH` to write, or - for stdout"},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "the `PATH` of the file or new folder, or - for stdout"},
 		},
 		Action: func(ctx *cli.Context) error {
 			switch {

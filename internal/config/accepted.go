@@ -28,27 +28,3 @@ func mootVariables() []moot {
 		{"PEAK_SIG_CONT_TIMEOUT", "The wait for threads to go on", obsolete},
 	}
 }
-
-// An absentFeature is one of PEAK's that peak does not have yet. Its variables
-// are checked, and those that ask for it bring a warning.
-type absentFeature struct {
-	topic
-	consequence string
-	askedForBy  []string
-}
-
-func absentFeatures() []absentFeature {
-	path := verbatim("path", nil)
-	return []absentFeature{
-		{topic{"The memory log in OTF2", []variable{
-			{"PEAK_MEMLOG_OTF2_DIR", path, ".", "The folder of the OTF2 archive"},
-		}}, "the log is written only as CSV",
-			[]string{"PEAK_MEMLOG_OTF2_DIR"}},
-	}
-}
-
-// declines reports whether a value of a variable in askedForBy does without the feature.
-func declines(text string) bool {
-	on, err := parseSwitch(text)
-	return err == nil && !on
-}

@@ -89,14 +89,6 @@ func (s *settings) readEnvironment(environ []string) {
 			s.apply(v, take(v.name))
 		}
 	}
-	for _, feature := range absentFeatures() {
-		for _, v := range feature.variables {
-			text := take(v.name)
-			if s.apply(v, text) && slices.Contains(feature.askedForBy, v.name) && !declines(text) {
-				s.warnf("%s: %s is not in this version, so %s", v.name, feature.title, feature.consequence)
-			}
-		}
-	}
 	for _, v := range mootVariables() {
 		take(v.name)
 	}
@@ -109,10 +101,10 @@ func (s *settings) readEnvironment(environ []string) {
 	}
 }
 
-// apply reports whether the variable was set to a good value. An empty one counts as unset.
-func (s *settings) apply(v variable, text string) bool {
+// apply sets a variable. An empty one counts as unset.
+func (s *settings) apply(v variable, text string) {
 	if strings.TrimSpace(text) == "" {
-		return false
+		return
 	}
 	err := v.value.set(text)
 	switch {
@@ -122,7 +114,6 @@ func (s *settings) apply(v variable, text string) bool {
 	default:
 		s.warnf("%s=%q: %v; using %s", v.name, text, err, v.initial)
 	}
-	return err == nil
 }
 
 // reconcileOverhead settles the variables that bear on each other.

@@ -38,9 +38,6 @@ func TestDefaultsArePEAKs(t *testing.T) {
 func TestDeclarationsAreSound(t *testing.T) {
 	s := new(settings)
 	topics := s.topics()
-	for _, feature := range absentFeatures() {
-		topics = append(topics, feature.topic)
-	}
 	var names []string
 	for _, topic := range topics {
 		for _, v := range topic.variables {
@@ -105,7 +102,7 @@ func TestLoad(t *testing.T) {
 		{environ: "PEAK_STATSLOG_TEMPLATE=a-{job}.csv", warning: "only {jobid}"},
 		{environ: "PEAK_TARGETS=f", warning: "PEAK_TARGETS is not a variable that peak knows; did you mean PEAK_TARGET?"},
 		{environ: "PEAK_ROOT=/opt", warning: "PEAK_ROOT is not a variable"},
-		{environ: "PEAK_MEMLOG_OTF2_DIR=x", warning: "only as CSV"},
+		{environ: "PEAK_MEMLOG_OTF2_DIR=x", change: func(c *Config) { c.Memory.OTF2Dir = "x" }},
 		{environ: "PEAK_HB_MAX_US=5", warning: "is below", change: func(c *Config) { c.Overhead.MaxSleep = c.Overhead.MinSleep }},
 	} {
 		t.Run(test.environ+" "+test.options, func(t *testing.T) {

@@ -5,6 +5,7 @@ type Memory struct {
 	On, All     bool
 	LogPrefix   string // "" for the default, which depends on Output
 	LogTemplate string
+	OTF2Dir     string
 }
 
 func (s *settings) memoryTopic() topic {
@@ -14,6 +15,7 @@ func (s *settings) memoryTopic() topic {
 		{"PEAK_MEMORY_TRACK_ALL", onOff(&m.All), "off", "With that, record all allocations"},
 		{"PEAK_MEMLOG_PATH", verbatim("path", &m.LogPrefix), "", "The log's path, up to `-pPID.csv`, or `/dev/null` for no log. Unset, it is `peak_memlog` in the folder given with `-o`, else in the working directory"},
 		{"PEAK_MEMLOG_TEMPLATE", template(&m.LogTemplate), "", "The log's whole path, as PEAK_STATSLOG_TEMPLATE; beats PEAK_MEMLOG_PATH"},
+		{"PEAK_MEMLOG_OTF2_DIR", verbatim("path", &m.OTF2Dir), "", "A folder that gets each log as an OTF2 archive too, when the run has ended"},
 	}}
 }
 

@@ -2,7 +2,6 @@ package config
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -118,16 +117,6 @@ func reference() string {
 	m.header("Variable", "In PEAK", "Why peak needs none")
 	for _, v := range mootVariables() {
 		m.row(code(v.name), v.meaning, v.why)
-	}
-
-	m.text("\n## Variables of features that peak lacks\n\nTheir values are checked, and have no effect. The meanings are PEAK's.\n")
-	for _, feature := range absentFeatures() {
-		m.text("\n### ", feature.title, "\n\n")
-		m.text(fmt.Sprintf("Asking for it (%s) warns that %s.\n\n", code(feature.askedForBy...), feature.consequence))
-		m.header("Variable", "Type", "Default", "Meaning")
-		for _, v := range feature.variables {
-			m.row(code(v.name), v.value.kind, code(v.initial), v.meaning)
-		}
 	}
 
 	m.text("\n## Programs that are passed over\n\nThe program on the command line is always profiled. Of its descendants, those whose ~argv[0]~ has\n",

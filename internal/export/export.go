@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/peak-profiler/peak/internal/atomicfile"
+	"github.com/peak-profiler/peak/report"
 )
 
 // A Request says what to export, and where to.
@@ -26,8 +27,13 @@ type format struct {
 
 func formats() []format {
 	return []format{
+		{"chrome", fromTrace(writeChrome)},
 		{"pprof", fromSamples(writePprof)},
 		{"folded", fromSamples(writeFolded)},
+		{"otf2", writeOTF2},
+		{"ctf", fromTrace(writeCTF)},
+		{"tau", writeTAU},
+		{"paraver", fromTrace(writeParaver)},
 	}
 }
 
@@ -48,6 +54,17 @@ func Write(name string, r Request) error {
 		}
 	}
 	return fmt.Errorf("--to %s: want one of %s", name, Formats())
+}
+
+func (r Request) openProfile() (*report.Profile, error) {
+	profile, warnings, err := report.Open(r.Run)
+	for _, warning := range warnings {
+		r.Warnf("%s", warning)
+	}
+	if err == nil && !profile.Complete {
+		r.Warnf("the profile is incomplete; peak report says why")
+	}
+	return profile, err
 }
 
 // writeFile leaves a regular file whole or as it was. Pipes and devices are written in place.

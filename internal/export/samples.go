@@ -10,18 +10,12 @@ import (
 // fromSamples makes a format of a writer of sampled stacks.
 func fromSamples(write func(io.Writer, *report.Profile) error) func(Request) error {
 	return func(r Request) error {
-		profile, warnings, err := report.Open(r.Run)
-		for _, warning := range warnings {
-			r.Warnf("%s", warning)
-		}
+		profile, err := r.openProfile()
 		if err != nil {
 			return err
 		}
 		if profile.Samples == nil {
 			return fmt.Errorf("%s holds no call stacks; profile again with --sample", r.Run)
-		}
-		if !profile.Complete {
-			r.Warnf("the profile is incomplete; peak report says why")
 		}
 		return r.writeFile(func(w io.Writer) error { return write(w, profile) })
 	}

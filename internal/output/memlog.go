@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/peak-profiler/peak/internal/otf2"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -30,7 +31,19 @@ func (o *Output) CreateMemoryLog(pid int) (*os.File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %v; %s", o.shortName(path), cause(err), remedy(err, "PEAK_MEMLOG_PATH"))
 	}
+	o.createdLogs.Store(path, pid)
 	return file, nil
+}
+
+// ConvertMemoryLogs writes the finished logs as OTF2 too, if that is asked for.
+func (o *Output) ConvertMemoryLogs() {
+	if dir := o.config.Memory.OTF2Dir; dir != "" {
+		for path := range o.createdLogs.Range {
+			if err := otf2.FromMemoryLog(path.(string), o.resolve(dir)); err != nil {
+				o.log.Warnf("cannot write the memory log as OTF2: %v; try peak export --to otf2 -o NEW_FOLDER %s", err, shellWord(o.shortName(path.(string))))
+			}
+		}
+	}
 }
 
 func (o *Output) createLog(path string, pid int) (*os.File, error) {

@@ -38,7 +38,8 @@ type Output struct {
 	writer   sync.WaitGroup
 	warnOnce sync.Once
 
-	memoryLogs sync.Map // the paths that this run has used
+	memoryLogs  sync.Map // the paths that this run has tried
+	createdLogs sync.Map
 }
 
 // New decides where the results of a run of program go. It touches no disk.

@@ -59,6 +59,7 @@ func (f *followedRanks) describe(p *report.Profile) {
 // deliver writes the last profile. A rank that has failed does not wait for the
 // others, since its launcher acts on its end; nor does one that is told to end.
 func (s *supervisor) deliver(profile *report.Profile) {
+	defer s.output.ConvertMemoryLogs()
 	if s.output.Rank().Count == 1 || s.programFailed {
 		s.output.Finish(profile)
 		return
