@@ -50,25 +50,9 @@ func (p *Planner) planAll(sites []Site) []Outcome {
 		text, _ := p.textAt(s.Addr)
 		b.reader.read(patches[i].widened(shortReach, text)) // all that most plans need, in one read
 		f := function{batch: b, Site: s, extent: extents[i], limit: p.nextEntry(s.Addr, text.End), found: found, scanned: patches[i]}
-		outcomes[i].Plan, outcomes[i].Err = f.plan()
+		outcomes[i].Plan, outcomes[i].Err = planEither(s, p.options, f.planAs)
 	}
 	return outcomes
-}
-
-func (f *function) plan() (*Plan, error) {
-	whyTrap := "traps were asked for"
-	if !f.options.Trap || f.needsJump() {
-		plan, err := f.planAs(Jump)
-		if err == nil || f.needsJump() {
-			return plan, err
-		}
-		whyTrap = err.Error()
-	}
-	plan, err := f.planAs(Trap)
-	if err == nil {
-		plan.whyTrap = whyTrap
-	}
-	return plan, err
 }
 
 // planAs plans one kind of breakpoint, and claims its bytes.

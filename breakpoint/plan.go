@@ -17,6 +17,7 @@ type link struct {
 	at       int // the field's offset
 	next     int // the offset that a relative field counts from
 	absolute bool
+	handler  bool // it refers to that instead
 	target   uint64
 }
 
@@ -25,7 +26,7 @@ type edit struct {
 	addr uint64
 	old  []byte // all the displaced bytes, of which the patch covers the first
 	form editForm
-	to   int // an offset in the body, unless this is the entry
+	to   int // an offset in the body; at the entry, 0 stands for the handler
 }
 
 type editForm uint8
@@ -47,7 +48,7 @@ func (p *Plan) BodySize() int { return len(p.body) }
 
 // Place binds the plan to a process in which the module is loaded at bias,
 // calls go to handler, and Body will be written at body. Both must be within
-// 2 GiB of the module.
+// a jump of the function: 2 GiB on x86-64, 128 MiB on arm64.
 func (p *Plan) Place(bias, handler, body uint64) (*Breakpoint, error) {
 	b := &Breakpoint{
 		Body:    append([]byte(nil), p.body...),
@@ -56,13 +57,16 @@ func (p *Plan) Place(bias, handler, body uint64) (*Breakpoint, error) {
 		moves:   make([]Move, len(p.moves)),
 	}
 	for _, l := range p.links {
+		if l.handler {
+			l.target = handler - bias
+		}
 		if err := l.fill(b.Body, bias, body); err != nil {
 			return nil, err
 		}
 	}
 	for i, e := range p.edits {
 		to := body + uint64(e.to)
-		if i == len(p.edits)-1 {
+		if i == len(p.edits)-1 && e.to == 0 {
 			to = handler
 		}
 		code, err := e.encode(bias, to)

@@ -68,6 +68,23 @@ func (p *Planner) Plan(sites []Site) []Outcome {
 	return outcomes
 }
 
+// planEither prefers a jump.
+func planEither(s Site, o Options, planAs func(Kind) (*Plan, error)) (*Plan, error) {
+	whyTrap := "traps were asked for"
+	if !o.Trap || s.needsJump() {
+		plan, err := planAs(Jump)
+		if err == nil || s.needsJump() {
+			return plan, err
+		}
+		whyTrap = err.Error()
+	}
+	plan, err := planAs(Trap)
+	if err == nil {
+		plan.whyTrap = whyTrap
+	}
+	return plan, err
+}
+
 // unplanned returns the sites that need a plan, by address, with aliases merged.
 func (p *Planner) unplanned(sites []Site) []Site {
 	merged := make(map[uint64]Site, len(sites))

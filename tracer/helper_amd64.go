@@ -2,7 +2,8 @@ package tracer
 
 // The helper code runs on borrowed threads. Each routine ends by putting back
 // the registers from a frame on the stack and returning to where the thread
-// was, so it does no harm if the tracer dies halfway.
+// was, so it does no harm if the tracer dies halfway. A thread that blocks in the first
+// instruction has its return address 24 bytes, and its own stack pointer 160 bytes, up the stack.
 const (
 	helperCode = transferRoutine + callRoutine
 
@@ -26,43 +27,50 @@ const (
 		"\x9d\xc2\x80\x00" // popf; ret $redZone
 )
 
-// enterCall sets r up for callRoutine, and returns the frame to put at its new stack pointer.
-func (r *registers) enterCall(helper, mask, number uint64, arguments []uint64) (sp uint64, frame []uint64) {
+// enterHelper puts the frame for callRoutine on the stack, and moves r's stack pointer to it.
+// restore puts back what system calls change, other than r.
+func (th *Thread) enterHelper(r *registers, mask uint64) (restore func(), err error) {
 	*r = r.restarted()
-	frame = []uint64{mask, r.Rax, r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9, r.Rcx, r.R11, r.Eflags, r.Rip}
+	return func() {}, th.push(r, mask, r.Rax, r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9, r.Rcx, r.R11, r.Eflags, r.Rip)
+}
+
+func (th *Thread) push(r *registers, frame ...uint64) error {
 	r.Rsp -= redZone + 8*uint64(len(frame))
+	return th.poke(r.Rsp, frame)
+}
+
+// setCall points r at callRoutine.
+func (r *registers) setCall(helper, number uint64, arguments [6]uint64) {
 	r.Rip, r.Rax = helper+uint64(len(transferRoutine)), number
-	for i := range 6 {
-		*r.argument(i) = 0
-	}
 	for i, argument := range arguments {
 		*r.argument(i) = argument
 	}
-	return r.Rsp, frame
 }
 
 func (r *registers) inTransfer(helper uint64) bool { return r.Rip-helper <= systemCallSize }
 
 // enterTransfer sets r up to move the rest of a buffer. A thread that is in
 // transferRoutine already needs no second frame.
-func (r *registers) enterTransfer(helper uint64) (sp uint64, frame []uint64) {
-	if pc := helper + systemCallSize; r.Rip != pc {
-		frame = []uint64{r.Rsi, r.Rdx, r.Eflags, r.Rip}
-		r.Rsp -= redZone + 8*uint64(len(frame))
+func (th *Thread) enterTransfer(r *registers) (err error) {
+	if pc := th.helper + systemCallSize; r.Rip != pc {
+		err = th.push(r, r.Rsi, r.Rdx, r.Eflags, r.Rip)
 		r.Rip = pc
 	}
 	r.Rsi += r.Rax
 	r.Rdx -= r.Rax
 	r.setResult(restartNoHandler)
-	return r.Rsp, frame
+	return err
 }
 
 func (r *registers) pc() uint64      { return r.Rip }
 func (r *registers) setPC(pc uint64) { r.Rip = pc }
 func (r *registers) sp() uint64      { return r.Rsp }
 
-// replaceCall changes the system call that a thread is stopped on the way into.
-func (r *registers) replaceCall(number uint64) { r.Orig_rax = number }
+// replaceCall changes the system call that a thread is stopped on the way into, and sets its registers.
+func (th *Thread) replaceCall(r *registers, number uint64) error {
+	r.Orig_rax = number
+	return th.setRegisters(r)
+}
 
 // repeatCall has a thread that is on the way out of a system call make another.
 func (r *registers) repeatCall(number uint64) {

@@ -18,8 +18,8 @@ import (
 )
 
 // HelperCode returns the code that a thread runs when it works for the tracer.
-// A thread can block in its first instruction, with its return address 24 bytes, and
-// its own stack pointer 160 bytes, above the stack pointer.
+// A thread can block in its first instruction, with its own program counter and stack
+// pointer kept at fixed places up the stack, which depend on the architecture.
 // By default it is put in unused space after the program's own code, each time.
 func HelperCode() []byte { return []byte(helperCode) }
 
@@ -32,6 +32,9 @@ type Caller func(number uint64, arguments ...uint64) (uint64, error)
 // Borrow has an Idle thread make system calls for work, and leaves it stopped as it was.
 func (th *Thread) Borrow(work func(Caller) error) error {
 	if err := th.park(); err != nil {
+		return err
+	}
+	if err := th.beforeBorrowing(); err != nil {
 		return err
 	}
 	th.injecting = true
@@ -54,23 +57,31 @@ func (th *Thread) Borrow(work func(Caller) error) error {
 		defer remove()
 	}
 
+	working := saved
+	restore, err := th.enterHelper(&working, mask)
+	if err != nil {
+		return fmt.Errorf("no room on the stack of thread %d: %w", th.id, err)
+	}
 	err = work(func(number uint64, arguments ...uint64) (uint64, error) {
-		return th.inject(saved, helper, mask, number, arguments)
+		var all [6]uint64
+		copy(all[:], arguments)
+		working.setCall(helper, number, all)
+		return th.inject(working)
 	})
 	// A thread that stands at a system call's exit would not restart the call it
 	// was in, so it gets its registers back only once it is parked.
-	if th.park() != nil || th.SetBlocked(mask) != nil || th.setRegisters(&saved) != nil {
+	if th.park() != nil {
+		return ErrGone
+	}
+	if restore(); th.SetBlocked(mask) != nil || th.setRegisters(&saved) != nil {
 		return ErrGone
 	}
 	return err
 }
 
-func (th *Thread) inject(r registers, helper, mask, number uint64, arguments []uint64) (uint64, error) {
+func (th *Thread) inject(r registers) (uint64, error) {
 	if !th.Stopped() {
 		return 0, ErrGone
-	}
-	if err := th.poke(r.enterCall(helper, mask, number, arguments)); err != nil {
-		return 0, fmt.Errorf("no room on the stack of thread %d: %w", th.id, err)
 	}
 	if th.setRegisters(&r) != nil || th.SetBlocked(^uint64(0)) != nil {
 		return 0, ErrGone

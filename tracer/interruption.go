@@ -15,6 +15,19 @@ import (
 // restarts most system calls after that. This file deals with those that
 // would fail with EINTR.
 
+// Results with which the kernel asks itself to restart a system call.
+const (
+	restartAlways    = -513
+	restartSys       = -512
+	restartNoHandler = -514
+	restartBlock     = -516
+)
+
+const (
+	noSystemCall = ^uint64(0)
+	redZone      = 128 // bytes below the stack pointer that a signal frame leaves alone
+)
+
 type timeoutForm int
 
 const (

@@ -44,9 +44,8 @@ func (th *Thread) Release() error {
 	}
 	// The path is in the process's memory, which is closed while it runs an unreadable file.
 	r, _ := th.registers()
-	r.replaceCall(unix.SYS_PRCTL)
 	*r.argument(0), *r.argument(1) = unix.PR_SET_DUMPABLE, 1
-	if err := errors.Join(th.setRegisters(&r), th.runToCall()); err != nil {
+	if err := errors.Join(th.replaceCall(&r, unix.SYS_PRCTL), th.runToCall()); err != nil {
 		return err
 	}
 	count, err := th.peek(start.sp())
@@ -54,8 +53,8 @@ func (th *Thread) Release() error {
 		return err
 	}
 	argv := start.sp() + 8
-	r.repeatCall(unix.SYS_EXECVE)
 	*r.argument(0), *r.argument(1), *r.argument(2) = th.programPath(r.sp()), argv, argv+8*(count+1)
+	r.repeatCall(unix.SYS_EXECVE)
 	return th.setRegisters(&r)
 }
 

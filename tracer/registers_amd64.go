@@ -7,19 +7,9 @@ import (
 )
 
 const (
-	redZone         = 128
 	systemCallSize  = 2
 	userCodeSegment = 0x33
-	noSystemCall    = ^uint64(0)
 	sysEpollWait    = unix.SYS_EPOLL_WAIT
-)
-
-// Results with which the kernel asks itself to restart a system call.
-const (
-	restartAlways    = -513
-	restartSys       = -512
-	restartNoHandler = -514
-	restartBlock     = -516
 )
 
 type registers unix.PtraceRegs
@@ -105,3 +95,10 @@ func (th *Thread) childSharesMemory() bool {
 	}
 	return false
 }
+
+// The kernel shows a tracer the system call that a thread is in, and restarts it
+// only once the thread goes on. So there is nothing to remember or to prepare.
+type callMemory struct{}
+
+func (*Thread) beforeBorrowing() error { return nil }
+func (*Thread) beforeSignal()          {}

@@ -35,6 +35,8 @@ type Thread struct {
 	transferring bool
 	vforking     bool
 	injecting    bool
+	atCall       bool // stopped on the way into or out of a system call
+	calls        callMemory
 	wait         *interruptedWait
 	helper       uint64 // where the helper code is, if it is there for good
 }
@@ -62,6 +64,7 @@ func (th *Thread) Suspended() bool { return th.suspendedBy != 0 }
 func (th *Thread) stopped(status syscall.WaitStatus) {
 	th.state = stoppedElsewhere
 	signal := status.StopSignal()
+	th.atCall = signal == unix.SIGTRAP|0x80
 	switch event := eventOf(status); {
 	case event == unix.PTRACE_EVENT_STOP:
 		th.parkedBy(signal)
@@ -79,7 +82,7 @@ func (th *Thread) stopped(status syscall.WaitStatus) {
 			th.tracer.announce(th, int(child), th.childSharesMemory())
 		}
 		th.vforking = event == unix.PTRACE_EVENT_VFORK
-	case signal == unix.SIGTRAP|0x80:
+	case th.atCall:
 		if !th.injecting {
 			th.followWait()
 		}
@@ -116,7 +119,7 @@ func (th *Thread) executed() {
 		th.tracer.emit(Event{Kind: Gone, Thread: caller})
 	}
 	th.signal, th.suspendedBy, th.vforking, th.wait, th.helper = 0, 0, false, nil, 0
-	th.transferring = false
+	th.transferring, th.calls = false, callMemory{}
 	th.tracer.execs[th.process]++
 	th.tracer.emit(Event{Kind: Executed, Thread: th})
 }
@@ -162,6 +165,9 @@ func (th *Thread) continuation() int {
 
 // proceed fails only if the thread was killed, which an event will tell.
 func (th *Thread) proceed(request int) {
+	if th.signal != 0 {
+		th.beforeSignal()
+	}
 	_ = ptrace(request, th.id, 0, uintptr(th.signal))
 	th.signal, th.state, th.unconsumed = 0, running, false
 	if th.vforking {

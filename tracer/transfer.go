@@ -39,7 +39,7 @@ func (th *Thread) finishTransfer() {
 		th.helper = helper
 		release()
 	}
-	if th.poke(r.enterTransfer(th.helper)) == nil {
+	if th.enterTransfer(&r) == nil {
 		th.transferring = th.setRegisters(&r) == nil
 	}
 }

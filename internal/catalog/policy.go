@@ -96,7 +96,7 @@ func whyUntimed(name string) string {
 	case "arch_prctl", "set_thread_area", "setup_tls", "init_tls", "init_tp":
 		return "it changes the thread pointer"
 	}
-	for _, prefix := range []string{"Unwind_", "uw_", "unw_", "Ux86_64_", "ULx86_64_", "ZN9libunwind", "unwind_phase"} {
+	for _, prefix := range []string{"Unwind_", "uw_", "unw_", "Ux86_64_", "ULx86_64_", "Uaarch64_", "ULaarch64_", "ZN9libunwind", "unwind_phase"} {
 		if strings.HasPrefix(name, prefix) {
 			return "it is part of the unwinder"
 		}
@@ -107,7 +107,7 @@ func whyUntimed(name string) string {
 // whyUnpatched says why a function that looks like any other cannot take a breakpoint, or "".
 func whyUnpatched(name string) string {
 	switch name {
-	case "_start", "__restore_rt", "__restore", "__start_context", "_dl_start_user":
+	case "_start", "__restore_rt", "__restore", "__start_context", "__startcontext", "_dl_start_user":
 		return notCalled
 	}
 	if strings.HasPrefix(name, "__x86_indirect_thunk") || strings.HasPrefix(name, "__llvm_retpoline") {

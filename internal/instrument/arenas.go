@@ -26,9 +26,6 @@ func (a *arena) release() {
 	}
 }
 
-// Half of what a jump can span, which leaves the other half for the module itself.
-const reach = 1 << 30
-
 func near(a, b uint64) bool { return max(a, b)-min(a, b) < reach }
 
 // allocate finds room for a module's trampolines. The space must be paused.

@@ -49,7 +49,11 @@ func (s *Space) borrow(work func(tid int, call tracer.Caller) error) error {
 	if err := s.permit(chosen.ID()); err != nil {
 		return err
 	}
-	return chosen.Borrow(func(call tracer.Caller) error { return work(chosen.ID(), call) })
+	err := chosen.Borrow(func(call tracer.Caller) error { return work(chosen.ID(), call) })
+	if errors.Is(err, tracer.ErrGone) && chosen.Stopped() && !chosen.Idle() {
+		return ErrBusy // a signal came first
+	}
+	return err
 }
 
 // A resumption is a place at which a thread will go on: its program counter,

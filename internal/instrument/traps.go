@@ -23,9 +23,8 @@ func (s *Space) addTrap(address, trampoline uint64) error {
 // Trap sends a thread that has hit a trap breakpoint on to its trampoline, and
 // tells whether the event was that.
 func (s *Space) Trap(event tracer.Event) bool {
-	const fromKernel = 0x80
 	// A SIGTRAP that was pending and blocked takes the place of the trap's own.
-	if event.Signal != unix.SIGTRAP || len(s.traps) == 0 || event.Code > 0 && event.Code != fromKernel {
+	if event.Signal != unix.SIGTRAP || len(s.traps) == 0 || event.Code > 0 && event.Code != trapCode {
 		return false
 	}
 	th := event.Thread
@@ -36,7 +35,7 @@ func (s *Space) Trap(event tracer.Event) bool {
 	}
 	th.DropSignal()
 	s.undoForcing(th)
-	if event.Code != fromKernel {
+	if event.Code != trapCode {
 		_ = unix.Tgkill(th.Process(), th.ID(), unix.SIGTRAP)
 	}
 	return true

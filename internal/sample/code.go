@@ -8,7 +8,6 @@ import (
 
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/procfs"
-	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/internal/symbols/ehframe"
 	"github.com/peak-profiler/peak/report"
@@ -20,7 +19,6 @@ type code struct {
 	catalog   *catalog.Catalog
 	libraries map[*catalog.Library]*image
 	vdso      *image
-	stub      *image
 	steps     map[stepKey]*step
 
 	compiled step // for code that has no file
@@ -63,7 +61,7 @@ const maxSteps = 1 << 16
 func newCode(c *catalog.Catalog) *code {
 	return &code{
 		places: newPlaces(), catalog: c, libraries: map[*catalog.Library]*image{}, steps: map[stepKey]*step{},
-		stub: &image{frames: stub.Frames()}, compiled: step{way: byFramePointer, row: ehframe.FramePointerRow()},
+		compiled: step{way: byFramePointer, row: ehframe.FramePointerRow()},
 	}
 }
 
@@ -123,6 +121,9 @@ func (c *code) newStep(m *image, address uint64) *step {
 	if m.file == nil {
 		return s
 	}
+	if row, ok := signalRow(m.file, address); ok {
+		s.way, s.row = byTable, row
+	}
 	if s.row.Signal {
 		s.place = signalPlace
 		return s
@@ -135,7 +136,7 @@ func (c *code) newStep(m *image, address uint64) *step {
 	}
 	const entryCode = 128 // the loader's has no unwind table, and may have no symbol
 	switch {
-	case s.row.Outermost(), r.Name == "__start_context", r.Name == "runtime.goexit.abi0":
+	case s.row.Outermost(), r.Name == "__start_context", r.Name == "__startcontext", r.Name == "runtime.goexit.abi0":
 		s.way = atRoot
 	case s.way == byTable:
 	case address-m.file.Entry < entryCode && m.file.Entry != 0 && (r.start == 0 || r.start == m.file.Entry || r.Name == "_dl_start_user"):

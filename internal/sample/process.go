@@ -16,6 +16,7 @@ type process struct {
 
 	regions []region // nil when they must be listed again
 	vdso    uint64
+	stub    *image
 	origins map[originKey]origin
 	fixed   map[uint64]uint64 // words of the stub's thunks, which outlast the process here
 
@@ -31,6 +32,7 @@ func (p *process) notice(notice any) {
 	switch n := notice.(type) {
 	case instrument.Connected:
 		p.rank, p.vdso = p.rankOf(p.space), procfs.Aux(p.space.PID(), procfs.AuxVDSO)
+		p.stub = &image{frames: p.space.Stub().Frames()}
 	case instrument.Loaded:
 		p.regions, p.origins = nil, nil
 	case instrument.Unloaded:

@@ -40,7 +40,7 @@ func (p *process) stepAt(address uint64, returns bool) (s *step, own bool) {
 		return p.code.stepAt(p.code.imageOf(r.library), address-r.bias), false
 	}
 	if offset, ours := p.space.Stub().CodeOffset(address); ours {
-		return p.code.stepAt(p.code.stub, offset), true
+		return p.code.stepAt(p.stub, offset), true
 	}
 	const largestVDSO = 64 << 10
 	if offset := address - p.vdso; offset < largestVDSO {

@@ -3,6 +3,7 @@ package sample
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/internal/symbols/ehframe"
 	"github.com/peak-profiler/peak/tracer"
 )
@@ -19,3 +20,6 @@ func registersOf(th *tracer.Thread) (registers ehframe.Registers, ok bool) {
 	}
 	return registers, true
 }
+
+// The C library has a table for the code that ends a signal handler.
+func signalRow(*symbols.File, uint64) (ehframe.Row, bool) { return ehframe.Row{}, false }

@@ -1,14 +1,16 @@
 package stub
 
 import (
-	"strings"
+	"bytes"
 
 	"github.com/peak-profiler/peak/internal/symbols/ehframe"
 )
 
 // Frames returns the stub's unwind tables, by offset from its base.
-func Frames() *ehframe.Index {
-	return ehframe.FromHeader(strings.NewReader(builtImage), []byte(builtImage[atUnwindTable:]), atUnwindTable)
+func (s *Stub) Frames() *ehframe.Index {
+	image := []byte(builtImage)
+	locate(image, s.base)
+	return ehframe.FromHeader(bytes.NewReader(image), image[atUnwindTable:], atUnwindTable)
 }
 
 // CodeOffset returns the offset of an address, and whether it is in the stub's code.

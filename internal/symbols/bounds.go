@@ -89,7 +89,7 @@ func (f *File) EnteredByCall(addr uint64) bool {
 	for _, t := range f.allTables() {
 		for _, e := range t.at(addr) {
 			// A makecontext function returns into this one, whose unwind table claims a call.
-			if e.is(flagLocal) && t.name(e) == "__start_context" {
+			if e.is(flagLocal) && (t.name(e) == "__start_context" || t.name(e) == "__startcontext") {
 				return false
 			}
 		}

@@ -19,7 +19,7 @@ var (
 	// ErrNotELF is returned for scripts and data.
 	ErrNotELF = errors.New("not an ELF file")
 	// ErrUnsupported is returned for 32-bit files, other machines, objects and core dumps.
-	ErrUnsupported = errors.New("not an x86-64 program or shared library")
+	ErrUnsupported = errors.New("not an " + machineName + " program or shared library")
 
 	errDamaged = errors.New("damaged ELF file")
 )

@@ -1,7 +1,6 @@
 package symbols
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
 	"slices"
@@ -70,12 +69,7 @@ func (f *File) InPLT(addr uint64) bool {
 	if err != nil || find(l.code, addr) == nil || len(f.dynamicFunctions().at(addr)) > 0 {
 		return false
 	}
-	const endbr64, bnd, jumpThroughSlot, push, jump = "\xf3\x0f\x1e\xfa", "\xf2", "\xff\x25", 0x68, 0xe9
-	code = bytes.TrimPrefix(code, []byte(endbr64))
-	if code[0] == push {
-		return bytes.TrimPrefix(code[5:], []byte(bnd))[0] == jump
-	}
-	return bytes.HasPrefix(bytes.TrimPrefix(code, []byte(bnd)), []byte(jumpThroughSlot))
+	return startsPLTEntry(code)
 }
 
 func (f *File) dynamicFunctions() *table { return f.ownTables()[0] }

@@ -52,10 +52,10 @@ func (f *File) readSlots() []slot {
 	for _, relocations := range f.relocationTables() {
 		_ = relocations.eachRecord(relocationSize, func(r []byte) {
 			addr, symbol, addend := le.Uint64(r), le.Uint32(r[12:]), le.Uint64(r[16:])
-			switch elf.R_X86_64(le.Uint32(r[8:])) {
-			case elf.R_X86_64_IRELATIVE:
+			switch relocation(le.Uint32(r[8:])) {
+			case resolverResult:
 				slots = append(slots, slot{addr: addr, resolver: addend})
-			case elf.R_X86_64_JMP_SLOT, elf.R_X86_64_GLOB_DAT, elf.R_X86_64_64:
+			case jumpSlot, globalData, absoluteWord:
 				if symbol != 0 && addend == 0 {
 					slots, lastSymbol = append(slots, slot{addr: addr, symbol: symbol}), max(lastSymbol, symbol)
 				}

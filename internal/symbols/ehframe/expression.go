@@ -23,14 +23,17 @@ const (
 	exprShiftRight   = 0x25
 	exprShiftSigned  = 0x26
 	exprXor          = 0x27
+	exprBranch       = 0x28
 	exprEqual        = 0x29
 	exprAtLeast      = 0x2a
 	exprGreater      = 0x2b
 	exprAtMost       = 0x2c
 	exprLess         = 0x2d
 	exprUnequal      = 0x2e
+	exprSkip         = 0x2f
 	exprLiteral      = 0x30 // plus up to 31
 	exprRegister     = 0x70 // plus up to 31; an offset follows
+	exprAnyRegister  = 0x92
 	exprDerefSize    = 0x94
 	exprNop          = 0x96
 )
@@ -66,7 +69,7 @@ func (e *evaluation) pop() uint64 {
 	return e.stack[e.depth]
 }
 
-// evaluate runs an expression that has no branches, with first on its stack.
+// evaluate runs an expression that branches only forward, with first on its stack.
 func evaluate(expression string, first uint64, registers *Registers, memory Memory) (uint64, bool) {
 	e := evaluation{cursor: cursor{data: unsafe.Slice(unsafe.StringData(expression), len(expression))}}
 	for e.push(first); len(e.data) > 0; {
@@ -105,6 +108,13 @@ func (e *evaluation) compute(op byte) {
 		e.push(uint64(e.signed()))
 	case exprPlusConst:
 		e.push(e.pop() + e.unsigned())
+	case exprAnyRegister:
+		value, ok := fixedRegister(e.unsigned())
+		e.pushIf(value+uint64(e.signed()), ok)
+	case exprSkip, exprBranch:
+		if distance := uint64(int16(e.fixed(2))); op == exprSkip || e.pop() != 0 {
+			e.take(distance)
+		}
 	case exprDrop:
 		e.pop()
 	case exprDup:

@@ -49,3 +49,7 @@ func (f FDE) ReturnAddressOnTop(pc uint64) bool {
 	r, ok = f.RowAt(pc + endbr64Size)
 	return !ok || !r.Outermost()
 }
+
+func withoutSignature(address uint64) uint64 { return address }
+
+func fixedRegister(uint64) (uint64, bool) { return 0, false }

@@ -130,6 +130,6 @@ func (r *Row) Unwind(registers *Registers, memory Memory) bool {
 	if r.Signal {
 		pc, ok = registers.get(ProgramCounter)
 	}
-	registers.Set(ProgramCounter, pc)
+	registers.Set(ProgramCounter, withoutSignature(pc))
 	return ok
 }

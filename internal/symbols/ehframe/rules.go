@@ -28,6 +28,8 @@ const (
 	opValueOffset       = 0x14
 	opValueOffsetSigned = 0x15
 	opValueExpression   = 0x16
+	opToggleSigningPC   = 0x2c
+	opToggleSigning     = 0x2d
 	opArgsSize          = 0x2e
 )
 
@@ -61,7 +63,7 @@ func (m *machine) run(c cursor, pc uint64) bool {
 
 func (m *machine) step(op byte, c *cursor) {
 	switch op {
-	case opNop:
+	case opNop, opToggleSigning, opToggleSigningPC: // signatures are taken off every return address
 	case opSetLocation:
 		m.location = c.pointer(m.cie.encoding)
 	case opAdvance1, opAdvance2, opAdvance4:

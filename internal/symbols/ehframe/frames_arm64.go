@@ -1,0 +1,85 @@
+package ehframe
+
+import (
+	"math/bits"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// DWARF's numbers for registers.
+const (
+	FramePointer   = 29
+	linkRegister   = 30
+	StackPointer   = 31
+	ProgramCounter = 32
+	registerCount  = 33
+	vectorGranules = 46
+)
+
+const wordSize, instructionSize = 8, 4
+
+// EntryRow is the row of any function's first instruction.
+func EntryRow() Row { return Row{returnColumn: linkRegister, cfaRegister: StackPointer} }
+
+// FramePointerRow is the row of a function whose frame pointer points to the top of its frame.
+func FramePointerRow() Row {
+	r := Row{returnColumn: linkRegister, cfaRegister: FramePointer, cfaOffset: 2 * wordSize}
+	r.set(FramePointer, rule{kind: atOffset, number: -2 * wordSize})
+	r.set(linkRegister, rule{kind: atOffset, number: -wordSize})
+	return r
+}
+
+// SignalRow is the row of the code that a signal handler returns to, which has no table.
+func SignalRow() Row {
+	const savedX0 = 312 // the others follow in DWARF's order
+	r := Row{Signal: true, returnColumn: ProgramCounter, cfaRegister: StackPointer}
+	for register := range uint64(registerCount) {
+		r.set(register, rule{kind: atOffset, number: savedX0 + wordSize*int64(register)})
+	}
+	return r
+}
+
+// ReturnAddressOnTop reports whether the stack and x30 at pc are as a call leaves them.
+func (f FDE) ReturnAddressOnTop(pc uint64) bool {
+	r, ok := f.RowAt(pc)
+	if !ok || r.Signal || r.cfaExpression != "" || r.cfaRegister != StackPointer || r.cfaOffset != 0 ||
+		r.returnColumn != linkRegister || r.ruleFor(linkRegister).kind != unchanged {
+		return false
+	}
+	// _start disowns its return address only after its landing pad.
+	r, ok = f.RowAt(pc + instructionSize)
+	return !ok || !r.Outermost()
+}
+
+// What all processes of a machine have in common.
+var common struct {
+	sync.Once
+	addressMask, granules uint64
+}
+
+func learnMachine() {
+	const onTheStack = 25 // AT_RANDOM, which is near the highest address
+	common.addressMask = 1<<48 - 1
+	vector, _ := unix.Auxv()
+	for _, entry := range vector {
+		if entry[0] == onTheStack {
+			common.addressMask = 1<<bits.Len64(uint64(entry[1])) - 1
+		}
+	}
+	if length, err := unix.PrctlRetInt(unix.PR_SVE_GET_VL, 0, 0, 0, 0); err == nil {
+		common.granules = uint64(length&unix.PR_SVE_VL_LEN_MASK) / 8
+	}
+}
+
+// withoutSignature takes pointer authentication's code off a return address.
+func withoutSignature(address uint64) uint64 {
+	common.Do(learnMachine)
+	return address & common.addressMask
+}
+
+// fixedRegister gives SVE's vector length, by which frames with vectors in them are sized.
+func fixedRegister(register uint64) (uint64, bool) {
+	common.Do(learnMachine)
+	return common.granules, register == vectorGranules && common.granules != 0
+}

@@ -1,0 +1,165 @@
+package tracer
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+)
+
+// Before a thread stops for a signal or an interrupt, the kernel has forgotten the
+// system call that it was in: it has either rewound it, or put the result in place of
+// the first argument. This file works out the call again, and restarts it by hand.
+
+// callMemory is what the tracer remembers of a thread's system calls.
+type callMemory struct {
+	rewound callState   // a call that must still fail with EINTR if a handler runs
+	spoilt  [4]callSite // the latest at which the kernel's copy of the first argument may be another call's
+}
+
+// A callSite is the instruction after a system call, at some depth of the stack.
+type callSite struct{ pc, sp uint64 }
+
+type callState struct{ pc, sp, first, number uint64 }
+
+func stateOf(r *unix.PtraceRegs) callState {
+	return callState{r.Pc, r.Sp, r.Regs[0], r.Regs[numberRegister]}
+}
+
+func (m *callMemory) spoil(site callSite) {
+	if !slices.Contains(m.spoilt[:], site) {
+		copy(m.spoilt[1:], m.spoilt[:])
+		m.spoilt[0] = site
+	}
+}
+
+func (th *Thread) isSystemCall(pc uint64) bool {
+	const svc = 0xd4000001
+	words, err := th.peek(pc &^ 7)
+	return err == nil && uint32(words>>(pc&4*8)) == svc
+}
+
+func (th *Thread) recoverCall(r *registers) {
+	const direction = 7 // the kernel's, at a system call's stop
+	switch number := r.Regs[numberRegister]; {
+	case stateOf(&r.PtraceRegs) == th.calls.rewound:
+		r.number, r.Pc = number, r.Pc+systemCallSize
+		r.setResult(restartNoHandler)
+	case th.atCall && r.Regs[direction] == 0:
+		r.number, r.entering = number, true
+	case th.injecting:
+	case th.atCall:
+		th.readCall(r)
+	case r.looksCutShort() && th.isSystemCall(r.Pc-systemCallSize) && !th.mayComeFromHandler(r):
+		if writeSet(th, unix.NT_ARM_SYSTEM_CALL, int32(number)) == nil {
+			th.readCall(r)
+			_ = writeSet(th, unix.NT_ARM_SYSTEM_CALL, int32(-1))
+		}
+	}
+}
+
+// readCall asks /proc, the only place that shows the first argument of a call that has returned.
+func (th *Thread) readCall(r *registers) {
+	text, _ := os.ReadFile(procfs.Path(th.id, "syscall"))
+	var number int64
+	var first uint64
+	if _, err := fmt.Sscan(string(text), &number, &first); err == nil && number >= 0 && first != noDescriptor {
+		r.number, r.first = uint64(number), first
+	}
+}
+
+// looksCutShort picks the calls that hideInterruption and finishTransfer may want.
+func (r *registers) looksCutShort() bool {
+	switch number := r.Regs[numberRegister]; {
+	case r.result() == -int64(unix.EINTR):
+		_, ok := unrestartedCall(number)
+		return ok
+	case number == unix.SYS_WRITE, number == unix.SYS_SENDTO, number == unix.SYS_RECVFROM:
+		return r.result() > 0 && r.Regs[0] < r.Regs[2]
+	}
+	return false
+}
+
+// mayComeFromHandler errs towards yes. A thread that a signal handler has just returned
+// to looks like one that leaves the call, but the result is then one that it must see.
+// A handler that ran before the tracing began has left its frame below the stack pointer.
+func (th *Thread) mayComeFromHandler(r *registers) bool {
+	const frameSize = 16 + 4688
+	sp, _ := th.peek(r.Sp - frameSize + savedSP)
+	pc, _ := th.peek(r.Sp - frameSize + savedPC)
+	site := callSite{r.Pc, r.Sp}
+	return site == callSite{pc, sp} || slices.Contains(th.calls.spoilt[:], site)
+}
+
+// beforeSignal runs when a thread is about to get its signal.
+func (th *Thread) beforeSignal() {
+	r, err := th.rawRegisters()
+	rewound := stateOf(&r) == th.calls.rewound
+	if _, waits := unrestartedCall(r.Regs[numberRegister]); err != nil || !waits && !rewound {
+		return
+	}
+	if th.isSystemCall(r.Pc) {
+		r.Pc += systemCallSize
+	} else if !th.isSystemCall(r.Pc - systemCallSize) {
+		return
+	}
+	if status, _ := procfs.ReadStatus(th.id); !status.Has("SigCgt", th.signal) {
+		return
+	}
+	th.calls.spoil(callSite{r.Pc, r.Sp})
+	if rewound {
+		interrupted := registers{PtraceRegs: r, number: noSystemCall}
+		interrupted.setResult(-int64(unix.EINTR))
+		_ = th.setRegisters(&interrupted)
+	}
+}
+
+// beforeBorrowing saves what the kernel knows of a parked thread's call, and would lose.
+func (th *Thread) beforeBorrowing() error {
+	if header, err := readSet[vectorHeader](th, unix.NT_ARM_SSVE); err == nil && header.live() {
+		return fmt.Errorf("thread %d is in SME's streaming mode, which a system call would end", th.id)
+	}
+	if err := th.keepTimeout(); err != nil {
+		return err
+	}
+	th.finishTransfer()
+	r, err := th.registers()
+	switch {
+	case err != nil:
+		return ErrGone
+	case r.call() != noSystemCall && r.result() != restartNoHandler:
+		th.calls.spoil(callSite{r.Pc, r.Sp})
+	case r.call() == noSystemCall && endsForAnyHandler(r.Regs[numberRegister]) && th.isSystemCall(r.Pc):
+		th.calls.rewound = stateOf(&r.PtraceRegs)
+	}
+	return nil
+}
+
+func endsForAnyHandler(number uint64) bool {
+	return slices.Contains([]uint64{
+		unix.SYS_PPOLL, unix.SYS_PSELECT6, unix.SYS_RT_SIGSUSPEND, unix.SYS_MSGRCV, unix.SYS_MSGSND,
+		unix.SYS_NANOSLEEP, unix.SYS_CLOCK_NANOSLEEP, unix.SYS_RESTART_SYSCALL,
+	}, number)
+}
+
+// keepTimeout has the kernel turn a rewound wait with a relative timeout into
+// restart_syscall, which it does only on the way back into the call.
+func (th *Thread) keepTimeout() error {
+	const futexCommand, futexWait = 0x7f, 0
+	r, err := th.rawRegisters()
+	number := r.Regs[numberRegister]
+	timed := number == unix.SYS_NANOSLEEP || number == unix.SYS_CLOCK_NANOSLEEP ||
+		number == unix.SYS_FUTEX && r.Regs[1]&futexCommand == futexWait && r.Regs[3] != 0
+	if err != nil || !timed || th.Suspended() || !th.isSystemCall(r.Pc) {
+		return nil
+	}
+	for th.state == parked && !th.Suspended() {
+		if err := th.run(unix.PTRACE_SYSCALL); err != nil {
+			return err
+		}
+	}
+	return th.park()
+}
