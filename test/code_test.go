@@ -31,24 +31,6 @@ func TestEveryRegisterSurvives(t *testing.T) {
 	}
 }
 
-func TestHardEntries(t *testing.T) {
-	each(t, []string{"auto", "trap"}, func(t *testing.T, kind string) {
-		run := h.Check(t, h.Cmd(gcc(t, "entries.c", h.Testdata("entries.S"))), "--breakpoint", kind)
-		if kind == "trap" {
-			return
-		}
-		if run.Report.Row(t, "one_byte").Breakpoint != "trap" {
-			t.Errorf("no jump fits in one byte\n%v", run.Report)
-		}
-		run.Says(t, "one_byte.*trap|trap.*one_byte")
-		for _, name := range []string{"rip_load", "rip_immediate", "short_branch", "with_jrcxz", "call_first", "with_endbr"} {
-			if got := run.Report.Row(t, name).Breakpoint; got != "jump" {
-				t.Errorf("%s takes a %s, want a jump", name, got)
-			}
-		}
-	})
-}
-
 // The branch into it comes from a function that is no target.
 func TestABranchIntoThePatchFromANeighbour(t *testing.T) {
 	t.Parallel()

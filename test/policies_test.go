@@ -16,31 +16,6 @@ const (
 	allowUnsafe  = "PEAK_ALLOW_UNSAFE_GUM_PROLOGUE=1"
 )
 
-func TestTheConservativeProloguePolicy(t *testing.T) {
-	each(t, []string{conservative, conservative + " " + allowUnsafe}, func(t *testing.T, env string) {
-		run := h.Compare(t, h.Cmd(gcc(t, "entries.c", h.Testdata("entries.S"))).With(strings.Fields(env)...))
-		run.Report.ExpectCounts(t, run.Calls())
-		for name, kind := range map[string]string{
-			"rip_load": "jump", "with_endbr": "jump",
-			"short_branch": "trap", "call_first": "trap", "branch_into_patch": "trap", "entered_sideways": "trap", "loop_to_start": "trap",
-		} {
-			if got := run.Report.Row(t, name).Breakpoint; got != kind {
-				t.Errorf("%s takes a %s, want a %s", name, got, kind)
-			}
-		}
-	})
-}
-
-func TestAllowingUnsafePrologues(t *testing.T) {
-	t.Parallel()
-	for env, kind := range map[string]string{"": "trap", allowUnsafe: "jump"} {
-		report := h.Compare(t, h.Cmd(gcc(t, "undecodable.S")).With(strings.Fields(env)...), "-t", "murky").Report
-		if f := report.Row(t, "murky"); f.Breakpoint != kind || f.Count != 1 {
-			t.Errorf("with %q, want one call through a %s\n%v", env, kind, report)
-		}
-	}
-}
-
 // An unstoppable is a sample whose target peak wants to detach, but cannot yet.
 type unstoppable struct{ governed }
 

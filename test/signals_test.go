@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,7 +14,13 @@ import (
 func TestSignalHandlersCallTargets(t *testing.T) {
 	each(t, []string{"timer low", "timer high", "step low", "step high"}, func(t *testing.T, variant string) {
 		source, stack, _ := strings.Cut(variant, " ")
-		h.Check(t, h.Cmd(gcc(t, "handlers.c", "-mno-red-zone"), source, stack))
+		var flags []string
+		if runtime.GOARCH == "amd64" {
+			flags = []string{"-mno-red-zone"}
+		} else if source == "step" {
+			t.Skip("only on x86-64 can a program step itself")
+		}
+		h.Check(t, h.Cmd(gcc(t, "handlers.c", flags...), source, stack))
 	})
 }
 

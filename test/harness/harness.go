@@ -72,6 +72,9 @@ func Scale[T any](usual, long T) T {
 
 // Patience bounds every wait. It is there to end a hang, not to judge speed.
 func Patience() time.Duration {
+	if os.Getenv("TEST_EMULATED") != "" {
+		return 5 * time.Minute
+	}
 	return Scale(time.Minute, 20*time.Minute)
 }
 

@@ -24,7 +24,7 @@ TARGET int die(const char *how) {
     if (is(how, "exit")) exit(8);
     if (is(how, "kill")) raise(SIGKILL);
     if (is(how, "term")) raise(SIGTERM);
-    if (is(how, "trap")) __asm__ volatile("int3");
+    if (is(how, "trap")) BREAKPOINT();
     return 0;
 }
 

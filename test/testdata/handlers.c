@@ -22,6 +22,7 @@ static long under_timer(void) {
     return n;
 }
 
+#ifdef __x86_64__ /* elsewhere a program cannot step itself */
 static long stepping(void) {
     enum { CALLS = 3 };
     long sum = 0;
@@ -31,6 +32,9 @@ static long stepping(void) {
     CHECK(sum == 8 + 12 + 18 && handled > 3 * CALLS);
     return CALLS;
 }
+#else
+static long stepping(void) { abort(); }
+#endif
 
 int main(int argc, char **argv) {
     CHECK(argc == 3);

@@ -22,7 +22,7 @@ static void *load_locally(void *unused) {
 static void reload(void) {
     for (int i = 0; i < 10; i++) {
         void *library = dlopen(path, RTLD_NOW);
-        uintptr_t page = (uintptr_t)use(library) & -4096;
+        uintptr_t page = (uintptr_t)use(library) & -getpagesize();
         CHECK(dlclose(library) == 0 && dlopen(path, RTLD_NOW | RTLD_NOLOAD) == NULL);
         /* Every other time, take its place, so that it comes back elsewhere. */
         if (i % 2) mmap((void *)page, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -1,9 +1,28 @@
 /* Fills every register, calls a function that touches none, and compares. */
 #include "sample.h"
 
-struct registers { uint64_t general[15], vector[16][2]; };
-struct registers before, after;
 void fill_call_and_dump(void);
+
+#ifdef __aarch64__
+struct registers { uint64_t general[30], vector[32][2]; } before, after;
+
+#define GENERAL "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29"
+#define EACH(operation, place)                                                      \
+    "adrp x30, " place "\n add x30, x30, :lo12:" place "\n"                         \
+    ".irp n, " GENERAL "\n" operation " x\\n, [x30], 8\n .endr\n"                   \
+    ".irp n, " GENERAL ",30,31\n" operation " q\\n, [x30], 16\n .endr\n"
+struct registers kept; /* the caller's */
+__asm__(".text\n"
+        ".type untouched, @function\n"
+        "untouched: .cfi_startproc\n nop\n ret\n .cfi_endproc\n"
+        ".size untouched, . - untouched\n"
+        ".type fill_call_and_dump, @function\n"
+        "fill_call_and_dump:\n str x30, [sp, -16]!\n" EACH("str", "kept") EACH("ldr", "before")
+        "bl untouched\n" EACH("str", "after") EACH("ldr", "kept")
+        "ldr x30, [sp], 16\n ret\n"
+        ".size fill_call_and_dump, . - fill_call_and_dump\n");
+#else
+struct registers { uint64_t general[15], vector[16][2]; } before, after;
 
 #define GENERAL "rax,rbx,rcx,rdx,rsi,rdi,rbp,r8,r9,r10,r11,r12,r13,r14,r15"
 #define VECTOR "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"
@@ -24,6 +43,7 @@ __asm__(".text\n"
         ".irp r, rax,r15,r14,r13,r12,rbp,rbx\n pop %\\r\n .endr\n"
         "ret\n"
         ".size fill_call_and_dump, . - fill_call_and_dump\n");
+#endif
 
 int main(int argc, char **argv) {
     CHECK(argc == 2);

@@ -12,11 +12,23 @@ extern const unsigned __rseq_size __attribute__((weak));
 
 static int spin_until_aborted(void) {
     int aborted;
-    __asm__ volatile(".pushsection .data\n"
-                     ".balign 32\n"
-                     "0: .long 0, 0\n"
-                     ".quad 1f, 2f - 1f, 3f\n"
-                     ".popsection\n"
+#define DESCRIPTOR ".pushsection .data\n .balign 32\n 0: .long 0, 0\n .quad 1f, 2f - 1f, 3f\n .popsection\n"
+#ifdef __aarch64__
+    __asm__ volatile(DESCRIPTOR
+                     "adrp x9, 0b\n add x9, x9, :lo12:0b\n"
+                     "str x9, [%1, 8]\n"
+                     "1: ldr x9, [%1, 8]\n"
+                     "cbnz x9, 1b\n"
+                     "2: mov %w0, 0\n"
+                     "b 4f\n"
+                     ".inst 0xd428bc00\n" /* glibc's signature */
+                     "3: mov %w0, 1\n"
+                     "4:\n"
+                     : "=r"(aborted)
+                     : "r"((char *)__builtin_thread_pointer() + __rseq_offset)
+                     : "x9", "memory");
+#else
+    __asm__ volatile(DESCRIPTOR
                      "lea 0b(%%rip), %%rax\n"
                      "mov %%rax, %%fs:8(%1)\n"
                      "1: cmpq $0, %%fs:8(%1)\n"
@@ -29,6 +41,7 @@ static int spin_until_aborted(void) {
                      : "=r"(aborted)
                      : "r"(__rseq_offset)
                      : "rax", "memory", "cc");
+#endif
     return aborted;
 }
 

@@ -31,6 +31,13 @@
 /* Hides a value from the optimiser. After a call, it also prevents a tail call. */
 #define OPAQUE(x) __asm__ volatile("" : "+r"(x) : : "memory")
 
+/* The program's own breakpoint. */
+#ifdef __aarch64__
+#define BREAKPOINT() __asm__ volatile("brk 1" ::: "memory")
+#else
+#define BREAKPOINT() __asm__ volatile("int3" ::: "memory")
+#endif
+
 /* Unbuffered, so that it is safe before a fork or a crash. */
 #define SAY(...) dprintf(1, __VA_ARGS__)
 

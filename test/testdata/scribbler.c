@@ -7,14 +7,14 @@ DEFINE_WORK
 
 /* The mappings are large and sparse; touch only their used pages. */
 static long scribble_on(unsigned char *start, unsigned char *end, const char *with) {
-    long pages = 0;
-    for (unsigned char *page = start; page < end && pages < 1024; page += 4096) {
+    long pages = 0, size = getpagesize();
+    for (unsigned char *page = start; page < end && pages < 1024; page += size) {
         unsigned char resident = 0;
-        if (mincore(page, 4096, &resident) != 0 || !(resident & 1)) continue;
+        if (mincore(page, size, &resident) != 0 || !(resident & 1)) continue;
         if (is(with, "random"))
-            for (int i = 0; i < 4096; i++) page[i] = rand();
+            for (int i = 0; i < size; i++) page[i] = rand();
         else
-            memset(page, atoi(with), 4096);
+            memset(page, atoi(with), size);
         pages++;
     }
     return pages;

@@ -7,16 +7,19 @@ DEFINE_WORK
 enum { ROUNDS = 20 };
 static volatile int handled;
 
-static void on_trap(int number) {
-    (void)number;
+static void on_trap(int number, siginfo_t *info, void *context) {
+    (void)number, (void)info, (void)context;
+#ifdef __aarch64__ /* where a breakpoint leaves the program counter on itself */
+    if (info->si_code == TRAP_BRKPT) ((ucontext_t *)context)->uc_mcontext.pc += 4;
+#endif
     do_work(1);
     handled++;
 }
 
-static void expect(void (*handler)(int), int blocked) {
+static void expect(void *handler, int blocked) {
     struct sigaction action;
     sigset_t mask;
-    CHECK(sigaction(SIGTRAP, NULL, &action) == 0 && action.sa_handler == handler);
+    CHECK(sigaction(SIGTRAP, NULL, &action) == 0 && (void *)action.sa_handler == handler);
     CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && sigismember(&mask, SIGTRAP) == blocked);
 }
 
@@ -30,11 +33,11 @@ static void *with_all_blocked(void *unused) {
 }
 
 int main(void) {
-    handle(SIGTRAP, on_trap, 0);
+    handle(SIGTRAP, (void *)on_trap, SA_SIGINFO);
     for (int i = 0; i < ROUNDS; i++) {
         do_work(1);
         raise(SIGTRAP);
-        __asm__ volatile("int3" ::: "memory");
+        BREAKPOINT();
         expect(on_trap, 0);
     }
     join(spawn(with_all_blocked, 0));

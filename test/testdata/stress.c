@@ -13,11 +13,18 @@ static const char *library;
 
 /* Short instructions, so that a thread can stand in the middle of a patch. */
 #define STEPS(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
+#ifdef __aarch64__
+#define TRIPLE_AND_ADD "add w1, w0, w0\n add w0, w1, w0\n add w0, w0, "
+#define END_OF_ADD ""
+#else
+#define TRIPLE_AND_ADD "mov %edi, %eax\n add %eax, %eax\n add %edi, %eax\n add $"
+#define END_OF_ADD ", %eax"
+#endif
 #define DEFINE_STEP(n)                                                                   \
     unsigned step_##n(unsigned);                                                         \
     __asm__(".text\n .p2align 4\n .type step_" #n ", @function\n step_" #n ":\n"         \
-            ".cfi_startproc\n mov %edi, %eax\n add %eax, %eax\n add %edi, %eax\n"        \
-            "add $" #n ", %eax\n ret\n .cfi_endproc\n .size step_" #n ", . - step_" #n "\n");
+            ".cfi_startproc\n" TRIPLE_AND_ADD #n END_OF_ADD                              \
+            "\n ret\n .cfi_endproc\n .size step_" #n ", . - step_" #n "\n");
 STEPS(DEFINE_STEP)
 
 static void check_steps(unsigned x) {

@@ -3,7 +3,11 @@
 #include <math.h>
 
 double old_exp(double);
+#ifdef __aarch64__
+__asm__(".symver old_exp, exp@GLIBC_2.17");
+#else
 __asm__(".symver old_exp, exp@GLIBC_2.2.5");
+#endif
 
 int main(int argc, char **argv) {
     CHECK(argc == 2);

@@ -1,0 +1,75 @@
+// Package emulated runs the end-to-end tests on arm64, in qemu with a real kernel.
+// The machine has no compilers: it has the host cross-compile what its tests ask for.
+//
+// TEST_ARM64_RUN is a pattern of tests to run in place of the usual ones.
+// TEST_ARM64_KERNEL is the path of a further kernel image, with virtio's console built in.
+package emulated
+
+import (
+	"cmp"
+	"os"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+func TestMain(m *testing.M) { h.Main(m) }
+
+const (
+	everyFeature = "max,pauth-impdef=on" // BTI, pointer authentication and SVE
+	protected    = "-mbranch-protection=standard"
+)
+
+func TestSmallPages(t *testing.T) {
+	machine{"4k", everyFeature, nil}.pass(t, h.Scale(usualTests, everyTest))
+}
+
+func TestLargerPagesAndSignedReturns(t *testing.T) {
+	machine{"16k", everyFeature, []string{protected}}.pass(t, h.Scale(protectionTests, everyTest))
+}
+
+func TestTheFirstProcessors(t *testing.T) {
+	if !h.Long() {
+		t.Skip("needs TEST_LONG=1")
+	}
+	machine{"4k", "cortex-a72", []string{protected}}.pass(t, usualTests)
+}
+
+func TestAnotherKernel(t *testing.T) {
+	kernel := os.Getenv("TEST_ARM64_KERNEL")
+	if kernel == "" {
+		t.Skip("needs TEST_ARM64_KERNEL")
+	}
+	machine{kernel, everyFeature, []string{protected}}.pass(t, h.Scale(usualTests, everyTest))
+}
+
+// pass expects each pattern to match a test that passes, and none to fail.
+func (m machine) pass(t *testing.T, patterns []string) {
+	if runtime.GOARCH == "arm64" {
+		t.Skip("the end-to-end tests run by themselves here")
+	}
+	if chosen := os.Getenv("TEST_ARM64_RUN"); chosen != "" {
+		patterns = []string{chosen}
+	}
+	var console strings.Builder
+	m.boot(t, strings.Join(patterns, "|"), cmp.Or(strings.Join(unsuitedTests, "|"), "^$"), func(line string) {
+		if console.WriteString(line + "\n"); testing.Verbose() && !strings.HasPrefix(line, "=== ") {
+			t.Log(line)
+		}
+	})
+	if !strings.Contains(console.String(), "\ntests ended with 0\n") {
+		if !testing.Verbose() {
+			t.Log(console.String())
+		}
+		t.Fatal("the tests failed in the emulated machine")
+	}
+	for _, pattern := range patterns {
+		name, _, _ := strings.Cut(pattern, "/")
+		if !regexp.MustCompile(`(?m)^--- PASS: \w*(` + name + `)`).MatchString(console.String()) {
+			t.Errorf("no test that matches %s has run", pattern)
+		}
+	}
+}

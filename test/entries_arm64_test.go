@@ -1,0 +1,65 @@
+package test
+
+import (
+	"regexp"
+	"testing"
+
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+func TestHardEntries(t *testing.T) {
+	each(t, []string{"jump", "trap"}, func(t *testing.T, kind string) {
+		run := h.Check(t, h.Cmd(gcc(t, "entries.c", h.Testdata("entries.S"))), "--breakpoint", kind)
+		for name := range run.Calls() {
+			if got := run.Report.Row(t, name).Breakpoint; got != kind {
+				t.Errorf("%s takes a %s, want a %s", name, got, kind)
+			}
+		}
+	})
+}
+
+func TestTheConservativeProloguePolicy(t *testing.T) {
+	t.Parallel()
+	run := h.Compare(t, h.Cmd(gcc(t, "entries.c", h.Testdata("entries.S"))).With(conservative))
+	for name, kind := range map[string]string{"with_adrp": "jump", "with_bti": "jump", "with_cbz": "trap", "call_first": "trap"} {
+		if f := run.Report.Row(t, name); f.Breakpoint != kind || f.Count != run.Calls()[name] {
+			t.Errorf("%s: want all calls, through a %s\n%v", name, kind, run.Report)
+		}
+	}
+	run.Says(t, "loop_to_start.*conservative")
+}
+
+func requireFeature(t *testing.T, name string) {
+	t.Helper()
+	if !regexp.MustCompile(`(?m)^Features.* ` + name + `\b`).MatchString(h.ReadFile(t, "/proc/cpuinfo")) {
+		t.Skip("this processor has no " + name)
+	}
+}
+
+func TestGuardedPagesAndSignedReturns(t *testing.T) {
+	requireFeature(t, "bti")
+	each(t, []string{"standard", "bti+pac-ret+leaf+b-key"}, func(t *testing.T, protection string) {
+		// The C library's start files may be without landing pads, which would switch BTI off.
+		library := h.Library(t, "gcc", "protected.c", "-DLIBRARY", "-nostartfiles", "-mbranch-protection="+protection)
+		for _, kind := range []string{"jump", "trap"} {
+			run := h.Check(t, h.Cmd(gcc(t, "protected.c", library)), "--breakpoint", kind)
+			if expectTimed(t, run.Report, "signs"); run.Fact(t, "guarded") != 1 {
+				t.Error("BTI is not enforced")
+			}
+		}
+	})
+}
+
+func TestScalableVectorsSurvive(t *testing.T) {
+	requireFeature(t, "sve")
+	each(t, []string{"run", "attach"}, func(t *testing.T, how string) {
+		c := h.Cmd(gcc(t, "scalable.c", "-march=armv8.2-a+sve"))
+		if how == "run" {
+			h.Check(t, c, "--clock", "system")
+			return
+		}
+		s := startSample(t, c)
+		attach(t, "scaled", s.pid).detach(t)
+		s.finish(t)
+	})
+}
