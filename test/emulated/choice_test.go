@@ -26,7 +26,7 @@ var usualTests = []string{
 	// The overhead ladder.
 	"TestTheDefaultBudgetKeepsCounts", "TestATinyFunctionIsDetached", "TestReattachAfterTheCooldown",
 	// The measurements.
-	"TestSampledStacksReachTheirRoot/(a_signal_frame|thunks)", "TestSamplingWherePerfEventsAreForbidden",
+	"TestSampledStacksReachTheirRoot/(a_signal_frame|thunks)",
 	"TestMemoryOfKnownAllocations/^gcc$", "TestCallPathsAreExact/^g..$", "TestOpenMPConstructsAreCounted/^gcc$",
 }
 

@@ -24,18 +24,18 @@ const (
 )
 
 func TestSmallPages(t *testing.T) {
-	machine{"4k", everyFeature, nil}.pass(t, h.Scale(usualTests, everyTest))
+	machine{kernel: "4k", cpu: everyFeature}.pass(t, h.Scale(usualTests, everyTest))
 }
 
 func TestLargerPagesAndSignedReturns(t *testing.T) {
-	machine{"16k", everyFeature, []string{protected}}.pass(t, h.Scale(protectionTests, everyTest))
+	machine{kernel: "16k", cpu: everyFeature, flags: []string{protected}, noPerf: true}.pass(t, h.Scale(protectionTests, everyTest))
 }
 
 func TestTheFirstProcessors(t *testing.T) {
 	if !h.Long() {
 		t.Skip("needs TEST_LONG=1")
 	}
-	machine{"4k", "cortex-a72", []string{protected}}.pass(t, usualTests)
+	machine{kernel: "4k", cpu: "cortex-a72", flags: []string{protected}}.pass(t, usualTests)
 }
 
 func TestAnotherKernel(t *testing.T) {
@@ -43,7 +43,7 @@ func TestAnotherKernel(t *testing.T) {
 	if kernel == "" {
 		t.Skip("needs TEST_ARM64_KERNEL")
 	}
-	machine{kernel, everyFeature, []string{protected}}.pass(t, h.Scale(usualTests, everyTest))
+	machine{kernel: kernel, cpu: everyFeature, flags: []string{protected}}.pass(t, h.Scale(usualTests, everyTest))
 }
 
 // pass expects each pattern to match a test that passes, and none to fail.

@@ -24,6 +24,7 @@ type machine struct {
 	kernel string // a folder that fetch makes, or the path of an image with virtio built in
 	cpu    string
 	flags  []string
+	noPerf bool // so that sampling stops the threads
 }
 
 // fetched returns the folder that the script fetch fills, once for each version of it.
@@ -73,7 +74,7 @@ func (m machine) boot(t *testing.T, run, skip string, visit func(line string)) {
 		kernel = testenv.File(t, modules+"/vmlinuz-*", "Debian's kernel")
 	}
 	tools := crossTools(t, libraries, m.flags)
-	h.WriteFile(t, work, "settings", fmt.Sprintf("RUN='%s' SKIP='%s'\nexport TMPDIR='%s/tmp' TEST_EMULATED=1\n", run, skip, work))
+	h.WriteFile(t, work, "settings", fmt.Sprintf("RUN='%s' SKIP='%s' NO_PERF=%t\nexport TMPDIR='%s/tmp' TEST_EMULATED=1\n", run, skip, m.noPerf, work))
 	shell(t, "../..", makeRoot, slices.AppendSeq([]string{work, libraries, modules}, maps.Keys(tools.commands))...)
 
 	port := filepath.Join(work, "port")

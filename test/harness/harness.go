@@ -62,6 +62,11 @@ func Long() bool {
 	return os.Getenv("TEST_LONG") != ""
 }
 
+// Emulated reports whether the tests run in test/emulated's machine, where all is far slower.
+func Emulated() bool {
+	return os.Getenv("TEST_EMULATED") != ""
+}
+
 // Scale picks a size by TEST_LONG.
 func Scale[T any](usual, long T) T {
 	if Long() {
@@ -72,7 +77,7 @@ func Scale[T any](usual, long T) T {
 
 // Patience bounds every wait. It is there to end a hang, not to judge speed.
 func Patience() time.Duration {
-	if os.Getenv("TEST_EMULATED") != "" {
+	if Emulated() {
 		return 5 * time.Minute
 	}
 	return Scale(time.Minute, 20*time.Minute)
