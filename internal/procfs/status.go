@@ -67,10 +67,15 @@ func Command(pid int) []string {
 
 // CPUTime returns the nanoseconds for which a thread has run, or 0 where the kernel does not say.
 func CPUTime(tid int) uint64 {
+	ran, _ := Scheduling(tid)
+	return ran
+}
+
+// Scheduling returns CPUTime, and the nanoseconds for which the thread has waited for a core.
+func Scheduling(tid int) (ran, waited uint64) {
 	text, _ := os.ReadFile(Path(tid, "schedstat"))
-	var nanoseconds uint64
-	_, _ = fmt.Sscan(string(text), &nanoseconds)
-	return nanoseconds
+	_, _ = fmt.Sscan(string(text), &ran, &waited)
+	return ran, waited
 }
 
 // Sleeping tells whether the thread is waiting in a system call.

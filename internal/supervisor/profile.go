@@ -18,7 +18,7 @@ func (s *supervisor) addCost(total *report.Cost, p *process, live []float64) {
 		calls, worst = calls+cost, max(worst, cost)
 	}
 	// Short threads that follow one another add up as one does.
-	worst = max(worst, calls/float64(runtime.NumCPU())) + p.space.Paused.Seconds()
+	worst = max(worst*p.crowding.overall.stretch(), calls/float64(runtime.NumCPU())) + p.space.Paused.Seconds()
 	total.Calls += calls
 	total.Paused += p.space.Paused.Seconds()
 	total.Share = max(total.Share, worst) // in seconds, until the end is known

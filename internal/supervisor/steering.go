@@ -8,6 +8,7 @@ import (
 
 	"github.com/peak-profiler/peak/internal/governor"
 	"github.com/peak-profiler/peak/internal/ledger"
+	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
 )
 
@@ -20,6 +21,8 @@ type steering struct {
 	usage      []governor.Usage // kept only for its memory
 	history    []history        // by target
 	seen       map[int][]calls  // by live thread and target, at the last beat
+
+	crowding crowding
 
 	// The cost of the calls of ended threads: in all, and to the one most affected.
 	retiredCost, worstCost float64
@@ -139,11 +142,18 @@ func (p *process) parallelism(all, busiest float64, threads int) float64 {
 // beat shows the governor what has happened, and does as it says.
 func (s *supervisor) beat(p *process) {
 	var all, busiest float64
+	var busiestTID int
 	cost := p.retiredCost
 	p.space.Read(func(tid int, tallies []stub.Tally) {
-		busiest = max(busiest, float64(p.look(tid, tallies)))
+		if fresh := float64(p.look(tid, tallies)); fresh > busiest {
+			busiest, busiestTID = fresh, tid
+		}
 		cost += p.costOf(tallies, &s.meter)
 	})
+	if busiestTID != 0 {
+		ran, waited := procfs.Scheduling(busiestTID)
+		p.crowding.observe(busiestTID, ran, waited)
+	}
 	targets := p.space.Targets()
 	for i := range targets {
 		all += float64(p.historyOf(i).fresh.all)
@@ -164,7 +174,7 @@ func (s *supervisor) beat(p *process) {
 		}
 		u.MostCalls, u.Detached = h.mostCalls, t.Detached
 		if h.fresh.all > 0 {
-			u.Calls = max(float64(h.fresh.all)/spread, float64(h.busiest))
+			u.Calls = max(float64(h.fresh.all)/spread, float64(h.busiest)*p.crowding.lately.stretch())
 			u.Timed = float64(h.fresh.timed) * u.Calls / float64(h.fresh.all)
 			u.Duration = h.fresh.seconds / float64(h.fresh.all)
 			// Without its breakpoint it would have been called that much more often.
