@@ -45,13 +45,14 @@ func callable(driver instrument.Module) (d stub.GPUDriver, err error) {
 	need := func(names ...string) uint64 {
 		address := optional(names...)
 		if address == 0 {
-			err = fmt.Errorf("%s has no %s; a driver for CUDA 11.2 or later is needed", driver.File.Path, names[0])
+			err = fmt.Errorf("%s has no %s; a driver for CUDA 11.2 or later is needed", driver.File.Path, names[len(names)-1])
 		}
 		return address
 	}
+	// The first cuEventElapsedTime is many times slower than the second.
 	d = stub.GPUDriver{
 		EventCreate: need("cuEventCreate"), EventDestroy: need("cuEventDestroy_v2"),
-		EventRecord: need("cuEventRecord"), EventElapsedTime: need("cuEventElapsedTime", "cuEventElapsedTime_v2"),
+		EventRecord: need("cuEventRecord"), EventElapsedTime: need("cuEventElapsedTime_v2", "cuEventElapsedTime"),
 		StreamIsCapturing: need("cuStreamIsCapturing"), StreamGetContext: optional("cuStreamGetCtx"),
 		ExchangeCaptureMode: need("cuThreadExchangeStreamCaptureMode"),
 		GetCurrent:          need("cuCtxGetCurrent"), GetDevice: need("cuCtxGetDevice"),
