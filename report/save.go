@@ -89,6 +89,9 @@ func (p *Profile) storable() *Profile {
 			f.Time, f.Threads, f.Spread, f.Overhead, f.Untimed = nil, nil, nil, 0, "its times were out of range"
 		}
 	}
+	if !clean.MPI.valid() {
+		clean.MPI, clean.Notes = nil, append(slices.Clip(clean.Notes), "the MPI calls are left out, since their figures were out of range")
+	}
 	c := &clean.Cost
 	for _, figure := range []*float64{&c.Budget, &c.TimedCall, &c.CountedCall, &c.Calls, &c.Paused, &c.Share} {
 		if !inRange(figure) {

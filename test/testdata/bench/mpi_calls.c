@@ -41,5 +41,6 @@ int main(void) {
     measure("message", messages, c);
     measure("collective", collectives, c);
     measure("poll", polls, c);
+    fact("calls", 3.0 * ROUNDS * CALLS);
     return MPI_Finalize();
 }

@@ -1,0 +1,47 @@
+package bench
+
+import (
+	"strings"
+	"testing"
+
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+// BenchmarkMPICall reports the nanoseconds that the hook adds to each kind of call,
+// and how the report's estimate of that compares.
+func BenchmarkMPICall(b *testing.B) {
+	for _, mpi := range []string{"openmpi", "mpich"} {
+		b.Run(mpi, func(b *testing.B) {
+			c := h.Cmd(h.NewLauncher(b, mpi).Compile(b, "bench/mpi_calls.c")).With(h.LoneRank...)
+			alone, run := c.Run(b).Expect(b, h.Ending{}), h.Profile(b, c, "-t", "main")
+			var mean float64
+			for _, kind := range []string{"message", "collective", "poll"} {
+				added := run.Fact(b, kind) - alone.Fact(b, kind)
+				b.ReportMetric(added, "ns/"+kind)
+				mean += added / 3
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(run.Report.Cost.Calls*1e9/alone.Fact(b, "calls")/mean, "estimate/measured")
+		})
+	}
+}
+
+// BenchmarkMPILAMMPS reports how much longer LAMMPS takes under peak with no options.
+func BenchmarkMPILAMMPS(b *testing.B) {
+	melt := h.Melt(b)
+	input := &melt.Argv[len(melt.Argv)-1]
+	*input = h.WriteFile(b, h.Dir(b), "in.melt", strings.Replace(h.ReadFile(b, *input), "250", h.Scale("5000", "50000"), 1))
+	b.Run("one rank", func(b *testing.B) {
+		c := sideBySide(b, melt)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(c.ratio(), "profiled/alone")
+		b.ReportMetric(c.pinnedRatio(), "on-one-core/alone")
+	})
+	b.Run("two ranks", func(b *testing.B) {
+		l, rank := h.NewLauncher(b, "openmpi"), h.Cmd(melt.Argv...)
+		times := seconds(b, 3, l.Launch(b, 2, rank), l.Launch(b, 2, rank.Under(b)))
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(median(times[0]), "s/alone")
+		b.ReportMetric(median(times[1])/median(times[0]), "profiled/alone")
+	})
+}
