@@ -38,7 +38,7 @@ func BenchmarkMPICall(b *testing.B) {
 func BenchmarkMPILAMMPS(b *testing.B) {
 	melt := h.Melt(b)
 	input := &melt.Argv[len(melt.Argv)-1]
-	*input = h.WriteFile(b, h.Dir(b), "in.melt", strings.Replace(h.ReadFile(b, *input), "250", h.Scale("5000", "50000"), 1))
+	*input = h.WriteFile(b, h.Dir(b), "in.melt", strings.Replace(h.ReadFile(b, *input), "250", "5000", 1))
 	b.Run("one rank", func(b *testing.B) {
 		c := sideBySide(b, melt)
 		b.ReportMetric(0, "ns/op")
