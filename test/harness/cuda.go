@@ -10,7 +10,7 @@ import (
 	"github.com/peak-profiler/peak/internal/testenv"
 )
 
-// CUDA returns the folders of a toolkit: CUDA_HOME, or the one from .ci/install-cuda.
+// CUDA returns the folders of a toolkit: CUDA_HOME, or the one from .ci/install-conda.
 func CUDA(t testing.TB) (bin, include string) {
 	t.Helper()
 	home := os.Getenv("CUDA_HOME")
@@ -19,7 +19,7 @@ func CUDA(t testing.TB) (bin, include string) {
 	}
 	headers, _ := filepath.Glob(home + "/targets/*/include/cuda.h")
 	if len(headers) == 0 {
-		testenv.Missing(t, "the CUDA toolkit", "run .ci/install-cuda, or set CUDA_HOME")
+		testenv.Missing(t, "the CUDA toolkit", "run .ci/install-conda, or set CUDA_HOME")
 	}
 	return filepath.Join(home, "bin"), filepath.Dir(headers[0])
 }
