@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"regexp"
 	"testing"
 
@@ -29,6 +30,20 @@ func TestTheConservativeProloguePolicy(t *testing.T) {
 	run.Says(t, "loop_to_start.*conservative")
 }
 
+// The C library is loaded with more than a jump of other libraries on each side.
+func TestALibraryAmidLargeOnes(t *testing.T) {
+	t.Parallel()
+	flags := []string{"-Wl,--no-as-needed"}
+	for i := range 6 {
+		if i == 3 {
+			flags = append(flags, "-lc")
+		}
+		flags = append(flags, h.Library(t, "gcc", "ballast.c", fmt.Sprint("-DCOPY=", i)))
+	}
+	run := h.Compare(t, h.Cmd(gcc(t, "basic.c", flags...)), "-t", "dprintf")
+	expectTimed(t, run.Report, "dprintf")
+}
+
 func requireFeature(t *testing.T, name string) {
 	t.Helper()
 	if !regexp.MustCompile(`(?m)^Features.* ` + name + `\b`).MatchString(h.ReadFile(t, "/proc/cpuinfo")) {
@@ -55,7 +70,7 @@ func TestScalableVectorsSurvive(t *testing.T) {
 	each(t, []string{"run", "attach"}, func(t *testing.T, how string) {
 		c := h.Cmd(gcc(t, "scalable.c", "-march=armv8.2-a+sve"))
 		if how == "run" {
-			h.Check(t, c, "--clock", "system")
+			h.Check(t, c, "--trace") // its events make the stub ring its bell, by a system call
 			return
 		}
 		s := startSample(t, c)

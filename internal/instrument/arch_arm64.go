@@ -5,6 +5,7 @@ const (
 	trapCode = 1 // its signal's si_code
 	// Half of what a jump can span, which leaves the other half for the module itself.
 	reach = 64 << 20
+	posts = 12 // see setPosts
 
 	// The head of the saved floating-point registers marks a signal frame.
 	frameMarkMask, frameMark   = 1<<64 - 1, 0x00000210_46508001

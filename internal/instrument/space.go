@@ -198,6 +198,7 @@ func (s *Space) start(takeOver func() error) error {
 		if err := s.connect(); err != nil {
 			return err
 		}
+		s.setPosts()
 		defer func() { s.started = true }()
 		return s.Sync()
 	})

@@ -27,12 +27,12 @@ var usualTests = []string{
 	"TestTheDefaultBudgetKeepsCounts", "TestATinyFunctionIsDetached", "TestReattachAfterTheCooldown",
 	// The measurements.
 	"TestSampledStacksReachTheirRoot/(a_signal_frame|thunks)",
-	"TestMemoryOfKnownAllocations/^gcc$", "TestCallPathsAreExact/^g..$", "TestOpenMPConstructsAreCounted/^gcc$",
+	"TestMemoryOfKnownAllocations/^gcc$", "TestCallPathsAreExact/^g.._(tail|leaving)", "TestOpenMPConstructsAreCounted/^gcc_openmp.c$",
 }
 
 // protectionTests run where pages are larger, and all samples have landing pads and sign their return addresses.
 var protectionTests = []string{
-	"TestGuardedPagesAndSignedReturns", "TestEveryLinking/^gcc_-(static|fPIE_-pie)$", "TestDeepTailCallsAndRecursion/gcc",
+	"TestGuardedPagesAndSignedReturns", "TestALibraryAmidLargeOnes", "TestEveryLinking/^gcc_-(static|fPIE_-pie)$", "TestDeepTailCallsAndRecursion/gcc",
 	"TestExceptionsPassThroughTargets/(^g..$|=libc..$)", "TestBacktraceSees/^gcc$", "TestLateLibrariesAreCaught/reload",
 	"TestChildrenAndNewImages/^fork$", "TestAttachCountsTheCalls/^gcc$", "TestExceptionsPassThroughCallsInFlight/^g..$",
 	"TestSampledStacksReachTheirRoot/a_signal_amid",

@@ -1,7 +1,7 @@
 // Package emulated runs the end-to-end tests on arm64, in qemu with a real kernel.
 // The machine has no compilers: it has the host cross-compile what its tests ask for.
 //
-// TEST_ARM64_RUN is a pattern of tests to run in place of the usual ones.
+// TEST_ARM64_RUN holds patterns of tests, set apart by spaces, to run in place of the usual ones.
 // TEST_ARM64_KERNEL is the path of a further kernel image, with virtio's console built in.
 package emulated
 
@@ -52,7 +52,7 @@ func (m machine) pass(t *testing.T, patterns []string) {
 		t.Skip("the end-to-end tests run by themselves here")
 	}
 	if chosen := os.Getenv("TEST_ARM64_RUN"); chosen != "" {
-		patterns = []string{chosen}
+		patterns = strings.Fields(chosen)
 	}
 	var console strings.Builder
 	m.boot(t, strings.Join(patterns, "|"), cmp.Or(strings.Join(unsuitedTests, "|"), "^$"), func(line string) {
@@ -67,8 +67,12 @@ func (m machine) pass(t *testing.T, patterns []string) {
 		t.Fatal("the tests failed in the emulated machine")
 	}
 	for _, pattern := range patterns {
-		name, _, _ := strings.Cut(pattern, "/")
-		if !regexp.MustCompile(`(?m)^--- PASS: \w*(` + name + `)`).MatchString(console.String()) {
+		name, _, narrowed := strings.Cut(pattern, "/")
+		passed := `--- PASS: (` + name + `)\w*`
+		if narrowed {
+			passed += "/"
+		}
+		if !regexp.MustCompile(passed).MatchString(console.String()) {
 			t.Errorf("no test that matches %s has run", pattern)
 		}
 	}
