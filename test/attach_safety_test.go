@@ -82,7 +82,7 @@ func TestPeakIsKilledWhileItAttaches(t *testing.T) {
 	t.Parallel()
 	s := startSample(t, h.Cmd(gcc(t, "stress.c")))
 	code := h.CopyCode(t, s.pid)
-	for round := range h.Scale(20, 1000) {
+	for round := range h.Scale(h.Emulated(20, 6), 1000) {
 		a := attachment{Process: attachCmd(t, h.Folder(t), "step_*", s.pid).Start(t)}
 		h.Eventually(t, "peak has taken hold", func() bool { return a.Ended() || h.Status(t, s.pid, "TracerPid") != "0" })
 		time.Sleep(time.Duration(round%20) * 250 * time.Microsecond) // varies the moment; any will do

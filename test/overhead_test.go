@@ -73,7 +73,7 @@ func startGoverned(t *testing.T, overhead string, env ...string) governed {
 func (g governed) heatUntilDetached(t *testing.T) (detach step) {
 	t.Helper()
 	h.Eventually(t, "tiny is detached", func() bool {
-		g.do("hot 30")
+		g.do(h.Emulated("hot 30", "hot 1"))
 		return len(readSteps(t, g.trace)) > 0
 	})
 	if detach = readSteps(t, g.trace)[0]; detach.symbol != "tiny" || detach.operation != "detach" {

@@ -63,7 +63,7 @@ func TestTheProgramOutlivesAKilledPeak(t *testing.T) {
 	for range 5 {
 		s.do("work 1000", "crew 1000", "thread 1000", "fork 1000", load, "system true")
 	}
-	for range 300 { // nobody retires their counters now
+	for range h.Emulated(300, 30) { // nobody retires their counters now
 		s.do("thread 1")
 	}
 	s.CloseStdin()

@@ -26,6 +26,8 @@ func (a *arena) release() {
 	}
 }
 
+const lowest = 1 << 16 // address that may be mapped
+
 func near(a, b uint64) bool { return max(a, b)-min(a, b) < reach }
 
 // allocate finds room for a module's trampolines. The space must be paused.
@@ -60,8 +62,12 @@ func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {
 	if err != nil {
 		return a, err
 	}
+	hint := gapNear(layout, base, size)
+	if hint == 0 && base <= lowest { // as Go links on arm64; this leaves a heap the most room
+		hint = base + reach - 2*size
+	}
 	err = s.borrow(func(_ int, call tracer.Caller) (err error) {
-		a.Address, err = call(unix.SYS_MMAP, gapNear(layout, base, size), size,
+		a.Address, err = call(unix.SYS_MMAP, hint, size,
 			unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uint64(0), 0)
 		if err == nil && !near(a.Address, base) {
 			_, _ = call(unix.SYS_MUNMAP, a.Address, size)
@@ -78,7 +84,6 @@ func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {
 // gapNear picks the top of a gap, as the kernel would, below base if it can. It
 // keeps out of the way of the heap and the stack, which grow into theirs.
 func gapNear(layout procfs.Maps, base, size uint64) uint64 {
-	const lowest = 1 << 16
 	var best uint64
 	for i, above := range layout {
 		below := procfs.Mapping{End: lowest}

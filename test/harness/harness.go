@@ -62,9 +62,12 @@ func Long() bool {
 	return os.Getenv("TEST_LONG") != ""
 }
 
-// Emulated reports whether the tests run in test/emulated's machine, where all is far slower.
-func Emulated() bool {
-	return os.Getenv("TEST_EMULATED") != ""
+// Emulated picks a size by whether the tests run in test/emulated's machine, where all is far slower.
+func Emulated[T any](usual, emulated T) T {
+	if os.Getenv("TEST_EMULATED") != "" {
+		return emulated
+	}
+	return usual
 }
 
 // Scale picks a size by TEST_LONG.
@@ -77,10 +80,7 @@ func Scale[T any](usual, long T) T {
 
 // Patience bounds every wait. It is there to end a hang, not to judge speed.
 func Patience() time.Duration {
-	if Emulated() {
-		return 5 * time.Minute
-	}
-	return Scale(time.Minute, 20*time.Minute)
+	return Scale(Emulated(time.Minute, 5*time.Minute), 20*time.Minute)
 }
 
 // Eventually polls for a state that nothing announces.
