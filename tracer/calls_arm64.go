@@ -2,7 +2,6 @@ package tracer
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -16,8 +15,10 @@ import (
 
 // callMemory is what the tracer remembers of a thread's system calls.
 type callMemory struct {
-	rewound callState   // a call that must still fail with EINTR if a handler runs
-	spoilt  [4]callSite // the latest at which the kernel's copy of the first argument may be another call's
+	rewound   callState // a call that must still fail with EINTR if a handler runs
+	seen      seenCall
+	seenLasts bool        // over the next stop
+	spoilt    [4]callSite // the latest at which the kernel's copy of the first argument may be another call's
 }
 
 // A callSite is the instruction after a system call, at some depth of the stack.
@@ -52,23 +53,25 @@ func (th *Thread) recoverCall(r *registers) {
 		r.number, r.entering = number, true
 	case th.injecting:
 	case th.atCall:
-		th.readCall(r)
-	case r.looksCutShort() && th.isSystemCall(r.Pc-systemCallSize) && !th.mayComeFromHandler(r):
-		if writeSet(th, unix.NT_ARM_SYSTEM_CALL, int32(number)) == nil {
-			th.readCall(r)
-			_ = writeSet(th, unix.NT_ARM_SYSTEM_CALL, int32(-1))
+		if seen, ok := th.readCall(); ok {
+			r.number, r.first = seen.number, seen.arguments[0]
+			th.calls.seen, th.calls.seenLasts = seen, r.result() > 0 // finishTransfer comes back to it
+		}
+	case r.looksCutShort() && th.isSystemCall(r.Pc-systemCallSize):
+		if first, ok := th.firstArgument(r); ok {
+			r.number, r.first = number, first
 		}
 	}
 }
 
-// readCall asks /proc, the only place that shows the first argument of a call that has returned.
-func (th *Thread) readCall(r *registers) {
-	text, _ := os.ReadFile(procfs.Path(th.id, "syscall"))
-	var number int64
-	var first uint64
-	if _, err := fmt.Sscan(string(text), &number, &first); err == nil && number >= 0 && first != noDescriptor {
-		r.number, r.first = uint64(number), first
+func (th *Thread) beforeProceeding() {
+	if th.signal != 0 {
+		th.beforeSignal()
 	}
+	if !th.calls.seenLasts {
+		th.calls.seen = seenCall{}
+	}
+	th.calls.seenLasts = false
 }
 
 // looksCutShort picks the calls that hideInterruption and finishTransfer may want.
@@ -81,17 +84,6 @@ func (r *registers) looksCutShort() bool {
 		return r.result() > 0 && r.Regs[0] < r.Regs[2]
 	}
 	return false
-}
-
-// mayComeFromHandler errs towards yes. A thread that a signal handler has just returned
-// to looks like one that leaves the call, but the result is then one that it must see.
-// A handler that ran before the tracing began has left its frame below the stack pointer.
-func (th *Thread) mayComeFromHandler(r *registers) bool {
-	const frameSize = 16 + 4688
-	sp, _ := th.peek(r.Sp - frameSize + savedSP)
-	pc, _ := th.peek(r.Sp - frameSize + savedPC)
-	site := callSite{r.Pc, r.Sp}
-	return site == callSite{pc, sp} || slices.Contains(th.calls.spoilt[:], site)
 }
 
 // beforeSignal runs when a thread is about to get its signal.

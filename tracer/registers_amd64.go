@@ -101,4 +101,5 @@ func (th *Thread) childSharesMemory() bool {
 type callMemory struct{}
 
 func (*Thread) beforeBorrowing() error { return nil }
-func (*Thread) beforeSignal()          {}
+func (*Thread) beforeInterrupt()       {}
+func (*Thread) beforeProceeding()      {}

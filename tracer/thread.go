@@ -165,9 +165,7 @@ func (th *Thread) continuation() int {
 
 // proceed fails only if the thread was killed, which an event will tell.
 func (th *Thread) proceed(request int) {
-	if th.signal != 0 {
-		th.beforeSignal()
-	}
+	th.beforeProceeding()
 	_ = ptrace(request, th.id, 0, uintptr(th.signal))
 	th.signal, th.state, th.unconsumed = 0, running, false
 	if th.vforking {
@@ -197,6 +195,7 @@ func (t *Tracer) Stop(threads []*Thread, timeout time.Duration) bool {
 	for _, th := range threads {
 		th.held = true
 		if th.state == running {
+			th.beforeInterrupt()
 			_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
 		}
 	}

@@ -14,8 +14,8 @@ var usualTests = []string{
 	"TestExceptionsPassThroughTargets/(^g..(_-static)?$|=libc..$)", "TestThreadExitAndCancel/^g..$", "TestBacktraceSees/^gcc$",
 	"TestLongjmp/^gcc$", "TestTimeUpToANonLocalExit/longjmp", "TestCoroutines/gcc",
 	// Signals and system calls.
-	"TestSignalHandlersCallTargets/timer_high", "TestAProgramWithItsOwnSIGTRAPHandler/trap", "TestIgnoredSignalsDoNotDisturb",
-	"TestCancellingAnInterruptedWrite/^g..$", "TestASignalSentToPeakIsPassedOn",
+	"TestSignalHandlersCallTargets/timer_high", "TestAProgramWithItsOwnSIGTRAPHandler/trap",
+	"TestASignalSentToPeakIsPassedOn",
 	// Processes and libraries.
 	"TestChildrenAndNewImages/^(fork|posix_spawn)$", "TestASetuidProgramKeepsItsPrivilege/named", "TestLateLibrariesAreCaught/reload",
 	"TestEveryEndingLeaves/(crash|trap)", "TestTheProgramOutlivesAKilledPeak",
@@ -38,5 +38,10 @@ var protectionTests = []string{
 	"TestSampledStacksReachTheirRoot/a_signal_amid",
 }
 
-// unsuitedTests cannot pass in the emulated machine, whatever peak does.
-var unsuitedTests = []string{}
+// unsuitedTests are left out even of everyTest.
+var unsuitedTests = []string{
+	// Debian's kernels do not let these calls be restarted; see docs/arm64.md.
+	"TestIgnoredSignalsDoNotDisturb", "TestCancellingAnInterruptedWrite", "TestATimeoutExpiresUnderSignals", "TestAttachAndDetachDoNotDisturb/recv",
+	// These judge shares of time.
+	"TestSampledSharesAreTheKnownOnes", "TestSampledFortran", "TestSamplingWherePerfEventsAreForbidden", "TestOpenMPImbalanceAgrees",
+}

@@ -2,11 +2,10 @@
 // The machine has no compilers: it has the host cross-compile what its tests ask for.
 //
 // TEST_ARM64_RUN holds patterns of tests, set apart by spaces, to run in place of the usual ones.
-// TEST_ARM64_KERNEL is the path of a further kernel image, with virtio's console built in.
+// TEST_ARM64_KERNEL is the path of a further kernel image, with virtio's console built in or its modules beside it.
 package emulated
 
 import (
-	"cmp"
 	"os"
 	"regexp"
 	"runtime"
@@ -51,11 +50,12 @@ func (m machine) pass(t *testing.T, patterns []string) {
 	if runtime.GOARCH == "arm64" {
 		t.Skip("the end-to-end tests run by themselves here")
 	}
+	skipped := strings.Join(unsuitedTests, "|")
 	if chosen := os.Getenv("TEST_ARM64_RUN"); chosen != "" {
-		patterns = strings.Fields(chosen)
+		patterns, skipped = strings.Fields(chosen), "^$"
 	}
 	var console strings.Builder
-	m.boot(t, strings.Join(patterns, "|"), cmp.Or(strings.Join(unsuitedTests, "|"), "^$"), func(line string) {
+	m.boot(t, strings.Join(patterns, "|"), skipped, func(line string) {
 		if console.WriteString(line + "\n"); testing.Verbose() && !strings.HasPrefix(line, "=== ") {
 			t.Log(line)
 		}

@@ -21,7 +21,7 @@ import (
 
 // A machine is an emulated computer, and the way that programs are compiled for it.
 type machine struct {
-	kernel string // a folder that fetch makes, or the path of an image with virtio built in
+	kernel string // a folder that fetch makes, or the path of an image
 	cpu    string
 	flags  []string
 	noPerf bool // so that sampling stops the threads
@@ -52,7 +52,7 @@ const makeRoot = `
 	cp -r test/testdata "$root/$PWD/test"
 	cp test/emulated/init "$work/settings" "$root"
 	find "$libraries" -path '*/bin/busybox' -exec cp {} "$root/bin" ';'
-	find "$modules" -name 'virtio*' -exec cp {} "$root/modules" ';'
+	find "$modules" -maxdepth 1 -name 'virtio*' -exec cp {} "$root/modules" ';'
 	cp -L /usr/aarch64-linux-gnu/lib/{ld-linux-*,lib{c,m,gcc_s,stdc++,gfortran,gomp}.so.?} "$root/lib"
 	cp -L "$libraries"/usr/lib/llvm-*/lib/lib{c++,c++abi,unwind}.so.1 "$root/lib"
 	cp "$(find "$libraries" -path '*musl/libc.so' -type f)" "$root/lib/ld-musl-aarch64.so.1"
@@ -68,7 +68,7 @@ func (m machine) boot(t *testing.T, run, skip string, visit func(line string)) {
 	qemu := testenv.Tool(t, "qemu-system-aarch64", "qemu-system-arm")
 	testenv.Tool(t, "cpio", "cpio")
 	packages, work := fetched(t), h.Dir(t)
-	libraries, kernel, modules := filepath.Join(packages, "libraries"), m.kernel, t.TempDir()
+	libraries, kernel, modules := filepath.Join(packages, "libraries"), m.kernel, filepath.Dir(m.kernel)
 	if !filepath.IsAbs(kernel) {
 		modules = filepath.Join(packages, m.kernel)
 		kernel = testenv.File(t, modules+"/vmlinuz-*", "Debian's kernel")
