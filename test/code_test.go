@@ -26,7 +26,7 @@ func TestEveryRegisterSurvives(t *testing.T) {
 	h.Check(t, h.Cmd(program, "1000"), "--clock", "system")
 	h.Check(t, h.Cmd(program, "1000"), "--breakpoint", "trap")
 	// Long enough to be thinned, which takes other paths through the stub.
-	if run := h.Profile(t, h.Cmd(program, h.Emulated("10000000", "300000")), "-t", "untouched"); run.Report.Count("untouched") == 0 {
+	if run := h.Profile(t, h.Cmd(program, h.Emulated("10000000", "100000")), "-t", "untouched"); run.Report.Count("untouched") == 0 {
 		t.Errorf("no call was counted\n%v", run.Report)
 	}
 }

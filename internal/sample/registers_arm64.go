@@ -21,9 +21,6 @@ func registersOf(th *tracer.Thread) (registers ehframe.Registers, ok bool) {
 	return registers, true
 }
 
-// Prologues are not read here, so a stack is cut off at a function without a table.
-func prologueRow(*symbols.File, uint64, uint64) (ehframe.Row, bool) { return ehframe.Row{}, false }
-
 // signalRow recognises the code that ends a signal handler. address may be just before it.
 func signalRow(file *symbols.File, address uint64) (ehframe.Row, bool) {
 	const sigreturn = "\x68\x11\x80\xd2\x01\x00\x00\xd4" // mov x8, 139; svc 0

@@ -26,17 +26,6 @@ func FramePointerRow() Row {
 	return RowOf(FramePointer, 2*wordSize, map[int]int64{FramePointer: -2 * wordSize})
 }
 
-// RowOf is the row of a function whose caller's stack pointer is a register plus
-// an offset, and which has saved registers at offsets from that.
-func RowOf(register int, offset int64, saved map[int]int64) Row {
-	r := EntryRow()
-	r.cfaRegister, r.cfaOffset = uint64(register), offset
-	for number, at := range saved {
-		r.set(uint64(number), rule{kind: atOffset, number: at})
-	}
-	return r
-}
-
 // ReturnAddressOnTop reports whether the stack at pc is as a call leaves it.
 func (f FDE) ReturnAddressOnTop(pc uint64) bool {
 	r, ok := f.RowAt(pc)

@@ -44,6 +44,17 @@ func (f FDE) RowAt(pc uint64) (Row, bool) {
 	return m.Row, sound && m.returnColumn < registerCount
 }
 
+// RowOf is the row of a function whose caller's stack pointer is a register plus
+// an offset, and which has saved registers at offsets from that.
+func RowOf(register int, offset int64, saved map[int]int64) Row {
+	r := EntryRow()
+	r.cfaRegister, r.cfaOffset = uint64(register), offset
+	for number, at := range saved {
+		r.set(uint64(number), rule{kind: atOffset, number: at})
+	}
+	return r
+}
+
 func (r Row) clone() Row {
 	r.rules = slices.Clone(r.rules)
 	return r
