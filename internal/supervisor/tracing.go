@@ -1,9 +1,6 @@
 package supervisor
 
-import (
-	"github.com/peak-profiler/peak/internal/tracing"
-	"github.com/peak-profiler/peak/mpiagg"
-)
+import "github.com/peak-profiler/peak/internal/tracing"
 
 // newTracing comes before the measurements, some of which add to the trace.
 func (s *supervisor) newTracing() {
@@ -15,12 +12,6 @@ func (s *supervisor) newTracing() {
 		Env: s.env, Dir: s.output.RunDir(), Limit: s.config.Trace.Limit, Budget: s.config.Overhead.GlobalRatio,
 		// Such a call sends three times as much as a target's, and is timed anyway.
 		CallCost: func() float64 { return s.meter.costs().Timed },
-		LaunchedAs: func(pid int) (int, int) {
-			rank := s.output.Rank()
-			if rank.Count == 1 {
-				rank = mpiagg.Identify(pid)
-			}
-			return rank.Index, rank.Count
-		},
+		Job:      s.output.Rank(), GPUs: s.config.GPU.On,
 	})
 }

@@ -4,12 +4,11 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/trace"
+	"github.com/peak-profiler/peak/mpiagg"
 )
 
 // A Process is the trace of one program image.
@@ -42,8 +41,12 @@ func newProcess(r *Recorder, space *instrument.Space) *Process {
 func (p *Process) notice(notice any) {
 	switch n := notice.(type) {
 	case instrument.Connected:
-		p.about = describe(p.space.PID())
-		p.about.Rank, p.about.Ranks = p.recorder.LaunchedAs(p.about.PID)
+		p.about = p.recorder.describe(p.space.PID())
+		rank := p.recorder.Job
+		if rank.Count == 1 {
+			rank = mpiagg.Identify(p.about.PID)
+		}
+		p.about.Rank, p.about.Ranks = rank.Index, rank.Count
 		p.startBudget()
 		p.findRuntime()
 	case instrument.Loaded, instrument.Unloaded:
@@ -61,6 +64,7 @@ func (p *Process) notice(notice any) {
 		p.markDetached()
 		p.heap.endStep()
 		if p.writer != nil {
+			p.recorder.tell(p.writer)
 			p.writer.Flush()
 		}
 	case instrument.Ending:
@@ -68,18 +72,10 @@ func (p *Process) notice(notice any) {
 	}
 }
 
-func describe(pid int) trace.Process {
+func (r *Recorder) describe(pid int) trace.Process {
 	host, _ := os.Hostname()
-	return trace.Process{Host: host, PID: pid, Ranks: 1, Command: procfs.Command(pid), Epoch: epoch()}
+	return trace.Process{Host: host, PID: pid, Ranks: 1, Command: procfs.Command(pid), Epoch: r.epoch}
 }
-
-func monotonic() int64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
-	return now.Nano()
-}
-
-func epoch() int64 { return time.Now().UnixNano() - monotonic() }
 
 func (r *Recorder) newWriter(about trace.Process) *trace.Writer {
 	// The program waits while peak does.
@@ -155,5 +151,9 @@ func (p *Process) end() {
 	p.heap.endStep()
 	p.space.Stub().SetTrace(0)
 	p.stopped = true
+	if len(p.recorder.live) == 0 || p.mpi.comms != nil {
+		p.recorder.clock.compareOnceMore()
+	}
+	p.recorder.tell(p.writer)
 	p.recorder.closeLater(p.writer)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/internal/trace"
+	"github.com/peak-profiler/peak/mpiagg"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -26,13 +27,16 @@ type Options struct {
 	Budget float64
 	// CallCost estimates the seconds that tracing adds to an MPI call or an OpenMP construct.
 	CallCost func() float64
-	// LaunchedAs gives a process's rank, and the number of ranks, until its MPI has told.
-	LaunchedAs func(pid int) (rank, ranks int)
+	// Job is peak's own place in one.
+	Job mpiagg.Rank
+	// GPUs has their energy read too.
+	GPUs bool
 }
 
 // A Recorder is the trace of one supervisor's processes.
 type Recorder struct {
 	Options
+	host
 	live    map[*instrument.Space]*Process
 	closing []chan error
 	notes   []string
@@ -41,7 +45,9 @@ type Recorder struct {
 }
 
 // New returns a Recorder that has seen nothing.
-func New(o Options) *Recorder { return &Recorder{Options: o, live: map[*instrument.Space]*Process{}} }
+func New(o Options) *Recorder {
+	return &Recorder{Options: o, host: host{epoch: epoch()}, live: map[*instrument.Space]*Process{}}
+}
 
 // Hooks returns none: those of the other measurements send the events.
 func (*Recorder) Hooks(*symbols.File) []catalog.Hook { return nil }
@@ -50,7 +56,13 @@ func (*Recorder) Hooks(*symbols.File) []catalog.Hook { return nil }
 func (*Recorder) Interval() time.Duration { return time.Second }
 
 // Watch follows a process. It must come after the measurements that add to the trace.
-func (r *Recorder) Watch(space, _ *instrument.Space) instrument.Watcher { return r.Of(space).notice }
+func (r *Recorder) Watch(space, _ *instrument.Space) instrument.Watcher {
+	if r.stopEnergy == nil { // only now, so that a program that does not start leaves nothing
+		r.startClock()
+		r.startEnergy()
+	}
+	return r.Of(space).notice
+}
 
 // Of returns a process's trace, for another measurement to add to; nil if r is.
 func (r *Recorder) Of(space *instrument.Space) *Process {
@@ -74,17 +86,18 @@ func (r *Recorder) note(format string, args ...any) {
 func (r *Recorder) closeLater(w *trace.Writer) {
 	r.awaitFiles(0)
 	done := make(chan error, 1)
-	go func() {
-		switch err := w.Close(); {
-		case err != nil:
-			done <- fmt.Errorf("%w; check that file system, or choose another with -o", err)
-		case w.Full():
-			done <- errors.New("a trace reached its size limit, and ends there; raise --trace-limit, or name fewer targets")
-		default:
-			done <- nil
-		}
-	}()
+	go func() { done <- closeFile(w) }()
 	r.closing = append(r.closing, done)
+}
+
+func closeFile(w *trace.Writer) error {
+	if err := w.Close(); err != nil {
+		return fmt.Errorf("%w; check that file system, or choose another with -o", err)
+	}
+	if w.Full() {
+		return errors.New("a trace reached its size limit, and ends there; raise --trace-limit, or name fewer targets")
+	}
+	return nil
 }
 
 func (r *Recorder) awaitFiles(patience time.Duration) {
@@ -107,8 +120,9 @@ func (r *Recorder) awaitFiles(patience time.Duration) {
 
 // Report adds the cost, and says what the trace lacks. The last time, it waits for the files.
 func (r *Recorder) Report(profile *report.Profile) {
-	if profile.Complete {
+	if profile.Complete && r.stopEnergy != nil {
 		const patience = 30 * time.Second
+		r.stopEnergy()
 		if r.awaitFiles(patience); len(r.closing) > 0 {
 			r.note("the disk did not take the end of the trace within %v, so that may be missing", patience)
 		}

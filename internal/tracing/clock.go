@@ -1,0 +1,103 @@
+package tracing
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/clocksync"
+)
+
+const (
+	contactName   = ".clock"
+	clockPatience = 250 * time.Millisecond
+)
+
+// A clock lets a process that ends have one more comparison.
+type clock struct {
+	asks chan chan struct{}
+	idle chan struct{} // closed if this peak compares nothing
+}
+
+func clockIdentity() string {
+	name, _ := os.Hostname()
+	offsets, _ := os.ReadFile("/proc/self/timens_offsets")
+	return identity(name, string(offsets))
+}
+
+// startClock has rank 0 tell the time for as long as it lives, and one rank of each other host ask for it.
+func (r *Recorder) startClock() {
+	r.clock = clock{make(chan chan struct{}), make(chan struct{})}
+	go func() {
+		defer close(r.clock.idle)
+		if r.Job.Count > 1 && r.Job.Index == 0 {
+			if err := r.serveClock(); err != nil {
+				r.host.note("Rank 0 could not offer its clock to the other hosts: %v.", err)
+			}
+		} else if own := clockIdentity(); r.Job.Count > 1 && r.volunteer("clock-"+own) {
+			r.followClock(own)
+		}
+	}()
+}
+
+func (r *Recorder) serveClock() error {
+	contact, _, err := clocksync.Serve(func() int64 { return monotonic() + r.epoch }, r.Job.OneNode)
+	if err != nil {
+		return err
+	}
+	contact.Clock = clockIdentity()
+	file, err := os.OpenFile(filepath.Join(r.Dir, contactName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(file).Encode(contact), file.Close())
+}
+
+// followClock compares often at first, and then once a minute, which keeps up with a drift.
+func (r *Recorder) followClock(own string) {
+	var contact clocksync.Contact
+	var compared time.Time
+	var asker chan struct{}
+	for wait := 20 * time.Millisecond; ; wait = min(2*wait, time.Minute) {
+		if contact.Clock == "" {
+			if text, _ := os.ReadFile(filepath.Join(r.Dir, contactName)); json.Unmarshal(text, &contact) != nil {
+				contact = clocksync.Contact{}
+			}
+		}
+		if contact.Clock == own {
+			return
+		}
+		if time.Since(compared) > time.Second {
+			if s, err := contact.Compare(monotonic, clockPatience); err == nil {
+				r.host.mu.Lock()
+				r.syncs, compared = append(r.syncs, s), time.Now()
+				r.host.mu.Unlock()
+			}
+		}
+		if asker != nil {
+			close(asker)
+		}
+		select {
+		case asker = <-r.clock.asks:
+		case <-time.After(wait):
+			asker = nil
+		}
+	}
+}
+
+// compareOnceMore gives up soon, as rank 0 may be gone.
+func (c clock) compareOnceMore() {
+	done, timeout := make(chan struct{}), time.After(2*clockPatience)
+	for asks := c.asks; ; asks = nil {
+		select {
+		case asks <- done:
+			continue
+		case <-done:
+		case <-c.idle:
+		case <-timeout:
+		}
+		return
+	}
+}
