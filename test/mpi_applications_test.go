@@ -44,6 +44,16 @@ func TestLAMMPSOnFourRanks(t *testing.T) {
 	expectBalance(t, report)
 }
 
+func TestTraceOfLAMMPSHasTheCountsOfItsProfile(t *testing.T) {
+	t.Parallel()
+	_, folder := tracedJob(t, h.NewLauncher(t, "openmpi"), 4, h.Cmd(h.Melt(t).Argv...), "-t", "PairLJCut::compute")
+	tr := h.ReadTrace(t, folder).ExpectWhole(t)
+	expectCountsOfProfile(t, tr, h.ReadReport(t, folder))
+	if pairs := expectMatchingMessages(t, tr); len(pairs) < 4 {
+		t.Errorf("the pairs are %v", pairs)
+	}
+}
+
 func TestHPCChallengeOnFourRanks(t *testing.T) {
 	t.Parallel()
 	dir, example := h.Dir(t), h.ReadFile(t, testenv.File(t, "/usr/share/doc/hpcc/examples/_hpccinf.txt", "hpcc"))

@@ -168,6 +168,9 @@ func (o *Output) tell(result outcome, afterTable bool) {
 	}
 	if afterTable {
 		o.log.Report("To see it all: peak report " + shellWord(folder) + "\n")
+		if o.config.Trace.On {
+			o.log.Report("To see what the trace shows: peak analyze " + shellWord(folder) + "\n")
+		}
 	} else {
 		o.log.Infof("wrote the run folder %s", folder)
 	}

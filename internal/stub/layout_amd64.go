@@ -7,7 +7,7 @@ import _ "embed"
 //go:embed image_amd64.bin
 var builtImage string
 
-const sourceHash = "99f35a59a99b16fb"
+const sourceHash = "6f4591097ba471fb"
 
 // Offsets into the image.
 const (
@@ -126,8 +126,8 @@ const (
 	atThunkOriginal          = 0xed9a
 	atThunkReturn            = 0xed94
 	atThunks                 = 0xed90
-	atTrace                  = 0xc425
-	atTraceMakeRoom          = 0xc360
+	atTrace                  = 0xc421
+	atTraceMakeRoom          = 0xc35c
 	atUnwindTable            = 0xc970
 )
 

@@ -7,16 +7,16 @@ import _ "embed"
 //go:embed image_arm64.bin
 var builtImage string
 
-const sourceHash = "99f35a59a99b16fb"
+const sourceHash = "6f4591097ba471fb"
 
 // Offsets into the image.
 const (
-	atCallEnd                = 0xc3e8
-	atCallEntry              = 0xc378
-	atCallResume             = 0xc3dc
-	atCallTemplate           = 0xc340
+	atCallEnd                = 0xc368
+	atCallEntry              = 0xc2f8
+	atCallResume             = 0xc35c
+	atCallTemplate           = 0xc2c0
 	atClaimSlot              = 0xa940
-	atCodeEnd                = 0x8e540
+	atCodeEnd                = 0x8e4b0
 	atData                   = 0x90000
 	atEmit                   = 0x400
 	atEnd                    = 0xdc0000
@@ -44,15 +44,15 @@ const (
 	atGpuStop                = 0x42d0
 	atHasSve                 = 0x90000
 	atHook                   = 0x114
-	atHookBacktrace          = 0xc190
-	atHookCaller             = 0xb784
+	atHookBacktrace          = 0xc140
+	atHookCaller             = 0xb734
 	atHookCalloc             = 0x4734
-	atHookCatch              = 0xc264
-	atHookEnd                = 0xc460
-	atHookFindObject         = 0xbfc0
+	atHookCatch              = 0xc214
+	atHookEnd                = 0xc3e0
+	atHookFindObject         = 0xbf70
 	atHookFree               = 0x5440
-	atHookGlibcLongjmp       = 0xc284
-	atHookGlue               = 0xc448
+	atHookGlibcLongjmp       = 0xc234
+	atHookGlue               = 0xc3c8
 	atHookGompParallel       = 0x9430
 	atHookGpuAlias           = 0x3670
 	atHookGpuCopy            = 0x1000
@@ -68,13 +68,13 @@ const (
 	atHookGpuUnload          = 0x3450
 	atHookGpuWait            = 0x11e0
 	atHookKmpFork            = 0x99d0
-	atHookListObjects        = 0xc014
+	atHookListObjects        = 0xbfc4
 	atHookLoader             = 0xa7e0
 	atHookMalloc             = 0x44a0
 	atHookMemalign           = 0x49d0
 	atHookMpi                = 0x5b14
 	atHookMpiBinding         = 0x5a20
-	atHookMuslLongjmp        = 0xc2d0
+	atHookMuslLongjmp        = 0xc280
 	atHookNew                = 0x5574
 	atHookOpenmpTask         = 0xa380
 	atHookOpenmpWait         = 0x9fb4
@@ -82,17 +82,17 @@ const (
 	atHookRealloc            = 0x4f04
 	atHookResolver           = 0xa804
 	atHookSigaction          = 0xa860
-	atHookTemplate           = 0xc430
-	atHookWords              = 0xc450
+	atHookTemplate           = 0xc3b0
+	atHookWords              = 0xc3d0
 	atImage                  = 0x0
 	atJournal                = 0xc1f48
 	atLeaveAllocator         = 0x5610
-	atLeaveFrames            = 0xb640
+	atLeaveFrames            = 0xb5f0
 	atLeaveMpi               = 0x59f0
-	atLooseEnd               = 0xc430
-	atLooseOffset            = 0xc400
-	atLooseRoot              = 0xc3f8
-	atLooseTemplate          = 0xc3e8
+	atLooseEnd               = 0xc3b0
+	atLooseOffset            = 0xc380
+	atLooseRoot              = 0xc378
+	atLooseTemplate          = 0xc368
 	atMpiBorrow              = 0x7190
 	atMpiBufferBytes         = 0x72e0
 	atMpiBytes               = 0x73d0
@@ -109,7 +109,7 @@ const (
 	atMpiTraceReturn         = 0x7bf0
 	atMpiWorldRank           = 0x7920
 	atOnEntry                = 0xabf0
-	atOnReturn               = 0xb2f4
+	atOnReturn               = 0xb2a4
 	atOpenmpRuntime          = 0xc1ea0
 	atOriginals              = 0x4c1f48
 	atPointerGuard           = 0x90008
@@ -120,13 +120,13 @@ const (
 	atScratch                = 0x380
 	atState                  = 0xc1eb8
 	atSystemCall             = 0x19c
-	atSystemClock            = 0xbb04
-	atThunkJump              = 0xe54c
-	atThunkReturn            = 0xe544
-	atThunks                 = 0xe540
-	atTrace                  = 0xbf00
-	atTraceMakeRoom          = 0xbe24
-	atUnwindTable            = 0xc494
+	atSystemClock            = 0xbab4
+	atThunkJump              = 0xe4bc
+	atThunkReturn            = 0xe4b4
+	atThunks                 = 0xe4b0
+	atTrace                  = 0xbeb0
+	atTraceMakeRoom          = 0xbdd4
+	atUnwindTable            = 0xc414
 )
 
 const (

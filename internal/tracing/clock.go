@@ -55,12 +55,25 @@ func (r *Recorder) serveClock() error {
 	return errors.Join(json.NewEncoder(file).Encode(contact), file.Close())
 }
 
+// retireClock leaves no file that others could not copy. Hosts that have read it are still answered.
+func (r *Recorder) retireClock() {
+	if r.Job.Count > 1 && r.Job.Index == 0 {
+		done := make(chan error, 1)
+		r.closing = append(r.closing, done)
+		go func() {
+			<-r.clock.idle
+			_ = os.Remove(filepath.Join(r.Dir, contactName)) // it does no harm
+			done <- nil
+		}()
+	}
+}
+
 // followClock compares often at first, and then once a minute, which keeps up with a drift.
 func (r *Recorder) followClock(own string) {
 	var contact clocksync.Contact
 	var compared time.Time
 	var asker chan struct{}
-	for wait := 20 * time.Millisecond; ; wait = min(2*wait, time.Minute) {
+	for start := time.Now(); ; {
 		if contact.Clock == "" {
 			if text, _ := os.ReadFile(filepath.Join(r.Dir, contactName)); json.Unmarshal(text, &contact) != nil {
 				contact = clocksync.Contact{}
@@ -69,7 +82,7 @@ func (r *Recorder) followClock(own string) {
 		if contact.Clock == own {
 			return
 		}
-		if time.Since(compared) > time.Second {
+		if since := time.Since(compared); since > time.Second || asker != nil && since > clockPatience {
 			if s, err := contact.Compare(monotonic, clockPatience); err == nil {
 				r.host.mu.Lock()
 				r.syncs, compared = append(r.syncs, s), time.Now()
@@ -81,7 +94,7 @@ func (r *Recorder) followClock(own string) {
 		}
 		select {
 		case asker = <-r.clock.asks:
-		case <-time.After(wait):
+		case <-time.After(min(max(time.Since(start)/2, 20*time.Millisecond), time.Minute)):
 			asker = nil
 		}
 	}

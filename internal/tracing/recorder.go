@@ -123,6 +123,7 @@ func (r *Recorder) Report(profile *report.Profile) {
 	if profile.Complete && r.stopEnergy != nil {
 		const patience = 30 * time.Second
 		r.stopEnergy()
+		r.retireClock()
 		if r.awaitFiles(patience); len(r.closing) > 0 {
 			r.note("the disk did not take the end of the trace within %v, so that may be missing", patience)
 		}

@@ -62,7 +62,7 @@ struct counter {
   u64 interrupted; /* calls whose end was not seen, only inferred */
   i64 path_exclusive; /* more of exclusive: a sink that keeps returns off the fast path */
   u64 traced;         /* count, as of the last call that a trace has */
-  u64 skipping;       /* not 0: the trace has been told that calls are left out */
+  u64 skipping;       /* not 0: calls have been left out since */
   u64 unused[1];
 
   /* Calls that were timed in place of others: sums of weight times... */

@@ -156,15 +156,18 @@ static struct counter *counter_at(struct counter *counters, const struct target 
   return (struct counter *)((u8 *)counters + target->counter_offset);
 }
 
+/* A signal handler that has come into the stub cannot tell the trace anything. */
+enum { SKIPPING_UNTOLD = 1, SKIPPING_TOLD };
+
 /* Calls that are only counted never get here, so how many were left out is told by the count. */
 HOT void resume_trace(struct thread *thread, struct counter *counter) {
-  u64 skipped = counter->count > counter->traced ? counter->count - counter->traced - 1 : 0;
+  u64 skipped = counter->skipping && counter->count > counter->traced ? counter->count - counter->traced - 1 : 0;
   counter->traced = counter->count, counter->skipping = 0;
   trace_resume(thread, target_of(thread, counter), &skipped);
 }
 
 COLD static void skip_in_trace(struct thread *thread, struct counter *counter) {
-  counter->skipping = 1;
+  counter->skipping = SKIPPING_TOLD;
   trace_word(thread, TRACE_SKIPPING, target_of(thread, counter), read_clock());
 }
 
@@ -211,6 +214,7 @@ struct entry peak_on_entry(const struct target *target, const u64 *return_addres
     count_up(&counter->count);
     if (--counter->left >= 0) return entry;
   }
+  if (UNLIKELY(thread->busy | thread->emitting) && !counter->skipping) counter->skipping = SKIPPING_UNTOLD;
   if (thread->busy) return entry;
 
   lock(thread, return_slot);
@@ -230,7 +234,7 @@ struct entry peak_on_entry(const struct target *target, const u64 *return_addres
     struct frame *frame = open_frame(thread, counter, return_slot, weight, path, traced);
     if (weight > 1 && !peak_state.system_clock) entry.stamp = &frame->stamp;
   }
-  if (UNLIKELY(tracing && !traced && !counter->skipping)) skip_in_trace(thread, counter);
+  if (UNLIKELY(tracing && !traced && counter->skipping != SKIPPING_TOLD)) skip_in_trace(thread, counter);
   unlock(thread);
   return entry;
 }

@@ -135,6 +135,14 @@ static void twins(void) {
     DO(Wait, 0, requests, MPI_STATUS_IGNORE);
 }
 
+/* Far more messages and polls than a small budget allows. */
+static void bursts(void) {
+    for (int i = 0, out = 1, in, found; i < 300000; i++) {
+        DO(Sendrecv, sent(rank, 4), &out, 1, MPI_INT, rank, 0, &in, 1, MPI_INT, rank, 0, WORLD, MPI_STATUS_IGNORE);
+        DO(Iprobe, 0, rank, 1, WORLD, &found, MPI_STATUS_IGNORE);
+    }
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     if (is(argv[1], "threads")) return threads();
@@ -144,6 +152,7 @@ int main(int argc, char **argv) {
     if (is(argv[1], "errors")) errors();
     if (is(argv[1], "crowd")) crowd();
     if (is(argv[1], "twins")) twins();
+    if (is(argv[1], "bursts")) bursts();
     if (is(argv[1], "rounds")) rounds();
     if (is(argv[1], "uneven")) uneven();
     if (is(argv[1], "late")) {
