@@ -71,17 +71,9 @@ func (p *process) timed(t *stub.GPUTimed) {
 			p.options.Observe(p.place(it, t))
 		}
 		if p.trace != nil && t.Clock != 0 {
-			work := p.place(it, t)
-			p.trace.RanOnGPU(t, work.DeviceStart-work.HostStart)
+			p.hold(it, t)
 		}
 	}
-}
-
-func (p *process) nameOf(word uint64) string {
-	if it := p.items[word]; it != nil {
-		return cmp.Or(it.work.Signature, it.work.Name)
-	}
-	return ""
 }
 
 func (p *process) item(word uint64) *item {

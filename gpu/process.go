@@ -20,6 +20,7 @@ type process struct {
 	reading stub.Reading
 	steering
 	timeline
+	runs runs
 }
 
 func (p *process) notice(notice any) {
@@ -45,6 +46,8 @@ func (p *process) notice(notice any) {
 		if n.Source == stub.SourceGPU && p.driver.Library != nil {
 			p.answer(n.Subject>>32, uint32(n.Subject), n.Result)
 		}
+	case instrument.Drained:
+		p.release(false)
 	case instrument.Tick:
 		p.tick()
 	case instrument.Ending:
@@ -84,6 +87,7 @@ func (p *process) loaded(m instrument.Module) {
 }
 
 func (p *process) forgetDriver() {
+	p.release(true)
 	if p.driver.Library != nil {
 		p.driver = instrument.Module{}
 		p.drivers--

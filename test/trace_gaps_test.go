@@ -47,17 +47,19 @@ func TestTraceLeavesOutAHotTargetAndCountsWhatIsMissing(t *testing.T) {
 	t.Parallel()
 	s, folder := startPuppetUnderPeak(t, "--trace", "-t", "tiny,work")
 	var made uint64
+	// Too many to trace, and too few to be detached, after which they would not be counted.
 	h.Eventually(t, "the budget is spent", func() bool {
-		s.do("work 1000000")
-		made += 1000000
-		_, _, open := accountFor(t, folder, "work")
-		return open == trace.Overhead || open == trace.Unfinished && strings.Contains(h.PeakCmd(t, "report", folder).Run(t).Stdout, "leaves some calls out")
+		s.do("work 300000")
+		made += 300000
+		report, _ := h.TryReport(t, folder)
+		return strings.Contains(fmt.Sprint(report.Notes), "leaves some calls out")
 	})
-	h.Eventually(t, "it has cooled, and its calls add up", func() bool {
+	hot := made
+	h.Eventually(t, "it has cooled, and is traced again", func() bool {
 		s.do("work 1")
 		made++
 		seen, missing, _ := accountFor(t, folder, "work")
-		return missing > 0 && seen+missing > made-made%1000000
+		return missing > 0 && seen+missing > hot
 	})
 	s.finish(t).Says(t, `the\s+trace\s+leaves\s+some\s+calls\s+out`)
 	if seen, missing, open := accountFor(t, folder, "work"); seen+missing != made || open != 0 {

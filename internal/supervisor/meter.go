@@ -41,6 +41,7 @@ func (m *meter) costs() stub.Costs {
 	m.stub, _ = stub.Calibrate(m.clock, vdso, m.paths || m.traces)
 	if m.traces { // an event costs the program about as much as a path, and peak as much again to write; see BenchmarkTrace
 		m.stub.Timed *= 2
+		m.stub.Sampled = max(m.stub.Sampled, m.stub.Timed) // or thinning would always seem to pay
 	}
 	return m.stub
 }

@@ -22,6 +22,7 @@ type stream struct {
 type streamTrack struct {
 	*trace.TrackWriter // nil until it has done some work
 	number             int32
+	busyUntil          int64
 }
 
 // NameGPUWork gives the way to name the kernel or graph of one of the stub's items; "" for none.
@@ -125,5 +126,7 @@ func (p *Process) RanOnGPU(work *stub.GPUTimed, delay float64) {
 		s.TrackWriter = p.file().Track(trace.Track{Kind: trace.GPU, Name: name, Device: it.device(), Stream: s.number})
 	}
 	e.Device, e.Stream = it.device(), s.number
+	e.Time = max(e.Time, s.busyUntil) // rounding must not make a stream's work overlap
+	s.busyUntil = e.Time + e.Duration
 	s.Add(&e)
 }

@@ -128,6 +128,7 @@ func (p *Process) threadEnded(tid int) {
 		return // its last events are still to come
 	}
 	p.retiring = false
+	p.markDetached()
 	for pointer, t := range p.threads {
 		if t.tid == tid {
 			t.end(monotonic())

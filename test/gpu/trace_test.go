@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"maps"
+	"strconv"
 	"testing"
 
 	"github.com/peak-profiler/peak/internal/trace"
@@ -10,24 +11,25 @@ import (
 
 func traced(t *testing.T, way string, flags ...string) h.Trace {
 	t.Helper()
-	return h.ReadTrace(t, h.Compare(t, h.OnCUDADouble(t, way, flags...), "--gpu", "--trace", "-t", "main").Folder).ExpectWhole(t)
+	return h.ReadTrace(t, h.Profile(t, h.OnCUDADouble(t, way, flags...), "--gpu", "--trace", "--overhead", "off").Folder).ExpectWhole(t)
 }
 
 func TestEachLaunchInATraceHasItsRun(t *testing.T) {
 	t.Parallel()
 	tr := traced(t, "many")
 	launches, times, ends := map[[2]uint64]trace.Event{}, map[string]int64{}, map[int32]int64{}
+	latest := map[int32]uint64{} // ids grow, and each stream has one thread
 	for _, e := range tr.Of(trace.Launch) {
 		launches[[2]uint64{uint64(e.Stream), e.ID}] = e
 	}
 	for _, e := range tr.Of(trace.KernelRun) {
-		const rounding = 2000 // of the driver's floats, and of the clock's rate between two readings
+		const rounding = 50_000 // of the clock's rate between two readings
 		launch, track := launches[[2]uint64{uint64(e.Stream), e.ID}], tr.Tracks[e.Track]
-		if launch.Region != e.Region || launch.Device != track.Device || track.Kind != trace.GPU || e.Time < max(launch.Time, ends[e.Track])-rounding {
+		if launch.Region != e.Region || launch.Device != track.Device || track.Kind != trace.GPU || e.Time < max(launch.Time-rounding, ends[e.Track]) || e.ID < latest[e.Track] {
 			t.Fatalf("%+v on %+v, busy until %d, has the launch %+v", e, track, ends[e.Track], launch)
 		}
 		times[tr.Name(e)] += e.Duration
-		ends[e.Track] = e.Time + e.Duration
+		ends[e.Track], latest[e.Track] = e.Time+e.Duration, e.ID
 	}
 	if want := map[string]int64{"saxpy": 30000*2000 + 30000*3000, "void a::k<int>(int*)": 60000 * 500}; !maps.Equal(times, want) || len(ends) != 4 {
 		t.Errorf("the kernels took %v on %d streams, want %v on 4", times, len(ends), want)
@@ -56,24 +58,19 @@ func TestCopiesAndWaitsInATrace(t *testing.T) {
 
 func TestThinnedKernelsLeaveAGapInATrace(t *testing.T) {
 	t.Parallel()
-	run := h.Profile(t, h.OnCUDADouble(t, "flood"), "--gpu", "--trace")
-	tr, err := trace.Open(run.Folder)
-	h.Must(t, err)
-	var gaps, runs, launches uint64
-	h.Must(t, tr.Read(func(e *trace.Event) bool {
-		if tr.Regions[e.Region].Name == "tiny" {
-			gaps, runs, launches = gaps+one(e.Kind == trace.GapBegin), runs+one(e.Kind == trace.KernelRun), launches+one(e.Kind == trace.Launch)
-		}
-		return true
-	}))
-	if gaps == 0 || runs == 0 || runs >= launches || float64(launches) != run.Fact(t, "launches") {
-		t.Errorf("%d launches, %d runs and %d gaps", launches, runs, gaps)
+	folder, rounds := h.Folder(t), 0
+	p := h.OnCUDADouble(t, "rounds").Under(t, "-o", folder, "--gpu", "--trace", "--overhead", "0.01%").Start(t)
+	h.Eventually(t, "not all launches are timed", func() bool {
+		p.Send("once\n")
+		rounds++
+		events, _ := strconv.Atoi(p.Await("recorded "))
+		return events < 2000
+	})
+	p.CloseStdin()
+	p.Wait().Expect(t, h.Ending{})
+	tr := h.ReadTrace(t, folder)
+	gaps, runs, launches := tr.Of(trace.GapBegin), len(tr.Of(trace.KernelRun)), len(tr.Of(trace.Launch))
+	if len(gaps) == 0 || tr.Name(gaps[0]) != "in_round" || runs == 0 || runs >= launches || launches != 1000*rounds {
+		t.Errorf("%d rounds have %d launches, %d runs and %d gaps", rounds, launches, runs, len(gaps))
 	}
-}
-
-func one(yes bool) uint64 {
-	if yes {
-		return 1
-	}
-	return 0
 }
