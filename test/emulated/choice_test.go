@@ -1,8 +1,11 @@
 package emulated
 
-// These are patterns as for go test -run.
+import (
+	"slices"
+	"strings"
+)
 
-var everyTest = []string{"Test"}
+// These are patterns as for go test -run.
 
 // usualTests run on the machine with small pages.
 var usualTests = []string{
@@ -27,7 +30,7 @@ var usualTests = []string{
 	"TestTheDefaultBudgetKeepsCounts", "TestATinyFunctionIsDetached", "TestReattachAfterTheCooldown",
 	// The measurements.
 	"TestSampledStacksReachTheirRoot/(a_signal_frame|thunks)",
-	"TestMemoryOfKnownAllocations/^gcc$", "TestCallPathsAreExact/^g.._(tail|leaving)", "TestOpenMPConstructsAreCounted/^gcc_openmp.c$",
+	"TestMemoryOfKnownAllocations/^gcc$", "TestCallPathsAreExact/^g.._(tail|leaving)", "TestOpenMPConstructsAreCounted/^(gcc|clang)_openmp.c$",
 }
 
 // protectionTests run where pages are larger, and all samples have landing pads and sign their return addresses.
@@ -38,10 +41,25 @@ var protectionTests = []string{
 	"TestSampledStacksReachTheirRoot/a_signal_amid",
 }
 
-// unsuitedTests are left out even of everyTest.
+// longTests are for TEST_LONG: every variant of the tests above, and these.
+func longTests() []string {
+	names := []string{
+		"TestBreakpointKinds", "TestEachThreadHasItsOwnCount", "TestACallNeedsNoSystemCall", "TestABranchIntoThePatch", "TestVersionedSymbols",
+		"TestTheUnwinderItselfMayBeATarget", "TestTrapsFollowForks", "TestTheMainThreadExitsFirst", "TestLateLibrariesUnderMusl",
+		"TestScribbledCounters", "TestStopAndContinue", "TestAttachCatchesLateLibraries", "TestAttachAfterAKilledPeak",
+		"TestAttachWhileThreadsChurn", "TestAProcessUnderSeccomp", "TestATimeoutExpiresUnderRepeatedAttaches",
+		"TestCountLimitsDetach", "TestDetachAndReattachLeaveAThreadedProgramUnharmed",
+	}
+	for _, pattern := range slices.Concat(usualTests, protectionTests) {
+		name, _, _ := strings.Cut(pattern, "/")
+		names = append(names, name)
+	}
+	return names
+}
+
+// unsuitedTests are variants that are always left out.
 var unsuitedTests = []string{
-	// Debian's kernels do not let these calls be restarted; see docs/arm64.md.
-	"TestIgnoredSignalsDoNotDisturb", "TestCancellingAnInterruptedWrite", "TestATimeoutExpiresUnderSignals", "TestAttachAndDetachDoNotDisturb/recv",
-	// These judge shares of time.
-	"TestSampledSharesAreTheKnownOnes", "TestSampledFortran", "TestSamplingWherePerfEventsAreForbidden", "TestOpenMPImbalanceAgrees",
+	"TestAttachAndDetachDoNotDisturb/recv",                      // Debian's kernels do not let it be restarted; see docs/arm64.md
+	"TestMemoryOfKnownAllocations/jemalloc",                     // the machine lacks it
+	"TestSampledStacksReachTheirRoot/(large|huge|signal_stack)", // too few samples for their shares
 }

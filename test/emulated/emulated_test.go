@@ -23,11 +23,11 @@ const (
 )
 
 func TestSmallPages(t *testing.T) {
-	machine{kernel: "4k", cpu: everyFeature}.pass(t, h.Scale(usualTests, everyTest))
+	machine{kernel: "4k", cpu: everyFeature}.pass(t, h.Scale(usualTests, longTests()))
 }
 
 func TestLargerPagesAndSignedReturns(t *testing.T) {
-	machine{kernel: "16k", cpu: everyFeature, flags: []string{protected}, noPerf: true}.pass(t, h.Scale(protectionTests, everyTest))
+	machine{kernel: "16k", cpu: everyFeature, flags: []string{protected}, noPerf: true}.pass(t, h.Scale(protectionTests, longTests()))
 }
 
 func TestTheFirstProcessors(t *testing.T) {
@@ -42,7 +42,7 @@ func TestAnotherKernel(t *testing.T) {
 	if kernel == "" {
 		t.Skip("needs TEST_ARM64_KERNEL")
 	}
-	machine{kernel: kernel, cpu: everyFeature, flags: []string{protected}}.pass(t, h.Scale(usualTests, everyTest))
+	machine{kernel: kernel, cpu: everyFeature, flags: []string{protected}}.pass(t, h.Scale(usualTests, longTests()))
 }
 
 // pass expects each pattern to match a test that passes, and none to fail.
