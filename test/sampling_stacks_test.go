@@ -58,7 +58,7 @@ func TestSampledStacksReachTheirRoot(t *testing.T) {
 		run := h.Profile(t, stacksProgram(t, strings.Fields(c.arguments)...), strings.Fields(c.options)...)
 		expectStack(t, run.Folder, c.function, c.stack, c.share)
 		samples := run.Report.Samples(t)
-		if c.share > 0.9 && samples.CutOff > 2+samples.Count/100 || samples.Function("[unknown]").Count > 0 {
+		if c.share > 0.9 && samples.CutOff > 2+samples.Count/100 || samples.Function("[unknown]").Count > h.Emulated(0.0, 2) {
 			t.Errorf("some stacks are cut off, or hold unknown code\n%v", h.Stacks(t, run.Folder))
 		}
 	})

@@ -2,10 +2,13 @@
    long enough to count. */
 #include "sample.h"
 
-enum { CALLS = 10000000 };
+#ifndef STEPS
+#define STEPS 32
+#endif
+enum { CALLS = 320000000 / STEPS };
 
 TARGET unsigned long modest(unsigned long x) {
-    for (int i = 0; i < 32; i++) {
+    for (int i = 0; i < STEPS; i++) {
         x = x * 6364136223846793005UL + 1;
         OPAQUE(x);
     }
