@@ -45,9 +45,9 @@ func accountFor(t *testing.T, folder, name string) (seen, missing uint64, open t
 
 func TestTraceLeavesOutAHotTargetAndCountsWhatIsMissing(t *testing.T) {
 	t.Parallel()
-	s, folder := startPuppetUnderPeak(t, "--trace", "-t", "tiny,work")
+	folder, steps := h.Folder(t), filepath.Join(h.Dir(t), "detach.csv")
+	s := startSample(t, puppet(t).With("PEAK_DETACH_TRACE_PATH="+steps).Under(t, "-o", folder, "--trace", "-t", "work"))
 	var made uint64
-	// Too many to trace, and too few to be detached, after which they would not be counted.
 	h.Eventually(t, "the budget is spent", func() bool {
 		s.do("work 300000")
 		made += 300000
@@ -58,6 +58,9 @@ func TestTraceLeavesOutAHotTargetAndCountsWhatIsMissing(t *testing.T) {
 	h.Eventually(t, "it has cooled, and is traced again", func() bool {
 		s.do("work 1")
 		made++
+		if len(readSteps(t, steps)) > 0 {
+			t.Skip("the machine is so crowded that the target was detached, and its calls not counted")
+		}
 		seen, missing, _ := accountFor(t, folder, "work")
 		return missing > 0 && seen+missing > hot
 	})

@@ -7,16 +7,16 @@ import _ "embed"
 //go:embed image_arm64.bin
 var builtImage string
 
-const sourceHash = "6f4591097ba471fb"
+const sourceHash = "78feab2fca380e8f"
 
 // Offsets into the image.
 const (
-	atCallEnd                = 0xc368
-	atCallEntry              = 0xc2f8
-	atCallResume             = 0xc35c
-	atCallTemplate           = 0xc2c0
+	atCallEnd                = 0xc3a8
+	atCallEntry              = 0xc338
+	atCallResume             = 0xc39c
+	atCallTemplate           = 0xc300
 	atClaimSlot              = 0xa940
-	atCodeEnd                = 0x8e4b0
+	atCodeEnd                = 0x8e4f0
 	atData                   = 0x90000
 	atEmit                   = 0x400
 	atEnd                    = 0xdc0000
@@ -44,15 +44,15 @@ const (
 	atGpuStop                = 0x42d0
 	atHasSve                 = 0x90000
 	atHook                   = 0x114
-	atHookBacktrace          = 0xc140
-	atHookCaller             = 0xb734
+	atHookBacktrace          = 0xc170
+	atHookCaller             = 0xb764
 	atHookCalloc             = 0x4734
-	atHookCatch              = 0xc214
-	atHookEnd                = 0xc3e0
-	atHookFindObject         = 0xbf70
+	atHookCatch              = 0xc244
+	atHookEnd                = 0xc420
+	atHookFindObject         = 0xbfa0
 	atHookFree               = 0x5440
-	atHookGlibcLongjmp       = 0xc234
-	atHookGlue               = 0xc3c8
+	atHookGlibcLongjmp       = 0xc264
+	atHookGlue               = 0xc408
 	atHookGompParallel       = 0x9430
 	atHookGpuAlias           = 0x3670
 	atHookGpuCopy            = 0x1000
@@ -68,13 +68,13 @@ const (
 	atHookGpuUnload          = 0x3450
 	atHookGpuWait            = 0x11e0
 	atHookKmpFork            = 0x99d0
-	atHookListObjects        = 0xbfc4
+	atHookListObjects        = 0xbff4
 	atHookLoader             = 0xa7e0
 	atHookMalloc             = 0x44a0
 	atHookMemalign           = 0x49d0
 	atHookMpi                = 0x5b14
 	atHookMpiBinding         = 0x5a20
-	atHookMuslLongjmp        = 0xc280
+	atHookMuslLongjmp        = 0xc2b0
 	atHookNew                = 0x5574
 	atHookOpenmpTask         = 0xa380
 	atHookOpenmpWait         = 0x9fb4
@@ -82,17 +82,17 @@ const (
 	atHookRealloc            = 0x4f04
 	atHookResolver           = 0xa804
 	atHookSigaction          = 0xa860
-	atHookTemplate           = 0xc3b0
-	atHookWords              = 0xc3d0
+	atHookTemplate           = 0xc3f0
+	atHookWords              = 0xc410
 	atImage                  = 0x0
 	atJournal                = 0xc1f48
 	atLeaveAllocator         = 0x5610
-	atLeaveFrames            = 0xb5f0
+	atLeaveFrames            = 0xb620
 	atLeaveMpi               = 0x59f0
-	atLooseEnd               = 0xc3b0
-	atLooseOffset            = 0xc380
-	atLooseRoot              = 0xc378
-	atLooseTemplate          = 0xc368
+	atLooseEnd               = 0xc3f0
+	atLooseOffset            = 0xc3c0
+	atLooseRoot              = 0xc3b8
+	atLooseTemplate          = 0xc3a8
 	atMpiBorrow              = 0x7190
 	atMpiBufferBytes         = 0x72e0
 	atMpiBytes               = 0x73d0
@@ -109,7 +109,7 @@ const (
 	atMpiTraceReturn         = 0x7bf0
 	atMpiWorldRank           = 0x7920
 	atOnEntry                = 0xabf0
-	atOnReturn               = 0xb2a4
+	atOnReturn               = 0xb2d4
 	atOpenmpRuntime          = 0xc1ea0
 	atOriginals              = 0x4c1f48
 	atPointerGuard           = 0x90008
@@ -120,13 +120,13 @@ const (
 	atScratch                = 0x380
 	atState                  = 0xc1eb8
 	atSystemCall             = 0x19c
-	atSystemClock            = 0xbab4
-	atThunkJump              = 0xe4bc
-	atThunkReturn            = 0xe4b4
-	atThunks                 = 0xe4b0
-	atTrace                  = 0xbeb0
-	atTraceMakeRoom          = 0xbdd4
-	atUnwindTable            = 0xc414
+	atSystemClock            = 0xbae4
+	atThunkJump              = 0xe4fc
+	atThunkReturn            = 0xe4f4
+	atThunks                 = 0xe4f0
+	atTrace                  = 0xbee0
+	atTraceMakeRoom          = 0xbe04
+	atUnwindTable            = 0xc454
 )
 
 const (

@@ -13,7 +13,6 @@ const (
 
 	TraceEnter, TraceLeave, TraceSkipping, TraceSkipped, TraceLost = traceEnter, traceLeave, traceSkipping, traceSkipped, traceLost
 	TraceArrived, TraceStarted, TraceMembers, TraceComm, TraceGPU  = traceArrived, traceStarted, traceMembers, traceComm, traceGpu
-	TraceWhatAt                                                    = traceWhatAt
 
 	TraceMPICall, TraceMPICalls, TraceParallel, TraceTask, TraceBarrier = traceMpiCall, traceMpiCalls, traceParallel, traceTask, traceBarrier
 
@@ -35,6 +34,36 @@ func Traced[T TracedMPI | TracedArrival | TracedComm | TracedTeam | TracedGPU](w
 		return nil
 	}
 	return (*T)(unsafe.Pointer(&words[0]))
+}
+
+// A TracedCall is the entry or exit of a target.
+type TracedCall struct {
+	head  uint64
+	Ticks uint64
+}
+
+// Target returns its number.
+func (c TracedCall) Target() uint32 { return uint32(uint16(c.head >> (8 + traceWhatAt))) }
+
+// Leaves tells an exit from an entry.
+func (c TracedCall) Leaves() bool { return c.head&(traceLeave<<8) != 0 }
+
+// Trace passes on the trace's events in order. Entries and exits of targets, which may be
+// tens of millions a second, come in runs.
+func (e *Events) Trace(calls func([]TracedCall), other func(kind, what uint32, words []uint64)) {
+	const callHead, varies = sourceTrace<<48 | traceEnter<<8 | 1, (maxTargets-1)<<(8+traceWhatAt) | traceLeave<<8
+	for words := e.words; len(words) > 0 && int(words[0]&0xff) < len(words); {
+		end := 0
+		for end+1 < len(words) && words[end]&^varies == callHead {
+			end += 2
+		}
+		if head := words[0]; end > 0 {
+			calls(unsafe.Slice((*TracedCall)(unsafe.Pointer(&words[0])), end/2))
+		} else if end = 1 + int(head&0xff); head>>48 == sourceTrace && end > 1 {
+			other(uint32(head>>8)%(1<<traceWhatAt), uint32(head>>8)>>traceWhatAt, words[1:end])
+		}
+		words = words[end:]
+	}
 }
 
 // SetTrace says what is traced; 0 is nothing. It must first come right after Connect.

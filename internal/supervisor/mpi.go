@@ -34,6 +34,7 @@ func (s *supervisor) launchedAs(pid int) int {
 
 // ranked holds what a process's MPI says against what its launcher has said.
 func (s *supervisor) ranked(pid, rank, size int) {
+	s.tracing.Ranked(pid, rank, size)
 	switch own := s.output.Rank(); {
 	case own.Count > 1 && size != own.Count:
 		s.note("the launcher started %d ranks, but MPI_COMM_WORLD has %d, and MPI's figures go by that; under srun, check --mpi", own.Count, size)

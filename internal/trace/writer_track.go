@@ -46,6 +46,13 @@ func (t *TrackWriter) Close() {
 }
 
 func (t *TrackWriter) start(time int64, head uint64) {
+	// Most events of a busy track take two bytes.
+	if gap, n := uint64(time-t.last), len(t.block); gap|head < 0x80 && t.events > 0 && n+2 <= min(cap(t.block), blockSize-maxEventSize) && time <= maxTime {
+		t.block = t.block[:n+2]
+		t.block[n], t.block[n+1], t.last = byte(gap), byte(head), time
+		t.events++
+		return
+	}
 	if len(t.block) > blockSize-maxEventSize && !t.send(recordEvents) {
 		t.drop()
 	}

@@ -38,14 +38,14 @@ func (p *Process) mpiRegion(what uint32) trace.RegionID {
 	return *r
 }
 
-// takeRank holds what MPI says above what the launcher has said.
-func (p *Process) takeRank(events *stub.Events) {
-	if p.mpi.comms != nil {
+// Ranked holds what a process's MPI says above what its launcher has said. r may be nil.
+func (r *Recorder) Ranked(pid, rank, ranks int) {
+	if r == nil {
 		return
 	}
-	for kind, words := range events.From(stub.SourceMPI) {
-		if kind == stub.MPIRanked && len(words) == 2 && words[0] < words[1] && words[1] <= trace.MaxRanks {
-			p.about.Rank, p.about.Ranks = int(words[0]), int(words[1])
+	for _, p := range r.live {
+		if p.about.PID == pid && !p.stopped {
+			p.about.Rank, p.about.Ranks = rank, ranks
 			p.file().SetProcess(p.about)
 		}
 	}

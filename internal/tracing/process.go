@@ -106,18 +106,15 @@ func (p *Process) take(emitted instrument.Emitted) {
 	if p.stopped {
 		return
 	}
-	p.takeRank(emitted.Events)
 	p.line = p.recorder.Env.Clock.Line(p.drained)
 	var t *thread
-	for kind, words := range emitted.From(stub.SourceTrace) {
-		if len(words) == 0 {
-			continue
-		}
+	own := func() *thread {
 		if t == nil {
 			t = p.thread(emitted.Pointer, emitted.TID)
 		}
-		t.take(kind&(1<<stub.TraceWhatAt-1), kind>>stub.TraceWhatAt, words)
+		return t
 	}
+	emitted.Trace(func(calls []stub.TracedCall) { own().takeCalls(calls) }, func(kind, what uint32, words []uint64) { own().take(kind, what, words) })
 	if t != nil {
 		p.charge(t)
 	}

@@ -51,18 +51,33 @@ func (p *Process) thread(pointer uint64, tid int) *thread {
 	return t
 }
 
+func (t *thread) takeCalls(calls []stub.TracedCall) {
+	p, line := t.p, t.p.line
+	for _, c := range calls {
+		r := trace.NoRegion
+		if int(c.Target()) < len(p.regions) {
+			r = p.regions[c.Target()]
+		}
+		if r == trace.NoRegion {
+			if r = p.target(c.Target()); r == trace.NoRegion {
+				continue
+			}
+		}
+		if c.Leaves() {
+			t.Leave(line.At(c.Ticks), r)
+			t.targets = max(t.targets-1, 0)
+			continue
+		}
+		if t.skipped > 0 || len(t.gaps) > 0 {
+			t.endGap(line.At(c.Ticks), r)
+		}
+		t.Enter(line.At(c.Ticks), r)
+		t.targets++
+	}
+}
+
 func (t *thread) take(kind, what uint32, words []uint64) {
 	switch p := t.p; {
-	case kind == stub.TraceEnter && what < stub.MaxTargets:
-		if r := p.target(what); r != trace.NoRegion {
-			t.enter(p.line.At(words[0]), r)
-			t.targets++
-		}
-	case kind == stub.TraceLeave && what < stub.MaxTargets:
-		if r := p.target(what); r != trace.NoRegion {
-			t.Leave(p.line.At(words[0]), r)
-			t.targets = max(t.targets-1, 0)
-		}
 	case kind == stub.TraceEnter:
 		t.enterConstruct(what, words)
 	case kind == stub.TraceLeave:

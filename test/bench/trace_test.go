@@ -24,7 +24,7 @@ func BenchmarkTrace(b *testing.B) {
 		}
 		return sum
 	}
-	var bare, traced, uftrace []float64
+	var bare, traced, bursts, uftrace []float64
 	var folder string
 	peer := c
 	peer.Wrapper = []string{testenv.Tool(b, "uftrace", "uftrace"), "record", "--no-libcall", "-P", "^small$"}
@@ -33,6 +33,8 @@ func BenchmarkTrace(b *testing.B) {
 		folder = h.Folder(b)
 		bare, uftrace = append(bare, nanoseconds(c)), append(uftrace, nanoseconds(peer))
 		traced = append(traced, nanoseconds(c.Under(b, "-o", folder, "-t", "small", "--overhead", "off", "--trace")))
+		burst := h.Cmd(c.Argv[0], "1", "4000", "plain") // a round fits in the thread's buffer, however busy peak is
+		bursts = append(bursts, nanoseconds(burst.Under(b, "-t", "small", "--overhead", "off", "--trace")))
 	}
 	ours, theirs := slices.Min(traced)-slices.Min(bare), slices.Min(uftrace)-slices.Min(bare)
 
@@ -43,6 +45,7 @@ func BenchmarkTrace(b *testing.B) {
 
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours, "ns/traced")
+	b.ReportMetric(slices.Min(bursts)-slices.Min(bare), "ns/traced-in-a-burst")
 	b.ReportMetric(theirs, "ns/uftrace")
 	b.ReportMetric(ours/theirs, "traced/uftrace")
 	b.ReportMetric(bytesPerCall(folder+"/*/*.pkt"), "B/call")

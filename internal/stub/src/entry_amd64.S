@@ -38,26 +38,41 @@
 	shl $AT_SLOT_SHIFT, %ecx
 	.endm
 
-/* In: the body in rdx; the thread's counters in rax and its slot in rcx, or 0 in
-   rax if they were not found; the old values of these three on the stack.
-   This is peak_on_entry, for an outermost call of a target that is not thinned. */
-	.p2align 6
-	label peak_enter
-	.cfi_startproc
-	.cfi_def_cfa_offset 32
-	save %rsi, %rdi
-	test %rax, %rax
-	jz .Lany_entry
-	mov SLOT_THREAD(%rcx), %rcx
-	test %rcx, %rcx
-	jz .Lany_entry
-	add TARGET + TARGET_OFFSET(%rdx), %rax
-	mov TARGET + TARGET_PERIOD(%rdx), %rsi
-	mov (%rsi), %esi
-	or COUNTER_DEPTH(%rax), %esi
-	or THREAD_BUSY(%rcx), %rsi
-	or peak_state + STATE_SYSTEM_CLOCK(%rip), %rsi
-	jnz .Lany_entry
+/* Takes the ring of the thread in rcx for an event of one word, unless that needs the C:
+   to wait, to ring the bell, or to go round. Changes rdx. */
+	.macro begin_event otherwise
+	movq $1, THREAD_EMITTING(%rcx)
+	mov THREAD_HEAD(%rcx), %rdx
+	mov HEAD_WRITTEN(%rdx), %rdx
+	add $2, %rdx
+	mov %rdx, -32(%rsp)
+	test $AT_RING_WORDS / 4 - 2, %edx
+	jz \otherwise
+	mov THREAD_HEAD(%rcx), %rdx
+	mov HEAD_TAKEN(%rdx), %rdx
+	add $AT_RING_WORDS, %rdx
+	cmp -32(%rsp), %rdx
+	jb \otherwise
+	.endm
+
+/* Sends the time in rax. Changes rax and rdx. */
+	.macro end_event head, bits
+	mov -32(%rsp), %edx
+	and $AT_RING_WORDS - 1, %edx
+	shl $3, %edx
+	add THREAD_RING(%rcx), %rdx
+	mov %rax, -8(%rdx)
+	mov \head, %rax
+	or $\bits, %rax
+	mov %rax, -16(%rdx)
+	mov -32(%rsp), %rax
+	mov THREAD_HEAD(%rcx), %rdx
+	mov %rax, HEAD_WRITTEN(%rdx)
+	movq $0, THREAD_EMITTING(%rcx)
+	.endm
+
+/* In: the body in rdx, the counter in rax and the thread in rcx. */
+	.macro open_frame traced
 	mov %rsp, THREAD_BUSY(%rcx)
 	mov %rdx, -8(%rsp)
 
@@ -81,10 +96,29 @@
 	jae .Lunlock_entry
 	mov %rdx, FRAME_RETURN_SLOT(%rdi)
 	mov %rax, FRAME_COUNTER(%rdi)
+	.if \traced
+	begin_event .Lunlock_traced_entry
+	lea COUNTER_PATH_EXCLUSIVE(%rax), %rdx
+	mov %rdx, FRAME_SINK(%rdi)
+	movl $0, FRAME_PATH(%rdi)
+	mov -8(%rsp), %rdx
+	mov TARGET + TARGET_OFFSET(%rdx), %edx
+	mov $THIRD, %esi
+	imul %rsi, %rdx
+	shr $33 + 6, %rdx /* the target's number, as a counter has 3 << 6 bytes */
+	shl $8 + AT_TRACE_WHAT, %rdx
+	movabs $TRACE_ENTER_HEAD, %rsi
+	or %rsi, %rdx
+	mov %rdx, FRAME_STAMP(%rdi)
+	.else
 	mov %rax, FRAME_SINK(%rdi)
+	.endif
 	mov %rax, %rsi
 	mov COUNTER_COUNT(%rsi), %rax
 	mov %rax, COUNTER_OUTER_COUNT(%rsi)
+	.if \traced
+	mov %rax, COUNTER_TRACED(%rsi)
+	.endif
 	incq COUNTER_TIMED(%rsi)
 
 	rdtsc
@@ -94,10 +128,72 @@
 	mov %rax, COUNTER_OUTER_START(%rsi)
 	mov FRAME_SINK - FRAME_SIZE(%rdi), %rdx
 	add %rax, (%rdx)
-	sub %rax, (%rsi)
+	sub %rax, \traced * COUNTER_PATH_EXCLUSIVE(%rsi)
 	movl $1, COUNTER_DEPTH(%rsi)
 	mov %rdi, THREAD_TOP(%rcx)
+	.if \traced
+	end_event FRAME_STAMP(%rdi), 0
+	.endif
 	movq $0, THREAD_BUSY(%rcx)
+	.endm
+
+/* In: the time in rax, the counter in rsi, the frame in rdi and the thread, locked, in rcx. */
+	.macro close_frame traced
+	cmpl $1, COUNTER_DEPTH(%rsi)
+	jne .Lunlock_return
+	mov %rax, %rdx
+	sub FRAME_START(%rdi), %rdx
+	jb .Lunlock_return
+	cmp COUNTER_MAX(%rsi), %rdx
+	ja .Lunlock_return
+	not %rdx
+	cmp COUNTER_NOT_MIN(%rsi), %rdx
+	ja .Lunlock_return
+	not %rdx
+	.if \traced
+	mov %rdx, -40(%rsp)
+	begin_event .Lunlock_traced_return
+	mov -40(%rsp), %rdx
+	.endif
+
+	movl $0, COUNTER_DEPTH(%rsi)
+	sub $FRAME_SIZE, %rdi
+	mov %rdi, THREAD_TOP(%rcx)
+	add %rdx, COUNTER_TOTAL(%rsi)
+	add %rax, \traced * COUNTER_PATH_EXCLUSIVE(%rsi)
+	mov FRAME_SINK(%rdi), %rdx
+	sub %rax, (%rdx)
+	.if \traced
+	end_event FRAME_STAMP+FRAME_SIZE(%rdi), TRACE_LEAVE_BIT
+	.endif
+	mov COUNTER_COUNT(%rsi), %rax
+	sub COUNTER_OUTER_COUNT(%rsi), %rax
+	inc %rax
+	add %rax, COUNTER_COVERED(%rsi)
+	movq $0, THREAD_BUSY(%rcx)
+	.endm
+
+/* In: the body in rdx; the thread's counters in rax and its slot in rcx, or 0 in
+   rax if they were not found; the old values of these three on the stack.
+   This is peak_on_entry, for an outermost call of a target that is not thinned. */
+	.p2align 6
+	label peak_enter
+	.cfi_startproc
+	.cfi_def_cfa_offset 32
+	save %rsi, %rdi
+	test %rax, %rax
+	jz .Lany_entry
+	mov SLOT_THREAD(%rcx), %rcx
+	test %rcx, %rcx
+	jz .Lany_entry
+	add TARGET + TARGET_OFFSET(%rdx), %rax
+	mov TARGET + TARGET_PERIOD(%rdx), %rsi
+	mov (%rsi), %esi
+	or COUNTER_DEPTH(%rax), %esi
+	or THREAD_BUSY(%rcx), %rsi
+	or peak_state + STATE_SYSTEM_CLOCK(%rip), %rsi
+	jnz .Ltraced_entry
+	open_frame 0
 .Lcall_from_thunk:
 	.cfi_remember_state
 	restore %rdi, %rsi, %rdx, %rcx, %rax
@@ -107,6 +203,29 @@
 	jmp *-64(%rsp)
 	.cfi_restore_state
 
+/* The same for a call that is traced, and keeps no path. */
+.Ltraced_entry:
+	mov peak_roots(%rip), %rdi
+	test %rdi, %rdi
+	jz .Lany_entry
+	cmpq $0, CONTROL_TRACE(%rdi)
+	je .Lany_entry
+	mov TARGET + TARGET_PERIOD(%rdx), %rsi
+	mov (%rsi), %esi
+	dec %esi
+	or COUNTER_DEPTH(%rax), %esi
+	or CONTROL_CALL_PATHS(%rdi), %rsi
+	or COUNTER_SKIPPING(%rax), %rsi
+	or THREAD_BUSY(%rcx), %rsi
+	or THREAD_EMITTING(%rcx), %rsi
+	or THREAD_LOSING(%rcx), %rsi
+	or peak_state + STATE_SYSTEM_CLOCK(%rip), %rsi
+	jnz .Lany_entry
+	open_frame 1
+	jmp .Lcall_from_thunk
+
+.Lunlock_traced_entry:
+	movq $0, THREAD_EMITTING(%rcx)
 .Lunlock_entry:
 	movq $0, THREAD_BUSY(%rcx)
 	mov -8(%rsp), %rdx
@@ -162,37 +281,27 @@
 	je .Lunlock_return
 	mov FRAME_COUNTER(%rdi), %rsi
 	cmp FRAME_SINK(%rdi), %rsi
-	jne .Lunlock_return
-	cmpl $1, COUNTER_DEPTH(%rsi)
-	jne .Lunlock_return
-	mov %rax, %rdx
-	sub FRAME_START(%rdi), %rdx
-	jb .Lunlock_return
-	cmp COUNTER_MAX(%rsi), %rdx
-	ja .Lunlock_return
-	not %rdx
-	cmp COUNTER_NOT_MIN(%rsi), %rdx
-	ja .Lunlock_return
-	not %rdx
-
-	movl $0, COUNTER_DEPTH(%rsi)
-	sub $FRAME_SIZE, %rdi
-	mov %rdi, THREAD_TOP(%rcx)
-	add %rdx, COUNTER_TOTAL(%rsi)
-	add %rax, (%rsi)
-	mov FRAME_SINK(%rdi), %rdx
-	sub %rax, (%rdx)
-	mov COUNTER_COUNT(%rsi), %rax
-	sub COUNTER_OUTER_COUNT(%rsi), %rax
-	inc %rax
-	add %rax, COUNTER_COVERED(%rsi)
-	movq $0, THREAD_BUSY(%rcx)
+	jne .Ltraced_return
+	close_frame 0
 .Lreturn:
 	.cfi_remember_state
 	restore %rdi, %rsi, %rcx, %rdx, %rax
 	ret
 	.cfi_restore_state
 
+.Ltraced_return:
+	lea COUNTER_PATH_EXCLUSIVE(%rsi), %rdx
+	cmp FRAME_SINK(%rdi), %rdx
+	jne .Lunlock_return
+	mov FRAME_PATH(%rdi), %edx /* without one, it has that sink for being traced */
+	or THREAD_EMITTING(%rcx), %rdx
+	or THREAD_LOSING(%rcx), %rdx
+	jnz .Lunlock_return
+	close_frame 1
+	jmp .Lreturn
+
+.Lunlock_traced_return:
+	movq $0, THREAD_EMITTING(%rcx)
 .Lunlock_return:
 	movq $0, THREAD_BUSY(%rcx)
 .Lany_return:

@@ -126,7 +126,7 @@ struct frame {
   /* For a sample, a call that is timed in place of others. */
   u32 weight;
   i64 exclusive;
-  u64 stamp; /* a later start, taken by the trampoline; 0 if none. For any other call: is it in a trace? */
+  u64 stamp; /* a later start, taken by the trampoline; 0 if none. For a traced call, its entry event's head */
 };
 
 struct thread {

@@ -5,6 +5,11 @@
 #define AT_SLOT_BITS 15
 #define AT_SLOT_SHIFT 5
 #define AT_THUNK_BITS 15
+#define AT_RING_WORDS 131072
+#define AT_TRACE_WHAT 4
+#define TRACE_ENTER_HEAD 0x4000000000001 /* of target 0 */
+#define TRACE_LEAVE_BIT 0x100
+#define THIRD 0xaaaaaaab /* of 1 << 33 */
 #define FRAME_SIZE 56
 #define TARGET_SIZE 40
 #define COUNTER_COUNT 8
@@ -17,13 +22,26 @@
 #define COUNTER_NOT_MIN 64
 #define COUNTER_MAX 72
 #define COUNTER_TIMED 80
+#define COUNTER_PATH_EXCLUSIVE 96
+#define COUNTER_TRACED 104
+#define COUNTER_SKIPPING 112
 #define FRAME_RETURN_SLOT 0
 #define FRAME_START 8
 #define FRAME_COUNTER 16
 #define FRAME_SINK 24
+#define FRAME_PATH 32
+#define FRAME_STAMP 48
 #define THREAD_BUSY 8
 #define THREAD_TOP 16
 #define THREAD_LIMIT 32
+#define THREAD_HEAD 40
+#define THREAD_RING 48
+#define THREAD_EMITTING 56
+#define THREAD_LOSING 128
+#define HEAD_WRITTEN 8
+#define HEAD_TAKEN 16
+#define CONTROL_CALL_PATHS 32
+#define CONTROL_TRACE 40
 #define SLOT_COUNTERS 8
 #define SLOT_THREAD 16
 #define TARGET_PERIOD 0
@@ -53,6 +71,20 @@ CHECK_OFFSET(frame, sink, FRAME_SINK);
 CHECK_OFFSET(thread, busy, THREAD_BUSY);
 CHECK_OFFSET(thread, top, THREAD_TOP);
 CHECK_OFFSET(thread, limit, THREAD_LIMIT);
+CHECK_OFFSET(counter, path_exclusive, COUNTER_PATH_EXCLUSIVE);
+CHECK_OFFSET(counter, traced, COUNTER_TRACED);
+CHECK_OFFSET(counter, skipping, COUNTER_SKIPPING);
+CHECK_OFFSET(frame, path, FRAME_PATH);
+CHECK_OFFSET(frame, stamp, FRAME_STAMP);
+CHECK_OFFSET(thread, head, THREAD_HEAD);
+CHECK_OFFSET(thread, ring, THREAD_RING);
+CHECK_OFFSET(thread, emitting, THREAD_EMITTING);
+CHECK_OFFSET(thread, own[SOURCE_TRACE], THREAD_LOSING);
+CHECK_OFFSET(block_head, written, HEAD_WRITTEN);
+CHECK_OFFSET(block_head, taken, HEAD_TAKEN);
+CHECK_OFFSET(control, call_paths, CONTROL_CALL_PATHS);
+CHECK_OFFSET(control, trace, CONTROL_TRACE);
+CHECK_OFFSET(roots, control, 0);
 CHECK_OFFSET(slot, counters, SLOT_COUNTERS);
 CHECK_OFFSET(slot, thread, SLOT_THREAD);
 CHECK_OFFSET(target, period, TARGET_PERIOD);
@@ -64,5 +96,6 @@ CHECK_OFFSET(roots, first, ROOTS_SLOTS - sizeof(struct slot));
 CHECK_OFFSET(roots, slots, ROOTS_SLOTS);
 _Static_assert((u32)HASH == HASH_FACTOR && AT_SLOT_BITS == SLOT_BITS && AT_THUNK_BITS == THUNK_BITS, "hashes");
 _Static_assert(1 << AT_SLOT_SHIFT == sizeof(struct slot) && THUNK_SIZE == 16, "strides");
+_Static_assert(AT_RING_WORDS == RING_WORDS && sizeof(struct counter) == 3 << 6, "rings and counters");
 _Static_assert(FRAME_SIZE == sizeof(struct frame) && TARGET_SIZE == sizeof(struct target), "sizes");
 #endif

@@ -174,8 +174,11 @@ COLD static void skip_in_trace(struct thread *thread, struct counter *counter) {
 HOT struct frame *open_frame(struct thread *thread, struct counter *counter, u64 return_slot, u64 weight, u32 path, int traced) {
   struct frame *frame = thread->top + 1;
   i64 *sink = weight > 1 ? &frame->exclusive : path || traced ? &counter->path_exclusive : &counter->exclusive;
-  *frame = (struct frame){return_slot, 0, counter, sink, path, (u32)weight, 0, (u64)traced};
-  if (traced) resume_trace(thread, counter);
+  *frame = (struct frame){return_slot, 0, counter, sink, path, (u32)weight, 0, 0};
+  if (traced) {
+    frame->stamp = TRACE_ENTER_HEAD | (u64)target_of(thread, counter) << (8 + TRACE_WHAT_AT);
+    resume_trace(thread, counter);
+  }
   counter->timed++;
   u64 now = frame->start = read_clock();
   *frame[-1].sink += (i64)now;

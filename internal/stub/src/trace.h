@@ -6,6 +6,9 @@
 /* A thread's own word. */
 enum { LOSING_SINCE };
 
+_Static_assert(TRACE_ENTER_HEAD == ((u64)SOURCE_TRACE << 48 | TRACE_ENTER << 8 | 1) && TRACE_LEAVE_BIT == TRACE_LEAVE << 8 &&
+                   AT_TRACE_WHAT == TRACE_WHAT_AT && LOSING_SINCE == 0, "as assembly has them");
+
 /* The bits that apply to this thread now. A signal handler that has come into the middle of an event sends none. */
 HOT u64 trace_mode(const struct thread *thread) {
   const struct control *control = peak_roots.control;
