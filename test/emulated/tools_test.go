@@ -63,7 +63,7 @@ func (tools Tools) Run(request relay.Request, reply *relay.Reply) error {
 func (tools Tools) receive(request relay.Request) error {
 	tools.writing.Lock()
 	defer tools.writing.Unlock()
-	err := os.MkdirAll(filepath.Dir(request.Output), 0o755)
+	err := errors.Join(os.MkdirAll(request.Dir, 0o755), os.MkdirAll(filepath.Dir(request.Output), 0o755))
 	for path, data := range request.Inputs {
 		if _, absent := os.Stat(path); absent != nil {
 			err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644))
