@@ -144,7 +144,7 @@ func TestATinyFunctionIsDetached(t *testing.T) {
 func TestReattachAfterTheCooldown(t *testing.T) {
 	t.Parallel()
 	const cooldown = 0.3
-	g := startGoverned(t, h.Emulated("2%", "20%"), append(restless[1:], fmt.Sprint("PEAK_REATTACH_COOLDOWN_MS=", 1000*cooldown))...)
+	g := startGoverned(t, "2%", append(restless[1:], fmt.Sprint("PEAK_REATTACH_COOLDOWN_MS=", 1000*cooldown))...)
 	original := startSample(t, puppet(t)).tinyCode(t)
 	detach := g.heatUntilDetached(t)
 	h.Eventually(t, "tiny is attached again", func() bool { return !bytes.Equal(g.tinyCode(t), original) })
