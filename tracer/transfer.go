@@ -12,7 +12,10 @@ func (th *Thread) finishTransfer() {
 	r, err := th.registers()
 	// It is followed to the end: if another thread takes the signal that woke it, there is no other stop.
 	th.transferring = th.transferring && err == nil && r.inTransfer(th.helper)
-	if err != nil || r.result() <= 0 || uint64(r.result()) >= *r.argument(2) {
+	if err != nil || r.result() <= 0 {
+		return
+	}
+	if th.fillRead(&r); uint64(r.result()) >= *r.argument(2) {
 		return
 	}
 	waitsForAll := r.call() == unix.SYS_RECVFROM && *r.argument(3)&(unix.MSG_WAITALL|unix.MSG_PEEK) == unix.MSG_WAITALL
