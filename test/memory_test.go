@@ -201,6 +201,21 @@ func TestMemoryOutlivesPeak(t *testing.T) {
 	s.do("churn", "churn")
 }
 
+// A wait for each event would outlast the test's patience many times.
+func TestMemoryWaitsOnceForAStoppedPeak(t *testing.T) {
+	t.Parallel()
+	folder := h.Folder(t)
+	s := startSample(t, h.Cmd(gcc(t, "allocations.c")).Under(t, "--memory", "-o", folder))
+	s.Signal(syscall.SIGSTOP)
+	s.do("churn", "churn")
+	s.Signal(syscall.SIGCONT)
+	s.do("churn")
+	s.finish(t)
+	if text := h.PeakCmd(t, "report", folder).Output(t); !strings.Contains(text, "peak was stopped") {
+		t.Errorf("the loss is not marked\n%s", text)
+	}
+}
+
 func TestMemoryLogThatCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	c := h.Cmd(gcc(t, "allocations.c"), "kinds").With("PEAK_MEMLOG_PATH=" + os.DevNull + "/log")

@@ -69,6 +69,10 @@ func (s *Space) Notify(notice any) {
 
 // TakeEvents has all threads' events Emitted.
 func (s *Space) TakeEvents() {
+	if s.measures && s.stub.GaveUp() {
+		s.stale = true
+		s.env.Note("peak was stopped or held up, and the program went on without it; events, and calls in libraries loaded meanwhile, may be missing")
+	}
 	if len(s.watchers) == 0 || !s.measures {
 		return
 	}

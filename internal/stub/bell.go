@@ -127,6 +127,11 @@ func (s *Stub) Requests() (waiting []Request, rung bool) {
 	return waiting, true
 }
 
+// GaveUp tells whether threads have gone on without answers. From now on they wait again.
+func (s *Stub) GaveUp() bool {
+	return atomic.LoadUint64(&s.control.Unanswered) != 0 && atomic.SwapUint64(&s.control.Unanswered, 0) != 0
+}
+
 // Answer lets the thread go on.
 func (r Request) Answer() {
 	if atomic.CompareAndSwapUint32(&r.slot.State, requestWaiting, requestServed) {

@@ -7,26 +7,26 @@ import _ "embed"
 //go:embed image_amd64.bin
 var builtImage string
 
-const sourceHash = "78feab2fca380e8f"
+const sourceHash = "ae29e112a3c8cda3"
 
 // Offsets into the image.
 const (
-	atCallCount              = 0xcbf7
-	atCallEnd                = 0xcc6f
-	atCallEntry              = 0xcc40
-	atCallFirstCounter       = 0xcc64
-	atCallFirstKey           = 0xcc4b
-	atCallLeft               = 0xcbfe
-	atCallStamp              = 0xcba8
-	atCallTemplate           = 0xcb80
-	atClaimSlot              = 0xb1e0
-	atCodeEnd                = 0x8f0e0
+	atCallCount              = 0xcc37
+	atCallEnd                = 0xccaf
+	atCallEntry              = 0xcc80
+	atCallFirstCounter       = 0xcca4
+	atCallFirstKey           = 0xcc8b
+	atCallLeft               = 0xcc3e
+	atCallStamp              = 0xcbe8
+	atCallTemplate           = 0xcbc0
+	atClaimSlot              = 0xb220
+	atCodeEnd                = 0x8f130
 	atData                   = 0x90000
 	atEmit                   = 0x670
 	atEnd                    = 0xdac000
 	atEnter                  = 0x40
 	atEnterPath              = 0xad90
-	atFindSlot               = 0xb190
+	atFindSlot               = 0xb1d0
 	atGpuAddresses           = 0xa0800
 	atGpuBecomeCollector     = 0x2510
 	atGpuCollect             = 0x2550
@@ -47,15 +47,15 @@ const (
 	atGpuStart               = 0x4280
 	atGpuStop                = 0x4420
 	atHook                   = 0x5b0
-	atHookBacktrace          = 0xca20
-	atHookCaller             = 0xc060
+	atHookBacktrace          = 0xca60
+	atHookCaller             = 0xc0a0
 	atHookCalloc             = 0x48b0
-	atHookCatch              = 0xcaf0
-	atHookEnd                = 0xccaf
-	atHookFindObject         = 0xc7d0
+	atHookCatch              = 0xcb30
+	atHookEnd                = 0xccef
+	atHookFindObject         = 0xc810
 	atHookFree               = 0x5550
-	atHookGlibcLongjmp       = 0xcb10
-	atHookGlue               = 0xcc97
+	atHookGlibcLongjmp       = 0xcb50
+	atHookGlue               = 0xccd7
 	atHookGompParallel       = 0x9b80
 	atHookGpuAlias           = 0x37f0
 	atHookGpuCopy            = 0x1210
@@ -71,31 +71,31 @@ const (
 	atHookGpuUnload          = 0x3620
 	atHookGpuWait            = 0x1410
 	atHookKmpFork            = 0xa1f0
-	atHookListObjects        = 0xc830
-	atHookLoader             = 0xb0e0
+	atHookListObjects        = 0xc870
+	atHookLoader             = 0xb120
 	atHookMalloc             = 0x45f0
 	atHookMemalign           = 0x4b70
 	atHookMpi                = 0x5d60
 	atHookMpiBinding         = 0x5c80
-	atHookMuslLongjmp        = 0xcb40
+	atHookMuslLongjmp        = 0xcb80
 	atHookNew                = 0x5670
 	atHookOpenmpTask         = 0xacb0
 	atHookOpenmpWait         = 0xa8d0
 	atHookPosixMemalign      = 0x4e30
 	atHookRealloc            = 0x5100
-	atHookResolver           = 0xb100
-	atHookSigaction          = 0xb140
-	atHookTemplate           = 0xcc88
-	atHookWords              = 0xcc9f
+	atHookResolver           = 0xb140
+	atHookSigaction          = 0xb180
+	atHookTemplate           = 0xccc8
+	atHookWords              = 0xccdf
 	atImage                  = 0x0
 	atJournal                = 0xc1f00
 	atLeaveAllocator         = 0x56e0
-	atLeaveFrames            = 0xbf50
+	atLeaveFrames            = 0xbf90
 	atLeaveMpi               = 0x5c50
-	atLooseEnd               = 0xcc88
-	atLooseIncrement         = 0xcc87
-	atLooseRoot              = 0xcc7a
-	atLooseTemplate          = 0xcc6f
+	atLooseEnd               = 0xccc8
+	atLooseIncrement         = 0xccc7
+	atLooseRoot              = 0xccba
+	atLooseTemplate          = 0xccaf
 	atMpiBorrow              = 0x7680
 	atMpiBufferBytes         = 0x77a0
 	atMpiBytes               = 0x78c0
@@ -111,8 +111,8 @@ const (
 	atMpiTraceLeave          = 0x85b0
 	atMpiTraceReturn         = 0x8160
 	atMpiWorldRank           = 0x7e60
-	atOnEntry                = 0xb440
-	atOnReturn               = 0xbc20
+	atOnEntry                = 0xb480
+	atOnReturn               = 0xbc60
 	atOpenmpRuntime          = 0xc1ed0
 	atOriginals              = 0x4c1fa0
 	atRendezvous             = 0xaf90
@@ -121,14 +121,14 @@ const (
 	atRoots                  = 0x502000
 	atScratch                = 0x5f0
 	atState                  = 0x4c1f00
-	atSystemClock            = 0xc348
-	atThunkJump              = 0xf0ef
-	atThunkOriginal          = 0xf0ea
-	atThunkReturn            = 0xf0e4
-	atThunks                 = 0xf0e0
-	atTrace                  = 0xc741
-	atTraceMakeRoom          = 0xc67c
-	atUnwindTable            = 0xccb0
+	atSystemClock            = 0xc388
+	atThunkJump              = 0xf13f
+	atThunkOriginal          = 0xf13a
+	atThunkReturn            = 0xf134
+	atThunks                 = 0xf130
+	atTrace                  = 0xc781
+	atTraceMakeRoom          = 0xc6bc
+	atUnwindTable            = 0xccf0
 )
 
 const (
@@ -325,6 +325,7 @@ type control struct {
 	ClockBias  int64
 	CallPaths  uint64
 	Trace      uint64
+	Unanswered uint64
 	Dropped    [8]uint64
 	Requests   [16]request
 	Periods    [65536]uint32

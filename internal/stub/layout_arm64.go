@@ -7,22 +7,22 @@ import _ "embed"
 //go:embed image_arm64.bin
 var builtImage string
 
-const sourceHash = "78feab2fca380e8f"
+const sourceHash = "ae29e112a3c8cda3"
 
 // Offsets into the image.
 const (
-	atCallEnd                = 0xc3a8
-	atCallEntry              = 0xc338
-	atCallResume             = 0xc39c
-	atCallTemplate           = 0xc300
-	atClaimSlot              = 0xa940
-	atCodeEnd                = 0x8e4f0
+	atCallEnd                = 0xc3e8
+	atCallEntry              = 0xc378
+	atCallResume             = 0xc3dc
+	atCallTemplate           = 0xc340
+	atClaimSlot              = 0xa970
+	atCodeEnd                = 0x8e540
 	atData                   = 0x90000
 	atEmit                   = 0x400
 	atEnd                    = 0xdc0000
 	atEnter                  = 0x10
 	atEnterPath              = 0xa470
-	atFindSlot               = 0xa8e0
+	atFindSlot               = 0xa910
 	atGpuAddresses           = 0x90010
 	atGpuBecomeCollector     = 0x2200
 	atGpuCollect             = 0x2250
@@ -44,15 +44,15 @@ const (
 	atGpuStop                = 0x42d0
 	atHasSve                 = 0x90000
 	atHook                   = 0x114
-	atHookBacktrace          = 0xc170
-	atHookCaller             = 0xb764
+	atHookBacktrace          = 0xc1a0
+	atHookCaller             = 0xb794
 	atHookCalloc             = 0x4734
-	atHookCatch              = 0xc244
-	atHookEnd                = 0xc420
-	atHookFindObject         = 0xbfa0
+	atHookCatch              = 0xc274
+	atHookEnd                = 0xc460
+	atHookFindObject         = 0xbfd0
 	atHookFree               = 0x5440
-	atHookGlibcLongjmp       = 0xc264
-	atHookGlue               = 0xc408
+	atHookGlibcLongjmp       = 0xc294
+	atHookGlue               = 0xc448
 	atHookGompParallel       = 0x9430
 	atHookGpuAlias           = 0x3670
 	atHookGpuCopy            = 0x1000
@@ -68,31 +68,31 @@ const (
 	atHookGpuUnload          = 0x3450
 	atHookGpuWait            = 0x11e0
 	atHookKmpFork            = 0x99d0
-	atHookListObjects        = 0xbff4
-	atHookLoader             = 0xa7e0
+	atHookListObjects        = 0xc024
+	atHookLoader             = 0xa810
 	atHookMalloc             = 0x44a0
 	atHookMemalign           = 0x49d0
 	atHookMpi                = 0x5b14
 	atHookMpiBinding         = 0x5a20
-	atHookMuslLongjmp        = 0xc2b0
+	atHookMuslLongjmp        = 0xc2e0
 	atHookNew                = 0x5574
 	atHookOpenmpTask         = 0xa380
 	atHookOpenmpWait         = 0x9fb4
 	atHookPosixMemalign      = 0x4c64
 	atHookRealloc            = 0x4f04
-	atHookResolver           = 0xa804
-	atHookSigaction          = 0xa860
-	atHookTemplate           = 0xc3f0
-	atHookWords              = 0xc410
+	atHookResolver           = 0xa834
+	atHookSigaction          = 0xa890
+	atHookTemplate           = 0xc430
+	atHookWords              = 0xc450
 	atImage                  = 0x0
 	atJournal                = 0xc1f48
 	atLeaveAllocator         = 0x5610
-	atLeaveFrames            = 0xb620
+	atLeaveFrames            = 0xb650
 	atLeaveMpi               = 0x59f0
-	atLooseEnd               = 0xc3f0
-	atLooseOffset            = 0xc3c0
-	atLooseRoot              = 0xc3b8
-	atLooseTemplate          = 0xc3a8
+	atLooseEnd               = 0xc430
+	atLooseOffset            = 0xc400
+	atLooseRoot              = 0xc3f8
+	atLooseTemplate          = 0xc3e8
 	atMpiBorrow              = 0x7190
 	atMpiBufferBytes         = 0x72e0
 	atMpiBytes               = 0x73d0
@@ -108,8 +108,8 @@ const (
 	atMpiTraceLeave          = 0x7fd0
 	atMpiTraceReturn         = 0x7bf0
 	atMpiWorldRank           = 0x7920
-	atOnEntry                = 0xabf0
-	atOnReturn               = 0xb2d4
+	atOnEntry                = 0xac20
+	atOnReturn               = 0xb304
 	atOpenmpRuntime          = 0xc1ea0
 	atOriginals              = 0x4c1f48
 	atPointerGuard           = 0x90008
@@ -120,13 +120,13 @@ const (
 	atScratch                = 0x380
 	atState                  = 0xc1eb8
 	atSystemCall             = 0x19c
-	atSystemClock            = 0xbae4
-	atThunkJump              = 0xe4fc
-	atThunkReturn            = 0xe4f4
-	atThunks                 = 0xe4f0
-	atTrace                  = 0xbee0
-	atTraceMakeRoom          = 0xbe04
-	atUnwindTable            = 0xc454
+	atSystemClock            = 0xbb14
+	atThunkJump              = 0xe54c
+	atThunkReturn            = 0xe544
+	atThunks                 = 0xe540
+	atTrace                  = 0xbf10
+	atTraceMakeRoom          = 0xbe34
+	atUnwindTable            = 0xc494
 )
 
 const (
@@ -323,6 +323,7 @@ type control struct {
 	ClockBias  int64
 	CallPaths  uint64
 	Trace      uint64
+	Unanswered uint64
 	Dropped    [8]uint64
 	Requests   [16]request
 	Periods    [65536]uint32

@@ -99,6 +99,7 @@ struct control {
   i64 clock_bias;
   u64 call_paths; /* not 0: keep them. No period is then 0 */
   u64 trace;      /* see trace_layout.h. Likewise */
+  u64 unanswered; /* not 0: a wait was in vain, and none is made until the supervisor clears this */
   u64 dropped[MAX_SOURCES]; /* events */
   struct request requests[MAX_REQUESTS];
   u32 periods[MAX_TARGETS]; /* time one call in so many; 0 for every call */

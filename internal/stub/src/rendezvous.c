@@ -8,6 +8,7 @@ enum {
   FUTEX_OWNER = 0x3fffffff,
   NAP_NANOSECONDS = 50000000,
   MAX_NAPS = 1200,
+  MAX_NAPS_FOR_EVENTS = 300, /* only figures are at stake */
 };
 
 static int is_supervised(const struct control *control) {
@@ -40,10 +41,8 @@ void peak_ring_bell(void) {
   system_call(SYS_FUTEX, (u64)&control->bell, FUTEX_WAKE, 1, 0);
 }
 
-void peak_rendezvous(u32 kind, u64 subject, u64 result) {
-  struct control *control = peak_roots.control;
-  u32 naps = 0;
-  struct request *request = take_request(control, &naps);
+static void ask(struct control *control, u32 kind, u64 subject, u64 result, u32 *naps) {
+  struct request *request = take_request(control, naps);
   if (!request) return;
   request->kind = kind;
   request->subject = subject;
@@ -51,10 +50,21 @@ void peak_rendezvous(u32 kind, u64 subject, u64 result) {
   __atomic_store_n(&request->state, REQUEST_WAITING, __ATOMIC_RELEASE);
   peak_ring_bell();
 
-  while (naps < MAX_NAPS && is_supervised(control) &&
+  while (*naps < MAX_NAPS && is_supervised(control) &&
          __atomic_load_n(&request->state, __ATOMIC_ACQUIRE) == REQUEST_WAITING)
-    nap(&request->state, REQUEST_WAITING, &naps);
+    nap(&request->state, REQUEST_WAITING, naps);
   __atomic_store_n(&request->state, REQUEST_FREE, __ATOMIC_RELEASE);
+}
+
+/* A supervisor that is stopped holds the program up once, not at each request. */
+void peak_rendezvous(u32 kind, u64 subject, u64 result) {
+  struct control *control = peak_roots.control;
+  if (!control || __atomic_load_n(&control->unanswered, __ATOMIC_RELAXED)) return;
+  u32 naps = kind == REQUEST_EVENTS ? MAX_NAPS - MAX_NAPS_FOR_EVENTS : 0;
+  ask(control, kind, subject, result, &naps);
+  if (naps < MAX_NAPS) return;
+  __atomic_store_n(&control->unanswered, 1, __ATOMIC_RELAXED);
+  peak_ring_bell();
 }
 
 enum verdict peak_hook_loader(struct registers *r) {
