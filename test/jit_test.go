@@ -146,6 +146,21 @@ func TestJITCodeThatIsDeclined(t *testing.T) {
 	expectJITSkip(t, report, "wasm*", "its runtime")
 }
 
+// Code that a runtime has unmapped stays in its map, and peak's trampolines may come to lie there.
+func TestJITLeavesPeaksOwnCodeAlone(t *testing.T) {
+	t.Parallel()
+	s, trace, folder := startJIT(t, nil, "--jit", "-t", "first,stale")
+	s.do("emit 0 plain 1", "seal 0", "list 0 first")
+	trace.await("first", "attached", 1)
+	s.do("follow 0 stale")
+	h.Eventually(t, "the line is dealt with", func() bool { return trace.count("stale", "attached")+trace.count("stale", "attach-failed") > 0 })
+	s.do("call 0 10")
+	s.finish(t)
+	report := h.ReadReport(t, folder)
+	expectJITCounts(t, report, counts{"first": 10})
+	expectJITSkip(t, report, "stale", "peak's own")
+}
+
 func TestJITWithoutAMapOrAProvider(t *testing.T) {
 	t.Parallel()
 	h.Profile(t, puppet(t), "--jit", "-t", "work").Says(t, "no perf map appeared")

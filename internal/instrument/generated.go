@@ -52,6 +52,12 @@ func (s *Space) InModule(address uint64) bool {
 	return false
 }
 
+// OverlapsOwnCode tells whether a range reaches into the stub or the trampolines.
+func (s *Space) OverlapsOwnCode(start, end uint64) bool {
+	offset, inStub := s.stub.CodeOffset(start)
+	return inStub || -offset < end-start || slices.ContainsFunc(s.arenas, func(a arena) bool { return start < a.Address+a.Size && a.Address < end })
+}
+
 // PatchGenerated installs breakpoints in functions that do not overlap, in one pause.
 func (s *Space) PatchGenerated(all []*Generated) {
 	err := s.pause(func() error {

@@ -25,6 +25,8 @@ func (p *process) look(c *candidate, layout procfs.Maps) bool {
 		p.finish(c, "attach-failed", errors.New("its memory is shared, so another process might run the breakpoint"))
 	case p.space.InModule(c.Address):
 		p.finish(c, "attach-failed", errors.New("it lies in a program or library; name it by its symbol"))
+	case p.space.OverlapsOwnCode(c.Address, c.end()):
+		p.finish(c, "attach-failed", errors.New("it is gone, and peak's own code lies there now"))
 	case c.code == nil:
 		code := make([]byte, c.Size)
 		if _, err := p.space.Memory().ReadAt(code, int64(c.Address)); err != nil || isBlank(code) && !p.runtime.v8 {

@@ -53,6 +53,8 @@ int main(void) {
         if (is(word, "emit")) emit(slot, text, number);
         if (is(word, "seal")) CHECK(mprotect(page, PAGE, PROT_READ | PROT_EXEC) == 0);
         if (is(word, "list")) dprintf(map, "%lx %x %s\n", (long)page, sizes[slot], text);
+        if (is(word, "follow")) /* lists where the jump at its entry leads */
+            dprintf(map, "%lx 20 %s\n", (long)page + 5 + *(int *)(page + 1), text);
         if (is(word, "begin")) dprintf(map, "%lx %x %s", (long)page, sizes[slot], text);
         if (is(word, "end")) dprintf(map, "%s\n", text);
         if (is(word, "junk")) dprintf(map, "no address\n%lx 5 %5000s\n", (long)page, "f");
