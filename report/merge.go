@@ -101,6 +101,7 @@ func (c *Cost) add(more Cost) {
 	c.Paused = max(c.Paused, more.Paused)
 	c.Share = max(c.Share, more.Share)
 	c.Calls += more.Calls
+	c.Sampling += more.Sampling
 	c.Detaches += more.Detaches
 	c.Reattaches += more.Reattaches
 }

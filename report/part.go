@@ -124,7 +124,7 @@ func (p *Profile) check() error {
 		return errors.New("a figure of its GPU work is out of range")
 	}
 	c := &p.Cost
-	if !inRange(&p.Elapsed, &c.Budget, &c.TimedCall, &c.CountedCall, &c.Calls, &c.Paused, &c.Share) {
+	if !inRange(&p.Elapsed, &c.Budget, &c.TimedCall, &c.CountedCall, &c.Calls, &c.Paused, &c.Sampling, &c.Share) {
 		return errors.New("its elapsed time or cost is out of range")
 	}
 	for i := range p.Functions {

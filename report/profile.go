@@ -126,11 +126,12 @@ type Skip struct {
 
 // Cost is what profiling cost the program.
 type Cost struct {
-	Budget      float64 `json:"budget"`         // the cap, as a share of run time; 0 for none
-	TimedCall   float64 `json:"timed_call_s"`   // measured cost of timing one call
-	CountedCall float64 `json:"counted_call_s"` // measured cost of only counting one
-	Calls       float64 `json:"calls_s"`        // all calls, summed over threads
-	Paused      float64 `json:"paused_s"`       // the program stood still: start-up, patching
+	Budget      float64 `json:"budget"`               // the cap, as a share of run time; 0 for none
+	TimedCall   float64 `json:"timed_call_s"`         // measured cost of timing one call
+	CountedCall float64 `json:"counted_call_s"`       // measured cost of only counting one
+	Calls       float64 `json:"calls_s"`              // all calls, summed over threads
+	Paused      float64 `json:"paused_s"`             // the program stood still: start-up, patching
+	Sampling    float64 `json:"sampling_s,omitempty"` // an estimate, summed over threads
 	// Share is the cost to the most affected thread, as a share of Elapsed.
 	Share      float64 `json:"share"`
 	Detaches   int     `json:"detaches"`

@@ -119,9 +119,10 @@ func (t *text) sampleCaveats(sum Weight) {
 	}
 }
 
-// timingCommand is not wrapped, so that it can be pasted.
+// timingCommand is not wrapped, so that it can be pasted. It leaves out a command that
+// is too long for that, or that only some shells would read.
 func (t *text) timingCommand(hot []SampledFunction, sum Weight) {
-	const most = 5
+	const most, longestCommand = 5, 2 * textWidth
 	var targets []string
 	for _, f := range hot {
 		timed := slices.ContainsFunc(t.p.Functions, func(g Function) bool { return g.Name == f.Name && g.Module == f.Module })
@@ -136,15 +137,17 @@ func (t *text) timingCommand(hot []SampledFunction, sum Weight) {
 	for _, target := range targets {
 		words = append(words, "-t", shellWord(target))
 	}
-	words = append(words, "--")
+	var command []string
 	for _, argument := range t.p.Command {
-		words = append(words, shellWord(argument))
+		command = append(command, shellWord(argument))
 	}
-	heading := "To count and time the hottest exactly"
-	if t.p.Ranks > 1 {
+	heading, line := "To count and time the hottest exactly", strings.Join(append(words, "--"), " ")
+	if whole := strings.Join(command, " "); len(whole) > longestCommand || strings.Contains(whole, "$'") {
+		heading += ", put this before the command"
+	} else if line += " " + whole; t.p.Ranks > 1 {
 		heading += ", start this in the same way"
 	}
-	t.out.WriteString(heading + ":\n  " + strings.Join(words, " ") + "\n")
+	t.out.WriteString(heading + ":\n  " + line + "\n")
 }
 
 // shellWord quotes for bash and zsh, and for any shell if the word is printable.

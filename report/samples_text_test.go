@@ -43,6 +43,17 @@ func TestTheTextLeadsWithTheSamples(t *testing.T) {
 	}
 }
 
+func TestACommandThatCannotBeCopiedIsLeftOut(t *testing.T) {
+	for _, script := range []string{strings.Repeat("x", 300), "two\nlines"} {
+		p := sampled(0)
+		p.Command = []string{"python3", "-c", script}
+		var text strings.Builder
+		if err := WriteText(&text, p, TextOptions{}); err != nil || !regexp.MustCompile(`before the command:\n  peak run -t .* --\n`).MatchString(text.String()) {
+			t.Errorf("%v\n%s", err, text.String())
+		}
+	}
+}
+
 func TestShellWordsSurviveTheShell(t *testing.T) {
 	for _, word := range []string{"", "plain", "a b", "it's", "$HOME", "a*z", `a\n`, "a\x1b[2J\n'é", "a;z"} {
 		quoted := shellWord(word)

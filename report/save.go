@@ -93,7 +93,7 @@ func (p *Profile) storable() *Profile {
 		clean.MPI, clean.Notes = nil, append(slices.Clip(clean.Notes), "the MPI calls are left out, since their figures were out of range")
 	}
 	c := &clean.Cost
-	for _, figure := range []*float64{&c.Budget, &c.TimedCall, &c.CountedCall, &c.Calls, &c.Paused, &c.Share} {
+	for _, figure := range []*float64{&c.Budget, &c.TimedCall, &c.CountedCall, &c.Calls, &c.Paused, &c.Sampling, &c.Share} {
 		if !inRange(figure) {
 			*figure = 0
 		}

@@ -9,6 +9,9 @@ import (
 
 // legend explains the marks that the table used, and no others.
 func (t *text) legend(shown []*Function) {
+	if len(shown) == 0 && t.p.hasMoreThanTargets() {
+		return
+	}
 	t.out.WriteByte('\n')
 	var reasons []string
 	seen := map[string]bool{"": true}
@@ -117,10 +120,10 @@ func (t *text) cost() {
 	if c.TimedCall > 0 {
 		line += " (" + duration(c.TimedCall) + " to time one)"
 	}
-	line += ", " + duration(c.Paused) + " paused."
-	if t.p.Samples != nil {
-		line += " Sampling is not in this figure."
+	if c.Sampling > 0 {
+		line += ", about " + duration(c.Sampling) + " sampling"
 	}
+	line += ", " + duration(c.Paused) + " paused."
 	t.paragraph("", "%s", line)
 	if c.Detaches > 0 {
 		t.paragraph("", "Targets were detached %s and reattached %s.", plural(c.Detaches, "time"), plural(c.Reattaches, "time"))

@@ -26,14 +26,15 @@ type row struct {
 	marks string // stay when the name is cut
 }
 
+// hasMoreThanTargets is true of a run that need not have named any.
+func (p *Profile) hasMoreThanTargets() bool { return p.Samples != nil || p.GPU != nil }
+
 // table returns the functions that it showed.
 func (t *text) table() []*Function {
 	all := byTime(t.p.Functions)
 	if len(all) == 0 {
-		if t.p.Samples == nil && t.p.GPU == nil {
+		if !t.p.hasMoreThanTargets() {
 			t.paragraph("", "No target was called.")
-		} else {
-			t.paragraph("", "No call was timed.")
 		}
 		return nil
 	}

@@ -42,19 +42,23 @@ func (p *process) notice(notice any) {
 		if p.threads[n.TID] == nil {
 			t := &thread{process: p, tid: n.TID, stack: usualStack, lastNode: noNode, label: noLabel}
 			p.threads[n.TID] = t
-			t.start()
+			p.cost.charge(nil, t.start)
 		}
 	case instrument.ThreadEnded:
 		if t := p.threads[n.TID]; t != nil {
-			t.finish()
+			p.cost.charge(nil, t.finish)
 			delete(p.threads, n.TID)
 		}
 	case instrument.Tick:
-		p.drainAll()
-		for _, t := range p.threads {
-			t.adapt()
+		p.cost.charge(&p.cost.perf, func() {
+			p.drainAll()
+			for _, t := range p.threads {
+				t.adapt()
+			}
+		})
+		if p.stops.threads > 0 {
+			p.cost.charge(&p.cost.stop, p.haltDue)
 		}
-		p.haltDue()
 	case instrument.Ending:
 		for _, t := range p.threads {
 			t.finish()

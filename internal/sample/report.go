@@ -45,6 +45,7 @@ func (s *Sampler) Report(profile *report.Profile) {
 		profile.Notes = append(profile.Notes, fmt.Sprintf("the sampled stacks came to over %d distinct frames, so new ones were cut off at their innermost function", maxNodes))
 	}
 	profile.Samples = out
+	s.cost.addTo(profile)
 }
 
 // positions passes over the libraries that have next to no time, as the loader has in every run.

@@ -29,13 +29,18 @@ type Sampler struct {
 
 	rings int // that are open
 	stops stops
+	cost  cost
 	lost  uint64
 	spare []byte
 }
 
 // New returns a Sampler. rankOf is asked about live spaces. perfMap is "" for each process's usual one.
-func New(env *instrument.Env, rankOf func(*instrument.Space) int, perfMap string) *Sampler {
-	return &Sampler{env: env, rankOf: rankOf, perfMap: perfMap, code: newCode(env.Catalog), tree: newTree(), kernel: true, counters: perf.Hardware()}
+// overhead is the cap, or 0.
+func New(env *instrument.Env, rankOf func(*instrument.Space) int, perfMap string, overhead float64) *Sampler {
+	return &Sampler{
+		env: env, rankOf: rankOf, perfMap: perfMap, code: newCode(env.Catalog), tree: newTree(),
+		kernel: true, counters: perf.Hardware(), cost: cost{limit: overhead},
+	}
 }
 
 // Hooks returns none: sampling changes nothing in the program.
@@ -52,7 +57,7 @@ func (s *Sampler) Interval() time.Duration {
 	case s.alarm != nil && s.alarm.Take():
 		return time.Nanosecond
 	case s.stops.threads > 0:
-		return s.stops.interval()
+		return s.stopInterval()
 	case s.rings > 0 && s.counters != nil:
 		return counterCheck
 	}
@@ -79,6 +84,11 @@ func (s *Sampler) open(tid int, period time.Duration, stack int) (*perf.Event, e
 	size := s.ringSize(stack)
 	if size == 0 {
 		return nil, errors.New("there are too many threads")
+	}
+	// Without descriptors peak could open no library, and write no checkpoint.
+	var files unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil && uint64((s.rings+1)*(1+len(s.counters))) > files.Cur/2 {
+		return nil, errors.New("they would take over half of the descriptors; raise ulimit -Hn")
 	}
 	if s.alarm == nil {
 		var err error

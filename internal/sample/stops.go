@@ -23,8 +23,10 @@ type stops struct {
 	each    time.Duration // what looking at one of them takes peak, of late
 }
 
-// interval keeps peak to a tenth of a core, however many threads there are.
-func (s *stops) interval() time.Duration { return max(stopPeriod, 10*s.each*time.Duration(s.threads)) }
+// stopInterval keeps peak to a tenth of a core, however many threads there are.
+func (s *Sampler) stopInterval() time.Duration {
+	return max(s.cost.stretch(stopPeriod, s.cost.stop), 10*s.stops.each*time.Duration(s.stops.threads))
+}
 
 // halted is the state of a thread that is sampled by stopping it.
 type halted struct {
@@ -69,7 +71,7 @@ func (p *process) haltDue() {
 		if time.Since(began) > stopTimeout {
 			return
 		}
-		if t.halted == nil || time.Since(t.halted.looked) < p.stops.interval()/2 {
+		if t.halted == nil || time.Since(t.halted.looked) < p.stopInterval()/2 {
 			continue
 		}
 		start, waited := time.Now(), time.Duration(0)
@@ -94,9 +96,10 @@ func (t *thread) takeHalted(th *tracer.Thread) {
 	if !ok {
 		return
 	}
+	t.countSample()
 	elapsed := t.sinceLastHalt()
 	if t.halted.clock == 0 { // the kernel keeps no such statistics
-		elapsed = min(time.Since(t.halted.looked), t.stops.interval())
+		elapsed = min(time.Since(t.halted.looked), t.stopInterval())
 	}
 	w := walk{process: t.process, live: true}
 	if elapsed == 0 || !w.follow(&registers) {

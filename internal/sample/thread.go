@@ -32,9 +32,10 @@ func periodAt(used time.Duration) time.Duration {
 // A thread is sampled through a perf event, or else by stopping it.
 type thread struct {
 	*process
-	tid   int
-	label label
-	used  time.Duration // all that has been accounted for
+	tid     int
+	label   label
+	used    time.Duration // all that has been accounted for
+	samples uint64
 
 	event  *perf.Event
 	period time.Duration
@@ -53,8 +54,10 @@ type thread struct {
 	lastNode node
 }
 
+func (t *thread) wantedPeriod() time.Duration { return t.cost.stretch(periodAt(t.used), t.cost.perf) }
+
 func (t *thread) start() {
-	t.period, t.last, t.overflows = periodAt(t.used), perf.Reading{}, 0
+	t.period, t.last, t.overflows = t.wantedPeriod(), perf.Reading{}, 0
 	var err error
 	if t.event, err = t.open(t.tid, t.period, t.stack); err == nil || errors.Is(err, unix.ESRCH) {
 		t.counting, t.checked = t.counters != nil, time.Now()
@@ -78,8 +81,8 @@ func (t *thread) drain() {
 }
 
 func (t *thread) take(s *perf.Sample) {
-	weight, inKernel := t.advance(s.Reading, s.LostBefore)
-	t.addKernel(inKernel)
+	t.countSample()
+	weight := t.account(s.Reading, s.LostBefore)
 	w := walk{process: t.process, copied: s.Stack}
 	if !w.follow(&s.Registers) {
 		return
@@ -98,6 +101,17 @@ func (t *thread) take(s *perf.Sample) {
 	} else {
 		t.add(t.lastNode, weight)
 	}
+}
+
+// account enters the time up to a reading, but for what a sample there stands for, which it returns.
+func (t *thread) account(now perf.Reading, lost uint64) report.Weight {
+	before := t.used
+	weight, inKernel := t.advance(now, lost)
+	t.addKernel(inKernel)
+	if missed := (t.used - before - inKernel).Seconds() - weight.Seconds; lost > 0 && missed > 0 {
+		t.add(t.tree.child(noNode, unsampledPlace), report.Weight{Seconds: missed})
+	}
+	return weight
 }
 
 // advance returns what a sample at a reading stands for. Where the kernel is not
@@ -165,8 +179,8 @@ func (t *thread) adapt() {
 		t.counters = nil
 		t.stopEvent()
 		t.start()
-	case periodAt(t.used) != t.period && t.event.SetPeriod(periodAt(t.used)) == nil:
-		t.period = periodAt(t.used)
+	case t.wantedPeriod() != t.period && t.event.SetPeriod(t.wantedPeriod()) == nil:
+		t.period = t.wantedPeriod()
 		t.readName()
 	}
 }
@@ -175,9 +189,12 @@ func (t *thread) adapt() {
 func (t *thread) stopEvent() {
 	t.drain()
 	if now, ok := t.event.Read(); ok {
-		weight, inKernel := t.advance(now, 0)
-		t.addKernel(inKernel)
-		t.addRest(weight)
+		var lost uint64
+		if t.event.WasFull() { // the kernel tells of a loss only with the next sample
+			lost = uint64(max(now.Clock-t.last.Clock, 0) / t.period)
+		}
+		t.lost += lost
+		t.addRest(t.account(now, lost))
 	}
 	t.event.Close()
 	t.event, t.rings = nil, t.rings-1
@@ -187,7 +204,7 @@ func (t *thread) stopEvent() {
 func (t *thread) addRest(weight report.Weight) {
 	switch {
 	case weight.Seconds <= 0:
-	case t.lastNode == noNode || weight.Seconds > 2*max(t.period, t.stops.interval()).Seconds():
+	case t.lastNode == noNode || weight.Seconds > 2*max(t.period, t.stopInterval()).Seconds():
 		t.add(t.tree.child(noNode, unsampledPlace), weight)
 	default:
 		t.add(t.lastNode, weight)

@@ -24,7 +24,7 @@ func (s *supervisor) newSampler() (measurement, error) {
 	if !s.config.Samples() {
 		return nil, nil
 	}
-	return sample.New(s.env, s.rankOf, s.config.JIT.MapPath), nil
+	return sample.New(s.env, s.rankOf, s.config.JIT.MapPath, s.config.Overhead.GlobalRatio), nil
 }
 
 func (s *supervisor) rankOf(space *instrument.Space) int {

@@ -124,7 +124,7 @@ func BenchmarkDefaultRunOnOneCore(b *testing.B) {
 func BenchmarkSamplingMemory(b *testing.B) {
 	bePatient(b)
 	program := h.Compile(b, "gcc", "sampled/shares.c")
-	for _, seconds := range []string{"4", "12", "36"} {
+	for _, seconds := range []string{"1", "3", "9"} {
 		c := h.Cmd(program, seconds)
 		c.Wrapper = []string{testenv.File(b, "/usr/bin/time", "time"), "-f", "~resident %M"}
 		_, figure, _ := strings.Cut(h.Profile(b, c).Stderr, "~resident ")

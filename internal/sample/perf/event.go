@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -53,13 +54,15 @@ type Event struct {
 	descriptors []int // the clock's, then the counters'
 	mapping     []byte
 	ring        ring
+	stack       int
+	wasFull     bool
 }
 
 // Open starts to sample a thread.
 func Open(tid int, o Options) (*Event, error) {
 	const leastSamples = 4
 	for size := max(o.Ring, os.Getpagesize()); ; size /= 2 {
-		e := &Event{}
+		e := &Event{stack: o.Stack}
 		err := e.open(tid, o, size)
 		if err == nil {
 			return e, nil
@@ -130,6 +133,10 @@ func (e *Event) Read() (Reading, bool) {
 // Drain passes on the samples that have come, each valid only during its
 // visit. It returns how many the kernel has had no room for.
 func (e *Event) Drain(spare *[]byte, visit func(*Sample)) (lost uint64) {
+	const besideStack = 512
+	if held := atomic.LoadUint64(e.ring.head) - *e.ring.tail; held > 0 {
+		e.wasFull = held+uint64(e.stack)+besideStack > uint64(len(e.ring.data))
+	}
 	var s Sample
 	e.ring.drain(spare, func(record []byte) {
 		switch kind := binary.NativeEndian.Uint32(record); {
@@ -143,6 +150,9 @@ func (e *Event) Drain(spare *[]byte, visit func(*Sample)) (lost uint64) {
 	})
 	return lost
 }
+
+// WasFull tells whether there was no room for a sample after the last that was drained.
+func (e *Event) WasFull() bool { return e.wasFull }
 
 // Close ends the sampling.
 func (e *Event) Close() {

@@ -1,0 +1,66 @@
+package sample
+
+import (
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/report"
+)
+
+// interruption allows for the kernel's part in a sample, which peak cannot time.
+const interruption = 10 * time.Microsecond
+
+// cost is what sampling takes. Peak's own work counts in full, as it does on a node with no core to spare.
+type cost struct {
+	limit            float64 // the cap on overhead, or 0
+	work             time.Duration
+	samples, busiest uint64 // in all, and of one thread
+	perf, stop       price
+}
+
+// A price is the work for one sample, of late.
+type price struct{ each, unpaid time.Duration }
+
+func ownTime() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now)
+	return time.Duration(now.Nano())
+}
+
+// charge times some work, and sets it against the samples that it yields. p may be nil.
+func (c *cost) charge(p *price, work func()) {
+	start, before := ownTime(), c.samples
+	work()
+	spent := ownTime() - start
+	if c.work += spent; p == nil {
+		return
+	}
+	if p.unpaid += spent; c.samples > before {
+		// The first sample in a library reads its tables, which says little about the next.
+		each := min(p.unpaid/time.Duration(c.samples-before), 2*(p.each+interruption))
+		p.each, p.unpaid = p.each+(each-p.each)/4, 0
+	}
+}
+
+// stretch doubles a period until its samples take at most half of the cap.
+func (c *cost) stretch(period time.Duration, p price) time.Duration {
+	for c.limit > 0 && period < time.Second && float64(p.each+interruption) > c.limit/2*float64(period) {
+		period *= 2
+	}
+	return period
+}
+
+func (t *thread) countSample() {
+	t.samples++
+	t.cost.samples, t.cost.busiest = t.cost.samples+1, max(t.cost.busiest, t.samples)
+}
+
+func (c *cost) addTo(profile *report.Profile) {
+	all := (c.work + time.Duration(c.samples)*interruption).Seconds()
+	profile.Cost.Sampling = all
+	if profile.Elapsed > 0 {
+		profile.Cost.Share += all * max(float64(c.busiest)/float64(max(c.samples, 1)), 1/float64(runtime.NumCPU())) / profile.Elapsed
+	}
+}
