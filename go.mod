@@ -3,6 +3,7 @@ module github.com/peak-profiler/peak
 go 1.26.0
 
 require (
+	github.com/cilium/ebpf v0.22.0
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724
 	github.com/klauspost/compress v1.20.5
 	github.com/urfave/cli/v2 v2.27.7

@@ -60,7 +60,7 @@ type Function struct {
 	Requested  string   `json:"requested"`
 	Aliases    []string `json:"aliases,omitempty"`
 	Module     string   `json:"module"`
-	Breakpoint string   `json:"breakpoint"` // "jump" or "trap"
+	Breakpoint string   `json:"breakpoint"` // "jump", "trap" or "uprobe"
 
 	Count uint64 `json:"count"`
 	// Unfinished calls had not returned when measuring ended. They are in

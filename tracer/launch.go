@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -60,13 +59,10 @@ func (t *Tracer) Launch(c Command) (*Thread, error) {
 		_, _ = t.Poll() // a signal that came before the exec
 		th.Resume()
 	}
-	if n, _ := unix.Read(ch.failure[0], unsafe.Slice((*byte)(unsafe.Pointer(&errno)), 8)); n <= 0 {
-		return th, nil // killed; the events say how
+	if err := ch.execFailure(path); err != nil {
+		return nil, err
 	}
-	if errno == unix.ENOENT {
-		return nil, fmt.Errorf("%s: its interpreter or loader was %w; check its first line, or run it on the system it was built for", path, ErrNotFound)
-	}
-	return nil, fmt.Errorf("%s: %w: %w", path, ErrNotExecutable, errno)
+	return th, nil // killed; the events say how
 }
 
 func findProgram(name string) (string, error) {

@@ -62,7 +62,7 @@ func explainDenial(pid int, cause error, ownChild bool) error {
 
 func denialReason(status, self procfs.Status, yamaScope string, cause error, ownChild bool) string {
 	if tracer := status.Int("TracerPid"); tracer != 0 {
-		return fmt.Sprintf("it is already traced by process %d (%s); end or detach that debugger or profiler first",
+		return fmt.Sprintf("it is already traced by process %d (%s); end or detach that debugger or profiler first, or use --breakpoint uprobe",
 			tracer, procfs.Command(tracer)[0])
 	}
 	user := self.Int("Uid")

@@ -48,6 +48,7 @@ func commands() []*cli.Command {
 		traceCompassCommand(),
 		exportCommand(),
 		diffCommand(),
+		doctorCommand(),
 		completionCommand(),
 		manCommand(),
 	}

@@ -9,7 +9,7 @@ import (
 // WithDependencies returns a library and those that it needs, searched for much
 // as the loader would. It runs none of them, as ldd might.
 func (c *Catalog) WithDependencies(first *Library, warn func(format string, args ...any)) []*Library {
-	system := append(configuredFolders("/etc/ld.so.conf", 0), "/lib64", "/usr/lib64", "/lib", "/usr/lib")
+	system := systemFolders()
 	libraries, seen := []*Library{first}, map[string]bool{}
 	for i := 0; i < len(libraries); i++ {
 		file := libraries[i].File
@@ -31,6 +31,15 @@ func (c *Catalog) WithDependencies(first *Library, warn func(format string, args
 		}
 	}
 	return libraries
+}
+
+// Find returns the library that dlopen would be likely to, or nil.
+func (c *Catalog) Find(name string) *Library {
+	return c.search(name, append(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), systemFolders()...))
+}
+
+func systemFolders() []string {
+	return append(configuredFolders("/etc/ld.so.conf", 0), "/lib64", "/usr/lib64", "/lib", "/usr/lib")
 }
 
 func (c *Catalog) search(name string, folders []string) *Library {

@@ -58,7 +58,7 @@ func (s *settings) flags() []Flag {
 			measuring, nil, onOff(&s.CallPaths)},
 		{"no-openmp", "", "", "do not measure OpenMP's parallel regions",
 			measuring, nil, onOff(&s.NoOpenMP)},
-		{"breakpoint", "", "KIND", "auto (default), jump or trap",
+		{"breakpoint", "", "KIND", "auto (default), jump, trap, or uprobe to do without ptrace",
 			all, nil, value{set: s.setBreakpoint}},
 		{"memory", "", "", "record the allocations made under the targets, or all if there is none; switches the cap off",
 			measuring, []string{"PEAK_MEMORY_PROFILE"}, onOff(&s.Memory.On)},
@@ -114,13 +114,11 @@ func (s *settings) setOverhead(text string) error {
 
 func (s *settings) setBreakpoint(text string) error {
 	switch kind := normalWord(text); kind {
-	case "auto", "jump", "trap":
+	case "auto", "jump", "trap", "uprobe":
 		s.Breakpoint = kind
 		return nil
-	case "uprobe":
-		return errors.New("uprobes are not available in this version; use auto, jump or trap")
 	}
-	return errors.New("want auto, jump or trap")
+	return errors.New("want auto, jump, trap or uprobe")
 }
 
 func (s *settings) setCheckpoint(text string) error {

@@ -48,6 +48,9 @@ func Load(options []Option, environ []string) (c *Config, warnings []string, err
 	s.Targets, s.Groups = unique(s.Targets), unique(s.Groups)
 	s.reconcileMemory()
 	s.reconcileJIT()
+	if err := s.reconcileUprobes(); err != nil {
+		return nil, nil, err
+	}
 	return &s.Config, s.warnings, nil
 }
 

@@ -34,6 +34,7 @@ peak report  [--format text|csv|json] [--threads] RUN...
 peak analyze [NAME] [--json|--csv] [--begin NS] [--end NS] PATH...
 peak tracecompass [WORKSPACE]
 peak diff    [--format text|json] [--scaling strong|weak] [--all] RUN RUN
+peak doctor  [--json]
 ~~~
 
 Options may come before or after a positional, except after PROGRAM. ~run~ and ~attach~ print only

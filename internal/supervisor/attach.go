@@ -23,6 +23,9 @@ import (
 // Attach profiles running processes until they end, the time is up or the user
 // interrupts. If it cannot attach to all of them, it leaves all as they were.
 func Attach(c *config.Config, log *console.Log, pids []int) error {
+	if c.UsesUprobes() {
+		return attachUprobes(c, log, pids)
+	}
 	ignored, _, _ := signals.Inherited()
 	command := procfs.Command(pids[0])
 	s, err := newSupervisor(c, log, output.New(c, log, command[0]), command)

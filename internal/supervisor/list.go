@@ -59,7 +59,11 @@ func List(c *config.Config, log *console.Log, fileOrPID string) ([]Listed, []rep
 
 	var functions []Listed
 	for _, m := range modules {
-		functions = append(functions, listed(m.Library, m.Bias)...)
+		if c.UsesUprobes() {
+			functions = append(functions, listedForUprobes(m.Library, m.Bias)...)
+		} else {
+			functions = append(functions, listed(m.Library, m.Bias)...)
+		}
 	}
 	if !named {
 		return functions, nil, nil
@@ -85,6 +89,20 @@ func listed(l *catalog.Library, bias uint64) []Listed {
 	for _, i := range l.IFuncs {
 		functions = append(functions, Listed{i.Function.Name, i.Function.Module, bias + i.Resolver.Address, "jump",
 			"an IFUNC: the breakpoint goes on the code that it chooses at run time"})
+	}
+	slices.SortStableFunc(functions, func(a, b Listed) int { return cmp.Compare(a.Name, b.Name) })
+	return functions
+}
+
+func listedForUprobes(l *catalog.Library, bias uint64) (functions []Listed) {
+	for _, o := range l.Outlines() {
+		f := Listed{Name: o.Function.Name, Module: o.Function.Module, Address: bias + o.Entry, Breakpoint: "uprobe"}
+		if o.Problem != nil {
+			f.Breakpoint, f.Remark = "", o.Problem.Error()
+		} else if o.Function.Untimed != "" {
+			f.Remark = "counted only: " + o.Function.Untimed
+		}
+		functions = append(functions, f)
 	}
 	slices.SortStableFunc(functions, func(a, b Listed) int { return cmp.Compare(a.Name, b.Name) })
 	return functions

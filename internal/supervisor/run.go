@@ -45,13 +45,17 @@ func Run(c *config.Config, log *console.Log, argv []string) (Ending, error) {
 	if !whole {
 		log.Warnf("this build of peak is stripped, so a program may not inherit ignored or blocked signals; build it without -s")
 	}
+	command := tracer.Command{Args: argv, Env: os.Environ(), Ignored: ignored, Blocked: blocked}
+	if c.UsesUprobes() {
+		return runUprobes(c, log, command)
+	}
 	out := output.Join(c, log, argv[0])
 	s, err := newSupervisor(c, log, out, argv)
 	if err != nil {
 		out.Abandon()
 		return Ending{}, err
 	}
-	program, err := s.env.Tracer.Launch(tracer.Command{Args: argv, Env: os.Environ(), Ignored: ignored, Blocked: blocked})
+	program, err := s.env.Tracer.Launch(command)
 	if err != nil {
 		out.Abandon()
 		return Ending{}, err

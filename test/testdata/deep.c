@@ -1,7 +1,9 @@
 /* Tail calls that would overflow the stack if each took room, and deep recursion. */
 #include "sample.h"
 
+#ifndef DEPTH
 enum { BOUNCES = 2000000, DEPTH = 100000 };
+#endif
 
 long pong(long left, long sum);
 TARGET long ping(long left, long sum) { return left ? pong(left - 1, sum + 1) : sum; }

@@ -1,0 +1,4 @@
+package uprobe
+
+// stackPointerAt is its offset in the kernel's struct pt_regs.
+const stackPointerAt = 31 * 8
