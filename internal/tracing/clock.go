@@ -84,9 +84,9 @@ func (r *Recorder) followClock(own string) {
 		}
 		if since := time.Since(compared); since > time.Second || asker != nil && since > clockPatience {
 			if s, err := contact.Compare(monotonic, clockPatience); err == nil {
-				r.host.mu.Lock()
+				r.mu.Lock()
 				r.syncs, compared = append(r.syncs, s), time.Now()
-				r.host.mu.Unlock()
+				r.mu.Unlock()
 			}
 		}
 		if asker != nil {
