@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/peak-profiler/peak/internal/ladder"
 )
 
 // A functionSum is one Function over the profiles merged so far.
@@ -32,6 +34,7 @@ func (s *functionSum) add(f *Function, from origin) {
 	s.Unfinished = addCounts(s.Unfinished, f.Unfinished)
 	s.likely = addCounts(s.likely, f.likelyCount())
 	s.Detached = s.Detached || f.Detached
+	s.Step = ladder.Lower(s.Step, f.Step)
 	s.JIT = s.JIT || f.JIT
 	s.Reattached = s.Reattached || f.Reattached
 	s.Overhead += f.Overhead

@@ -73,6 +73,10 @@ type Function struct {
 	// JIT code runs for a moment before it has its breakpoint, so its count and time are lower bounds.
 	JIT bool `json:"jit,omitempty"`
 
+	// Step is how it is measured just now, while its process lives: "timed", "thinned",
+	// "counted", "detached", "paused" or "removed". Of several, it is the last in that list.
+	Step string `json:"step,omitempty"`
+
 	// Time is nil where calls were only counted; Untimed then says why.
 	Time    *Time  `json:"time,omitempty"`
 	Untimed string `json:"untimed,omitempty"`

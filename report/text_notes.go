@@ -26,7 +26,9 @@ func (t *text) legend(shown []*Function) {
 	} else if anyShown(func(f *Function) bool { return f.Time != nil && f.Time.ExclusiveEstimated }) {
 		t.paragraph("", "~  an estimate, since the times of the functions it calls are.")
 	}
-	if anyShown(func(f *Function) bool { return f.Detached || f.Reattached }) {
+	if detached := anyShown(func(f *Function) bool { return f.Detached || f.Reattached }); detached && t.p.Cost.Detaches == 0 {
+		t.paragraph("", "*  not measured all the time, so > marks a lower bound.")
+	} else if detached {
 		t.paragraph("", "*  detached to save time (** and reattached), so > marks a lower bound. --overhead off prevents it.")
 	}
 	if anyShown(func(f *Function) bool { return f.JIT }) {

@@ -4,7 +4,6 @@ package catalog
 
 import (
 	"io"
-	"maps"
 	"slices"
 
 	"github.com/peak-profiler/peak/breakpoint"
@@ -18,6 +17,7 @@ type Options struct {
 	Targets, Groups []string
 	Planning        breakpoint.Options
 	JumpsOnly       bool
+	Changeable      bool // targets may be added later
 	// Hooks returns those that measurements want in a file.
 	Hooks func(*symbols.File) []Hook
 }
@@ -38,6 +38,9 @@ type Function struct {
 	Untimed                 string // why it is only counted, if it is
 	Generated               bool   // compiled at run time
 
+	// On request: it has been removed; it is removed or paused; it has not been a target all along.
+	Removed, Withheld, Partial bool
+
 	library *Library
 	match   symbols.Match
 }
@@ -50,12 +53,14 @@ type Catalog struct {
 	functions map[[2]string]*Function
 	skipped   map[report.Skip]bool
 	skips     []report.Skip
+	changes   []change
+	paused    bool
 }
 
 // New returns an empty Catalog, or an error about a target or group.
 func New(o Options) (*Catalog, error) {
 	matcher, err := symbols.NewMatcher(o.Targets, o.Groups)
-	return &Catalog{o, matcher, map[fileKey]*Library{}, map[[2]string]*Function{}, map[report.Skip]bool{}, nil}, err
+	return &Catalog{options: o, matcher: matcher, libraries: map[fileKey]*Library{}, functions: map[[2]string]*Function{}, skipped: map[report.Skip]bool{}}, err
 }
 
 // Unbounded tells whether there may be any number of targets.
@@ -77,17 +82,29 @@ func (c *Catalog) Skipped() []report.Skip { return slices.Clone(c.skips) }
 
 // Missing returns the targets that were never found. It reads the libraries again, for near matches.
 func (c *Catalog) Missing() []report.Skip {
-	var files []*symbols.File
-	for _, l := range slices.SortedFunc(maps.Values(c.libraries), func(a, b *Library) int { return a.order - b.order }) {
+	all := missing(c.matcher, c.files())
+	for _, ch := range c.changes {
+		if !ch.removes {
+			all = append(all, missing(ch.matcher, c.files())...)
+		}
+	}
+	return all
+}
+
+func (c *Catalog) files() (files []*symbols.File) {
+	for _, l := range c.inOrder() {
 		if l.File != nil {
 			files = append(files, l.File)
 		}
 	}
-	var missing []report.Skip
-	for _, miss := range c.matcher.Unmatched(files) {
-		missing = append(missing, report.Skip{Requested: miss.Requested, Reason: miss.Reason})
+	return files
+}
+
+func missing(matcher *symbols.Matcher, files []*symbols.File) (skips []report.Skip) {
+	for _, miss := range matcher.Unmatched(files) {
+		skips = append(skips, report.Skip{Requested: miss.Requested, Reason: miss.Reason})
 	}
-	return missing
+	return skips
 }
 
 // Inlined returns the names of functions, asked for by name, that are also inlined somewhere.
@@ -113,6 +130,7 @@ func (c *Catalog) function(l *Library, m symbols.Match) *Function {
 	if f == nil {
 		f = &Function{Name: m.Display, Module: l.File.Name, Requested: m.Requested, Order: m.Order, library: l, match: m}
 		c.functions[key] = f
+		c.withhold(f)
 	}
 	f.alias(m.Aliases...)
 	return f

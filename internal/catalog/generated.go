@@ -19,6 +19,7 @@ func (c *Catalog) Generated(function, fullName string) *Function {
 	key := [2]string{m.Display, symbols.GeneratedModule}
 	if c.functions[key] == nil {
 		c.functions[key] = &Function{Name: m.Display, Module: key[1], Requested: m.Requested, Order: m.Order, Generated: true}
+		c.withhold(c.functions[key])
 	}
 	return c.functions[key]
 }

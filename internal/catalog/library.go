@@ -78,26 +78,37 @@ func (c *Catalog) add(key fileKey, source io.ReaderAt, file *symbols.File) *Libr
 		c.skip(report.Skip{Requested: file.Name + "!*", Module: file.Name, Reason: "its symbols cannot be read: " + err.Error()})
 	}
 	for _, m := range matches {
-		// The loader's private strlen or malloc, known from debug files, is not what anybody means.
-		if isLoader(file) && !strings.Contains(m.Requested, "!") && len(file.Lookup(m.Name)) == 0 {
-			continue
-		}
-		f := c.function(l, m)
-		if !m.IFunc {
-			l.addTarget(l.point(m.Addr, m.Size), f, m.AllNames).parts = m.Parts
-			continue
-		}
-		resolver := l.point(m.Addr, m.Size)
-		resolver.Hook = stub.HookResolver
-		l.IFuncs = append(l.IFuncs, &IFunc{f, resolver, m.AllNames})
+		l.addMatch(m)
+	}
+	for _, ch := range c.changes {
+		l.apply(ch)
 	}
 	slices.SortStableFunc(l.IFuncs, func(a, b *IFunc) int { return cmp.Compare(a.Function.Order, b.Function.Order) })
 	l.plan(l.Points)
 	if len(l.IFuncs) == 0 {
-		l.planner = nil
+		if !c.options.Changeable { // else it keeps later plans clear of these
+			l.planner = nil
+		}
 		file.Release()
 	}
 	return l
+}
+
+// addMatch returns nil if the match is no target after all.
+func (l *Library) addMatch(m symbols.Match) *Function {
+	// The loader's private strlen or malloc, known from debug files, is not what anybody means.
+	if isLoader(l.File) && !strings.Contains(m.Requested, "!") && len(l.File.Lookup(m.Name)) == 0 {
+		return nil
+	}
+	f := l.catalog.function(l, m)
+	if !m.IFunc {
+		l.addTarget(l.point(m.Addr, m.Size), f, m.AllNames).parts = m.Parts
+		return f
+	}
+	resolver := l.point(m.Addr, m.Size)
+	resolver.Hook = stub.HookResolver
+	l.IFuncs = append(l.IFuncs, &IFunc{f, resolver, m.AllNames})
+	return f
 }
 
 func (l *Library) addHooks() {

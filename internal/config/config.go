@@ -29,6 +29,7 @@ type Config struct {
 	ProfileInterpreters, DlopenDebug bool
 	DlopenTracePath, DetachTracePath string
 
+	Changeable   bool          // peakd holds the profile, so targets may be added later
 	Duration     time.Duration // how long attach measures; 0 for no limit
 	AllowSeccomp bool          // attach even though a seccomp filter could kill the process
 	CycleCounter bool          // false forces the vDSO clock

@@ -114,7 +114,7 @@ func (s *Space) targetOf(f *catalog.Function) (int, error) {
 		return noTarget, fmt.Errorf("the process has counters for %d targets; name fewer", len(s.targets))
 	}
 	i := len(s.targets)
-	s.indices[f], s.targets = i, append(s.targets, Target{Function: f})
+	s.indices[f], s.targets = i, append(s.targets, Target{Function: f, Detached: f.Withheld})
 	if s.untimed != "" {
 		f.Untimed = cmp.Or(f.Untimed, s.untimed)
 		s.SetPeriod(i, stub.Never)
@@ -153,7 +153,7 @@ func (s *Space) build(m *module, work []placement) ([]*site, error) {
 					continue
 				}
 			} else if t.Hook != 0 {
-				s.targets[t.Target].Pinned = true
+				s.targets[t.Target].Pinned, s.targets[t.Target].Detached = true, false
 			}
 		}
 		b, err := p.Plan.Place(m.bias, address+t.Entry(), address+t.Size())

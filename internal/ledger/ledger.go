@@ -117,7 +117,7 @@ func (l *Ledger) Rows(resolution func() float64, cost func(f *catalog.Function, 
 				*row.Time.Error += resolution() * float64(a.Thinned)
 			}
 			row.Overhead = cost(f, a.Tally)
-			if rows = append(rows, row); a.Thinned > 0 || a.detached {
+			if rows = append(rows, row); a.Thinned > 0 || row.Detached {
 				estimates++
 			}
 		}
@@ -133,7 +133,7 @@ func (l *Ledger) Rows(resolution func() float64, cost func(f *catalog.Function, 
 func (a *account) row(f *catalog.Function) report.Function {
 	row := report.Function{
 		Name: f.Name, Requested: f.Requested, Aliases: slices.Clone(f.Aliases), Module: f.Module, Breakpoint: "jump",
-		Count: a.Count, Unfinished: a.Unfinished, Detached: a.detached, Reattached: a.reattached, JIT: f.Generated,
+		Count: a.Count, Unfinished: a.Unfinished, Detached: a.detached || f.Partial, Reattached: a.reattached, JIT: f.Generated,
 		ThreadCount: max(a.threads, 1), Threads: slices.Clone(a.shares), Spread: a.spread(),
 	}
 	if f.Trap != "" {
@@ -146,7 +146,9 @@ func (a *account) row(f *catalog.Function) report.Function {
 		row.Untimed = cmp.Or(f.Untimed, "its calls came where none can be timed: before thread-local storage was set up, or inside peak's own code")
 		return row
 	}
-	row.Time = a.time()
+	if row.Time = a.time(); f.Partial {
+		row.Time.Estimated, row.Time.Error = "measured for only a part of the run, on request", nil
+	}
 	return row
 }
 

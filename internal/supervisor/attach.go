@@ -26,6 +26,11 @@ func Attach(c *config.Config, log *console.Log, pids []int) error {
 	if c.UsesUprobes() {
 		return attachUprobes(c, log, pids)
 	}
+	return attachWith(nil, c, log, pids)
+}
+
+// attachWith also obeys a remote, unless that is nil.
+func attachWith(remote *Remote, c *config.Config, log *console.Log, pids []int) error {
 	ignored, _, _ := signals.Inherited()
 	command := procfs.Command(pids[0])
 	s, err := newSupervisor(c, log, output.New(c, log, command[0]), command)
@@ -48,7 +53,11 @@ func Attach(c *config.Config, log *console.Log, pids []int) error {
 		}
 	}
 	s.started = time.Now()
-	s.announce(pids)
+	if remote == nil {
+		s.announce(pids)
+	} else {
+		remote.begin(s)
+	}
 
 	end := time.Now().Add(cmp.Or(c.Duration, 1<<62))
 	done := func() bool { return len(live) == 0 || len(s.threads) == 0 || !time.Now().Before(end) }
@@ -60,6 +69,14 @@ func Attach(c *config.Config, log *console.Log, pids []int) error {
 				s.showProgress()
 			}
 			limit = earlier(end, shown.Add(progressInterval))
+		}
+		if remote != nil {
+			if remote.serve(s); remote.stopped {
+				break
+			}
+			if !s.catchUp() {
+				limit = earlier(limit, time.Now().Add(progressInterval))
+			}
 		}
 		for _, signal := range s.step(limit, done) {
 			switch number := syscall.Signal(signal.Number); number {
@@ -74,9 +91,17 @@ func Attach(c *config.Config, log *console.Log, pids []int) error {
 			}
 		}
 	}
+	// The last thread has left the program a moment before its status is known.
+	for wait := time.Now().Add(time.Second); len(s.threads) == 0 && len(live) > 0 && time.Now().Before(wait); {
+		if s.drain(); len(live) > 0 {
+			signals.Wait(time.Until(wait))
+		}
+	}
 	log.Progress("")
 	signals.Ignore(unix.SIGTTOU)
-	s.finish(ending)
+	if last := s.finish(ending); remote != nil {
+		remote.last = last
+	}
 	return nil
 }
 

@@ -27,6 +27,8 @@ type process struct {
 	withdrawn bool
 	traced    int // targets in the detach trace
 	steering
+
+	behind, lacksTargets bool // a change on request has yet to reach it
 }
 
 func (p *process) ending() bool {
@@ -89,6 +91,7 @@ func (s *supervisor) threadStarted(event tracer.Event) {
 		p.skipped = true
 	case parent != nil && parent.space.Measures() && !s.leaving:
 		s.watch(p, parent.space)
+		p.behind, p.lacksTargets = parent.behind, parent.lacksTargets
 		err = p.space.Fork(parent.space)
 	case s.leaving:
 		err = p.space.Reclaim()

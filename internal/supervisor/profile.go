@@ -63,6 +63,7 @@ func (s *supervisor) targetProfile() *report.Profile {
 	}
 	var damaged []report.Skip
 	profile.Functions, damaged = accounts.Rows(func() float64 { return s.meter.costs().Resolution }, s.meter.cost)
+	s.markSteps(profile.Functions)
 	profile.Skipped = append(s.env.Catalog.Skipped(), damaged...)
 	if len(profile.Functions) > 0 {
 		cost.TimedCall, cost.CountedCall = s.meter.costs().Timed, s.meter.costs().Counted
@@ -94,12 +95,13 @@ func (s *supervisor) writeCheckpoint() {
 }
 
 // finish lets go of what is left, and writes the report.
-func (s *supervisor) finish(ending string) {
+func (s *supervisor) finish(ending string) *report.Profile {
 	elapsed := time.Since(s.started).Seconds()
 	s.leave()
 	if s.last == nil {
-		s.deliver(s.conclude(ending, elapsed))
-		return
+		profile := s.conclude(ending, elapsed)
+		s.deliver(profile)
+		return profile
 	}
 	if s.awaitMerge != nil {
 		s.awaitMerge()
@@ -107,6 +109,7 @@ func (s *supervisor) finish(ending string) {
 	ended := *s.last
 	ended.Ending = ending
 	s.deliver(&ended)
+	return &ended
 }
 
 // conclude returns the last profile.

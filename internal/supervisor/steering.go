@@ -52,7 +52,7 @@ type history struct {
 func (p *process) historyOf(target int) *history {
 	for len(p.history) < len(p.space.Targets()) {
 		h := history{}
-		if p.space.Targets()[len(p.history)].Detached { // inherited through a fork
+		if t := p.space.Targets()[len(p.history)]; t.Detached && !t.Function.Withheld { // inherited through a fork
 			h.detachedAt, h.wasDetached = p.began, true
 		}
 		p.history = append(p.history, h)
@@ -191,7 +191,7 @@ func (s *supervisor) beat(p *process) {
 	changes := map[int]bool{}
 	for i, wanted := range p.state.Targets {
 		p.space.SetPeriod(i, wanted.Period)
-		if wanted.Detached != targets[i].Detached && !targets[i].Pinned {
+		if wanted.Detached != targets[i].Detached && !targets[i].Pinned && !targets[i].Function.Withheld {
 			changes[i] = wanted.Detached
 		}
 	}

@@ -65,7 +65,7 @@ type supervisor struct {
 
 func newCatalog(c *config.Config, targets []string, hooks func(*symbols.File) []catalog.Hook) (*catalog.Catalog, error) {
 	return catalog.New(catalog.Options{
-		Targets: targets, Groups: c.Groups, JumpsOnly: c.Breakpoint == "jump", Hooks: hooks,
+		Targets: targets, Groups: c.Groups, JumpsOnly: c.Breakpoint == "jump", Hooks: hooks, Changeable: c.Changeable,
 		Planning: breakpoint.Options{Trap: c.Breakpoint == "trap", Conservative: c.ConservativePrologues, AllowUnsafe: c.AllowUnsafePrologues},
 	})
 }

@@ -1,0 +1,29 @@
+package instrument
+
+import "github.com/peak-profiler/peak/tracer"
+
+// Retarget installs the breakpoints of targets that the catalog has gained since
+// the libraries were loaded. After ErrBusy nothing has changed, and it can be tried again.
+func (s *Space) Retarget() error {
+	layout, err := s.Layout()
+	if err != nil {
+		return err
+	}
+	var work []placement
+	for _, m := range s.modules {
+		for _, p := range m.library.Points {
+			work = append(work, placement{m, p})
+		}
+		work = append(work, s.resolvedIFuncs(m, layout)...)
+	}
+	if work = s.wanted(work); len(work) == 0 {
+		return nil
+	}
+	return s.pause(func() error {
+		// place must not find halfway that no thread can be borrowed.
+		if err := s.borrow(func(int, tracer.Caller) error { return nil }); err != nil {
+			return err
+		}
+		return s.place(work)
+	})
+}
