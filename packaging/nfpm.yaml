@@ -11,6 +11,7 @@ description: |-
 contents:
   - {src: peak/bin/*, dst: /usr/bin/}
   - {src: peak/share/doc/peak, dst: /usr/share/doc/peak, type: tree}
+  - {src: peak/share/doc/peak/examples/peakd.service, dst: /usr/lib/systemd/system/peakd.service}
   - {src: peak/share/man/man1/*, dst: /usr/share/man/man1/}
   - {src: peak/share/bash-completion/completions/*, dst: /usr/share/bash-completion/completions/}
   - {src: peak/share/fish/vendor_completions.d/*, dst: /usr/share/fish/vendor_completions.d/}

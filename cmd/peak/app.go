@@ -42,6 +42,8 @@ func commands() []*cli.Command {
 	return []*cli.Command{
 		runCommand(),
 		attachCommand(),
+		topCommand(),
+		daemonCommand(),
 		listCommand(),
 		reportCommand(),
 		analyzeCommand(),

@@ -19,11 +19,14 @@ func attachCommand() *cli.Command {
 		Usage:       "profile running processes for a while",
 		UsageText:   "peak attach [options] PID...",
 		Description: "Ctrl-C detaches and reports; SIGUSR1 prints the table so far. Example: peak attach -g BLAS --duration 30s 1234",
-		Flags:       opts.flags("attach"),
+		Flags:       append(opts.flags("attach"), daemonFlag("have the peakd at this `SOCKET` hold the profile, and return at once")),
 		Action: func(ctx *cli.Context) error {
 			pids, err := parsePIDs(ctx.Args().Slice())
 			if err != nil {
 				return err
+			}
+			if ctx.IsSet("daemon") {
+				return handOver(ctx, opts.given, pids)
 			}
 			c, log, err := opts.load()
 			if err != nil {

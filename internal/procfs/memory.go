@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
+
+	"golang.org/x/sys/unix"
 )
 
 // Memory is an address space. Writes to it pass over page protections.
@@ -14,7 +16,30 @@ type Memory interface {
 
 // OpenMemory opens the address space that a thread has now. The file stays
 // with that address space through the thread's exec or exit.
-func OpenMemory(tid int) (*os.File, error) { return os.OpenFile(Path(tid, "mem"), os.O_RDWR, 0) }
+func OpenMemory(tid int) (*os.File, error) {
+	if own.memory == nil || tid != os.Getpid() {
+		return os.OpenFile(Path(tid, "mem"), os.O_RDWR, 0)
+	}
+	fd, err := unix.FcntlInt(own.memory.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), own.memory.Name()), nil
+}
+
+var own struct {
+	memory *os.File
+	auxv   []byte
+}
+
+// KeepOwn is for a process that is about to change its user, which closes its own
+// memory and auxiliary vector in /proc to it.
+func KeepOwn() (err error) {
+	if own.auxv, err = os.ReadFile(Path(os.Getpid(), "auxv")); err == nil {
+		own.memory, err = OpenMemory(os.Getpid())
+	}
+	return err
+}
 
 // ReadWord reads eight bytes.
 func ReadWord(m io.ReaderAt, address uint64) (uint64, error) {

@@ -96,3 +96,10 @@ func (s *Slurm) Client(c Command) Command {
 	c.Wrapper, c.Root = slices.Concat(enter, c.Wrapper), true
 	return c.With(s.setting())
 }
+
+// Service returns c as run by root on the nodes, among their processes and files.
+func (s *Slurm) Service(c Command) Command {
+	ns := fmt.Sprintf("/proc/%d/ns/", s.init)
+	c.Wrapper, c.Root = slices.Concat([]string{"nsenter", "--net=" + ns + "net", "--mount=" + ns + "mnt", "--pid=" + ns + "pid_for_children"}, c.Wrapper), true
+	return c
+}

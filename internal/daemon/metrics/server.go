@@ -1,0 +1,81 @@
+// Package metrics serves peakd's profiles to Prometheus. Only peakd may import it,
+// since its libraries would slow the start of every peak.
+package metrics
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/net/netutil"
+	"golang.org/x/time/rate"
+
+	"github.com/peak-profiler/peak/internal/daemon/api"
+)
+
+const (
+	maxConnections   = 64
+	scrapesPerSecond = 5
+	scrapeBurst      = 20
+)
+
+// Listen binds "PORT" and ":PORT" to the loopback, and "HOST:PORT" as it says.
+func Listen(address string) (net.Listener, error) {
+	full := address
+	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
+		full = "127.0.0.1:" + port
+	}
+	listener, err := net.Listen("tcp", full)
+	if err != nil {
+		return nil, fmt.Errorf("--metrics %s: %w; want a free PORT, or HOST:PORT", address, err)
+	}
+	return listener, nil
+}
+
+// A Source returns the live profiles of the users that are wanted.
+type Source func(wanted func(uid int) bool) []api.Profile
+
+// Serve answers at /metrics until the listener is closed. A user of this node sees
+// its own profiles; root, peakd's user, the readers and other nodes see all.
+func Serve(listener net.Listener, live Source, readers []int) error {
+	h := &handler{live: live, readers: append([]int{0, os.Geteuid()}, readers...), others: rate.NewLimiter(scrapesPerSecond, scrapeBurst),
+		trusted: rate.NewLimiter(scrapesPerSecond, scrapeBurst)}
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", h)
+	server := &http.Server{Handler: routes, ReadTimeout: 5 * time.Second, WriteTimeout: time.Minute, MaxHeaderBytes: 16 << 10}
+	server.SetKeepAlivesEnabled(false)
+	return server.Serve(netutil.LimitListener(listener, maxConnections))
+}
+
+type handler struct {
+	live            Source
+	readers         []int
+	trusted, others *rate.Limiter // apart, so that users cannot use up the site's scrapes
+	book            book
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	client, _ := netip.ParseAddrPort(r.RemoteAddr)
+	server := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr).AddrPort()
+	uid, local := ownerOf(client, server)
+	all := local && slices.Contains(h.readers, uid) || !local && !isOwn(client.Addr())
+	limiter := h.others
+	if all {
+		limiter = h.trusted
+	}
+	if !limiter.Allow() {
+		http.Error(w, fmt.Sprintf("over %d scrapes a second", scrapesPerSecond), http.StatusTooManyRequests)
+		return
+	}
+	wanted := func(owner int) bool { return all || local && owner == uid }
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(h.book.read(h.live(wanted), wanted))
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(w, r)
+}
