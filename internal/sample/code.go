@@ -18,6 +18,7 @@ type code struct {
 	places
 	catalog   *catalog.Catalog
 	libraries map[*catalog.Library]*image
+	retained  int
 	vdso      *image
 	steps     map[stepKey]*step
 
@@ -58,6 +59,9 @@ const (
 // The cache of steps is emptied at this size.
 const maxSteps = 1 << 16
 
+// Each file that is kept holds a descriptor, and a program may compile and load thousands.
+const maxRetained = 256
+
 func newCode(c *catalog.Catalog) *code {
 	return &code{
 		places: newPlaces(), catalog: c, libraries: map[*catalog.Library]*image{}, steps: map[stepKey]*step{},
@@ -70,11 +74,28 @@ func newImage(file *symbols.File) *image {
 }
 
 func (c *code) imageOf(library *catalog.Library) *image {
-	if c.libraries[library] == nil {
-		c.catalog.Retain(library) // for its lines, at the end
-		c.libraries[library] = newImage(library.File)
+	if m := c.libraries[library]; m != nil {
+		return m
 	}
-	return c.libraries[library]
+	m := newImage(library.File)
+	if c.retained < maxRetained {
+		c.catalog.Retain(library) // for its lines, at the end
+		c.retained++
+	} else {
+		m.hasLines = false
+		c.forgetClosed()
+	}
+	c.libraries[library] = m
+	return m
+}
+
+func (c *code) forgetClosed() {
+	for library, m := range c.libraries {
+		if library.File == nil {
+			m.file.Release()
+			delete(c.libraries, library)
+		}
+	}
 }
 
 const vdsoName = "[vdso]"

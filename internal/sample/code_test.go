@@ -1,0 +1,39 @@
+package sample
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/symbols"
+	"github.com/peak-profiler/peak/internal/testenv"
+)
+
+// An autotuner runs each of very many files once.
+func TestNotEverySampledFileStaysOpen(t *testing.T) {
+	const files = 700
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	program, err := os.ReadFile(testenv.Tool(t, "true", "coreutils"))
+	must(err)
+	libraries, err := catalog.New(catalog.Options{Hooks: func(*symbols.File) []catalog.Hook { return nil }})
+	must(err)
+	c, dir := newCode(libraries), t.TempDir()
+	for i := range files {
+		path := filepath.Join(dir, strconv.Itoa(i))
+		must(os.WriteFile(path, program, 0o600))
+		library, err := libraries.OpenFile(path)
+		must(err)
+		c.imageOf(library)
+		libraries.Release(library)
+	}
+	open, err := os.ReadDir("/proc/self/fd")
+	if must(err); len(open) >= files || len(c.libraries) >= files {
+		t.Errorf("%d descriptors are open, and %d images kept", len(open), len(c.libraries))
+	}
+}
