@@ -62,7 +62,9 @@ func (t *text) mpiCalls(calls []MPICall, elapsed float64) {
 				bytes = ">" + bytes
 			}
 		}
-		if c.Unfinished > 0 {
+		if c.Name == "MPI_Finalize" && c.Unfinished == c.Count { // the usual end of a job, and no hang
+			name += " [measured up to here]"
+		} else if c.Unfinished > 0 {
 			name += " [" + grouped(c.Unfinished) + " unfinished]"
 		}
 		rows = append(rows, []string{duration(c.Total), share, duration(c.Total / float64(max(c.Count, 1))), grouped(c.Count), bytes, usual, name})

@@ -39,6 +39,9 @@ func TestFinalizePolicies(t *testing.T) {
 		if c := expectBooks(t, result, report).call("MPI_Finalize"); (c.Unfinished == 2) != (policy == "report") {
 			t.Errorf("MPI_Finalize has %+v", c)
 		}
+		if mode != "local" && strings.Contains(result.Stderr, "MPI_Finalize [measured up to here]") != (policy == "report") {
+			t.Errorf("the table must say where measuring has ended\n%v", result)
+		}
 	})
 }
 

@@ -24,6 +24,11 @@ func (r *Recorder) Hooks(file *symbols.File) (hooks []catalog.Hook) {
 	case marks["PMPI_Finalize"] != 0:
 		r.libraries[file] = identify(file)
 		hooks = hooksOn(file, stub.HookMPI, "PMPI_", "", "_c")
+		for _, s := range file.Lookup("PMPI_Type_free") {
+			if !s.IFunc && r.libraries[file].abi >= stub.MPIOpen {
+				hooks = append(hooks, catalog.Hook{Symbol: s, Hook: stub.HookMPITypeFree})
+			}
+		}
 	case marks["MPI_Finalize"] != 0:
 		r.libraries[file] = library{abi: stub.MPIBare}
 		hooks = hooksOn(file, stub.HookMPI, "MPI_", "")

@@ -9,8 +9,9 @@ import (
 
 // The MPI hooks.
 const (
-	HookMPI        Hook = atHookMpi        // its word is an MPIWord
-	HookMPIBinding Hook = atHookMpiBinding // notes who has called a Fortran binding; likewise
+	HookMPI         Hook = atHookMpi        // its word is an MPIWord
+	HookMPIBinding  Hook = atHookMpiBinding // notes who has called a Fortran binding; likewise
+	HookMPITypeFree Hook = atHookMpiTypeFree
 )
 
 // An MPIShape says how to tell what a call has moved; see mpi_layout.h.

@@ -26,6 +26,13 @@ enum verdict peak_hook_mpi_binding(struct registers *r) {
   return RUN_FUNCTION;
 }
 
+/* On MPI_Type_free. What MPI frees inside a call is its own, and MPI-IO does much of that. */
+enum verdict peak_hook_mpi_type_free(struct registers *r) {
+  struct thread *thread = claim_thread();
+  if (!thread || !is_nested(thread, r)) peak_mpi_note_free(r);
+  return RUN_FUNCTION;
+}
+
 HOT u64 take_site(struct thread *thread, const struct registers *r, u64 call) {
   u64 caller = thread->own[SOURCE_MPI][MPI_OWN_FORTRAN];
   if (LIKELY(!caller)) return caller_of(r);
@@ -113,7 +120,6 @@ HOT void tell(struct thread *thread, struct invocation *c, struct mpi_call *even
   if (UNLIKELY(c->tracing)) c->tracing = peak_mpi_trace_return(thread, c, event->start, whole, found_nothing);
   if (LIKELY(whole) && !found_nothing) describe(thread, c, event, requests, count);
   if (UNLIKELY(c->tracing)) peak_mpi_trace_leave(thread, c, event, whole && !found_nothing);
-  if (shape == MPI_FORGET) peak_mpi_forget_ranks();
   if (!sum_call(&thread->tables->mpi, c, event, whole))
     peak_emit(thread, SOURCE_MPI, c->word >> MPI_CALL_AT, (u64 *)event, whole ? sizeof *event / sizeof(u64) : 3);
 }
@@ -127,10 +133,12 @@ HOT void measure(struct thread *thread, struct registers *r, struct invocation *
 
   u32 arguments = position(c, MPI_ARGUMENTS_AT);
   struct mpi_call event = {.site = site, .peer = -1};
+  u64 frees = __atomic_load_n(&peak_mpi_frees, __ATOMIC_RELAXED);
   thread->tables->mpi.head.start = event.start = read_clock();
   if (UNLIKELY(c->tracing == TRACED) && shape_of(c) != MPI_FINALIZE) trace_word(thread, TRACE_ENTER, traced_call(c), event.start);
   r->result = call_hooked_with(r, arguments > IN_REGISTERS ? arguments - IN_REGISTERS : 0);
   event.end = read_clock();
+  if (UNLIKELY(frees != __atomic_load_n(&peak_mpi_frees, __ATOMIC_RELAXED)) && peak_mpi_uses_freed(c, frees)) known = 0;
 
   /* Meanwhile there may have been a fork, a detach, or another attach. */
   if (LIKELY(thread = claim_thread())) tell(thread, c, &event, known && abi == peak_mpi_library.abi, room, count);
@@ -145,10 +153,8 @@ enum verdict peak_hook_mpi(struct registers *r) {
   u32 shape = shape_of(&c);
   /* A profiling layer's functions pass the call on to the real ones. */
   if (UNLIKELY(!thread || (c.word >> MPI_BARE_AT & 1 && abi != MPI_ABI_BARE))) return RUN_FUNCTION;
-  if (UNLIKELY(is_nested(thread, r) && shape != MPI_ABORT)) {
-    if (shape == MPI_FORGET) peak_mpi_forget_ranks();
-    return RUN_FUNCTION;
-  }
+  if (UNLIKELY(shape == MPI_FORGET)) peak_mpi_note_free(r), peak_mpi_forget_ranks();
+  if (UNLIKELY(is_nested(thread, r) && shape != MPI_ABORT)) return RUN_FUNCTION;
   u64 site = take_site(thread, r, call), mode = trace_mode(thread);
   if (UNLIKELY(mode)) c.tracing = peak_mpi_trace_choose(thread, &c, mode);
   if (UNLIKELY(shape == MPI_ABORT)) return ask(thread, MPI_ASK_ABORT, &c, site), RUN_FUNCTION;

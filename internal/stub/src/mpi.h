@@ -62,6 +62,11 @@ int peak_mpi_world_rank(u64 communicator, int rank);
 void peak_mpi_forget_ranks(void);
 void peak_mpi_serve_orders(void);
 
+/* Counts the handles that have been freed. A call compares it before and after. */
+extern u64 peak_mpi_frees;
+void peak_mpi_note_free(const struct registers *r);
+int peak_mpi_uses_freed(const struct invocation *c, u64 since);
+
 /* Memory for so many words, or 0; and its return. */
 u64 *peak_mpi_borrow(u64 words);
 void peak_mpi_give_back(u64 *room);

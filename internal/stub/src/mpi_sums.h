@@ -44,12 +44,27 @@ HOT int keep_posted(struct mpi_table *table, u64 request, u64 origin) {
   return 0;
 }
 
+/* The latest requests that are not receives. A receive that another thread completes stays
+   posted here, and its handle may come back as a send's, whose status holds no size. */
+static u64 other_requests[1 << MPI_INDEX_BITS];
+
+HOT u64 *other_request(u64 request) { return &other_requests[top_bits(request, MPI_INDEX_BITS)]; }
+
+/* All receives from MPI_PROC_NULL may share one handle, and their size is known. */
+HOT int awaits_size(const struct invocation *c) {
+  if (shape_of(c) != MPI_POST) return 0;
+  return c->word >> MPI_PERSISTENT_AT & 1 || !has(c, MPI_PEER_AT) || (int)argument(c, MPI_PEER_AT) != (is_open_mpi() ? -2 : -1);
+}
+
 /* Tells whether the call has been dealt with. Unless it is whole, it has only site and times. */
 HOT int sum_call(struct mpi_table *table, const struct invocation *c, const struct mpi_call *event, int whole) {
   u64 shape = shape_of(c), call = c->word >> MPI_CALL_AT;
+  int posts = whole && awaits_size(c);
   /* A request's handle comes back after it is freed, or completed by another thread. */
-  if (event->request) take_posted(table, event->request);
-  int posts = whole && shape == MPI_POST;
+  if (event->request) {
+    take_posted(table, event->request);
+    __atomic_store_n(other_request(event->request), posts ? 0 : event->request, __ATOMIC_RELAXED);
+  }
   if (UNLIKELY(c->word >> MPI_PERSISTENT_AT & 1 || shape == MPI_START || shape == MPI_RELEASE || shape >= MPI_INIT)) {
     table->head.spilled |= shape == MPI_START;
     return 0;
@@ -70,6 +85,7 @@ HOT int sum_call(struct mpi_table *table, const struct invocation *c, const stru
 HOT int sum_arrival(struct thread *thread, u64 request, u64 bytes) {
   struct mpi_table *table = &thread->tables->mpi;
   u64 origin = take_posted(table, request), call = origin >> MPI_CALL_AT, site = origin ^ call << MPI_CALL_AT;
+  if (__atomic_load_n(other_request(request), __ATOMIC_RELAXED) == request) return 1;
   if (!origin) return !table->head.spilled;
   u64 key = call | (MPI_ARRIVED + size_class(bytes)) << MPI_CLASS_AT;
   struct mpi_sum *sum = find_sum(table, site, key);
