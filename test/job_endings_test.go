@@ -79,6 +79,16 @@ func TestJobWithAFailedRank(t *testing.T) {
 	})
 }
 
+// The launcher ends the job when a rank leaves without MPI_Finalize, so its peak must not linger.
+func TestJobWithARankThatStopsEarly(t *testing.T) {
+	t.Parallel()
+	l, folder := h.NewLauncher(t, "openmpi"), h.Folder(t)
+	l.Launch(t, 4, ranksOf(t, l, "stop", "-o", folder).With(neverGiveUp)).Run(t).Expect(t, h.Ending{Status: 1})
+	if report := h.ReadReport(t, folder); !slices.Contains(report.Notes, "a rank ended without calling MPI_Finalize") {
+		t.Errorf("want the stopped rank's part, with a note\n%v", report)
+	}
+}
+
 // neverGiveUp turns a needless wait into a hang, which the harness reports.
 const neverGiveUp = "PEAK_OUTPUT_AGGREGATION_TIMEOUT_MS=36000000"
 

@@ -35,6 +35,7 @@ func (s *supervisor) launchedAs(pid int) int {
 // ranked holds what a process's MPI says against what its launcher has said.
 func (s *supervisor) ranked(pid, rank, size int) {
 	s.tracing.Ranked(pid, rank, size)
+	s.owesFinalize = size > 1 && size == s.output.Rank().Count
 	switch own := s.output.Rank(); {
 	case own.Count > 1 && size != own.Count:
 		s.note("the launcher started %d ranks, but MPI_COMM_WORLD has %d, and MPI's figures go by that; under srun, check --mpi", own.Count, size)
@@ -65,8 +66,19 @@ func (s *supervisor) aborting(rank int) {
 	s.output.AwaitCheckpoint(abortWait)
 }
 
+// hurryIfUnfinalized shortens the merge. The other ranks may be waiting for this one,
+// as after Fortran's STOP, and the launcher ends them only once peak has ended.
+func (s *supervisor) hurryIfUnfinalized() {
+	const patience = 2 * time.Second
+	if s.owesFinalize && !s.programFailed {
+		s.note("a rank ended without calling MPI_Finalize")
+		s.config.Merging.Timeout = min(s.config.Merging.Timeout, patience)
+	}
+}
+
 // finalizing ends measuring, and starts the merge, in a rank of a job.
 func (s *supervisor) finalizing(r mpicalls.Rank) {
+	s.owesFinalize = false
 	ranks, policy := s.output.Rank().Count, s.config.Merging
 	if ranks == 1 || policy.DeferFinalize || s.last != nil {
 		return

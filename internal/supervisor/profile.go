@@ -98,6 +98,7 @@ func (s *supervisor) writeCheckpoint() {
 func (s *supervisor) finish(ending string) *report.Profile {
 	elapsed := time.Since(s.started).Seconds()
 	s.leave()
+	s.hurryIfUnfinalized()
 	if s.last == nil {
 		profile := s.conclude(ending, elapsed)
 		s.deliver(profile)

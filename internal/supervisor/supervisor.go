@@ -39,6 +39,7 @@ type supervisor struct {
 
 	ranks         followedRanks
 	programFailed bool
+	owesFinalize  bool
 	last          *report.Profile // once measuring has ended at MPI_Finalize
 	awaitMerge    func()
 

@@ -40,6 +40,10 @@ int main(int argc, char **argv) {
 	fflush(stdout);
 	MPI_Barrier(MPI_COMM_WORLD);
 
+	if (strcmp(plan, "stop") == 0 && rank == 2)
+		return 0;
+	if (strcmp(plan, "stop") == 0)
+		await_file("never");
 	int aborts = strcmp(plan, "abort") == 0, crashes = strcmp(plan, "segfault") == 0;
 	if (aborts || crashes || strcmp(plan, "hang") == 0) {
 		printf("~waiting\n");
