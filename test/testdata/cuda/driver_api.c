@@ -24,6 +24,9 @@ static void launch(CUfunction f, CUstream stream, int times, uint64_t nanosecond
     while (times--) MUST(cuLaunchKernel(f, 4, 1, 1, 64, 1, 1, 0, stream, TAKING(nanoseconds), 0));
 }
 
+/* If the thread that is reading events loses its core, the others must not get a whole pool of them ahead. */
+static pthread_barrier_t in_step;
+
 static void *on_device(void *argument) {
     long device = (long)argument % 2;
     CUstream stream;
@@ -33,6 +36,7 @@ static void *on_device(void *argument) {
     for (int i = 0; i < 15000; i++) {
         MUST(cuLaunchKernel(saxpy, 1 + i % 3, 2, 5, 32, 1 + i % 2, 4, 0, stream, TAKING(1000 * (1 + i % 3 + device)), 0));
         launch(generic, stream, 1, 500);
+        if (i % 2000 == 0) pthread_barrier_wait(&in_step);
     }
     MUST(cuStreamSynchronize(stream));
     return 0;
@@ -40,6 +44,7 @@ static void *on_device(void *argument) {
 
 static void many(void) {
     pthread_t threads[4];
+    pthread_barrier_init(&in_step, 0, 4);
     for (int i = 0; i < 4; i++) threads[i] = spawn(on_device, i);
     for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
 }
