@@ -9,6 +9,7 @@ import (
 
 	"github.com/peak-profiler/peak/internal/console"
 	"github.com/peak-profiler/peak/internal/diff"
+	"github.com/peak-profiler/peak/internal/html"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -18,7 +19,7 @@ func diffCommand() *cli.Command {
 		Usage:     "show what got faster or slower from one run to another, or what does not scale",
 		UsageText: "peak diff [options] RUN RUN",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "format", Value: "text", Usage: "the `FORMAT`: text or json"},
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "the `FORMAT`: text, json or html"},
 			&cli.StringFlag{Name: "scaling", Value: string(diff.Strong),
 				Usage: "the `KIND` to expect of more ranks: strong (the same problem) or weak (the same for each rank)"},
 			&cli.BoolFlag{Name: "all", Usage: "show every row in the text", DisableDefaultText: true},
@@ -30,8 +31,8 @@ func diffCommand() *cli.Command {
 func printDiff(ctx *cli.Context) error {
 	format, kind := ctx.String("format"), diff.Kind(ctx.String("scaling"))
 	switch {
-	case format != "text" && format != "json":
-		return fmt.Errorf("--format %s: want text or json", format)
+	case format != "text" && format != "json" && format != "html":
+		return fmt.Errorf("--format %s: want text, json or html", format)
 	case kind != diff.Strong && kind != diff.Weak:
 		return fmt.Errorf("--scaling %s: want strong or weak", kind)
 	case ctx.NArg() != 2:
@@ -50,8 +51,14 @@ func printDiff(ctx *cli.Context) error {
 		runs[i] = diff.Input{Path: path, Profile: profile}
 	}
 	comparison := diff.Compare(runs[0], runs[1], kind)
-	if format == "json" {
+	switch format {
+	case "json":
 		return diff.WriteJSON(os.Stdout, comparison)
+	case "html":
+		if err := refuseTerminal(); err != nil {
+			return err
+		}
+		return html.WriteDiff(os.Stdout, comparison)
 	}
 	return diff.WriteText(os.Stdout, comparison, ctx.Bool("all"))
 }

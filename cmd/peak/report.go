@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/peak-profiler/peak/internal/console"
+	"github.com/peak-profiler/peak/internal/html"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -19,7 +20,7 @@ func reportCommand() *cli.Command {
 		UsageText:   "peak report [options] RUN...",
 		Description: "RUN is a run folder, of which the newest run is read, or one run's subfolder. Several are added up.",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "format", Value: "text", Usage: "the `FORMAT`: text, csv or json"},
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "the `FORMAT`: text, csv, json or html"},
 			&cli.BoolFlag{Name: "threads", Usage: "add a line for each thread to the text", DisableDefaultText: true},
 		},
 		Action: printReport,
@@ -41,8 +42,13 @@ func printReport(ctx *cli.Context) error {
 		write = report.WriteCSV
 	case "json":
 		write = report.WriteJSON
+	case "html":
+		if err := refuseTerminal(); err != nil {
+			return err
+		}
+		write = func(w io.Writer, p *report.Profile) error { return html.WriteReport(w, p, ctx.Args().Slice()...) }
 	default:
-		return fmt.Errorf("--format %s: want text, csv or json", format)
+		return fmt.Errorf("--format %s: want text, csv, json or html", format)
 	}
 	if !ctx.Args().Present() {
 		return errors.New("no run folder is named; use peak report RUN")

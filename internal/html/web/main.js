@@ -1,0 +1,28 @@
+// Starts the page. It comes last in the joined script.
+import { hasBlock, unpack } from "./data.js";
+import { el } from "./dom.js";
+import { baseName } from "./numbers.js";
+import { showPage } from "./shell.js";
+import { diffView } from "./view_diff.js";
+import { energyView } from "./view_energy.js";
+import { flameView } from "./view_flame.js";
+import { functionsView } from "./view_functions.js";
+import { gpuView } from "./view_gpu.js";
+import { memoryView } from "./view_memory.js";
+import { mpiView } from "./view_mpi.js";
+import { summaryView } from "./view_summary.js";
+import { timelineView } from "./view_timeline.js";
+
+async function start() {
+  if (hasBlock("diff")) return showPage("Two runs compared", [diffView(await unpack("diff").json())], {});
+  /** @type {Run} */
+  const run = await unpack("run").json();
+  const views = [summaryView, functionsView, flameView, mpiView, timelineView, memoryView, gpuView, energyView].flatMap((view) => view(run) ?? []);
+  const [program = "", ...args] = run.report.command;
+  return showPage([baseName(program), ...args].join(" "), views, run.summarised);
+}
+
+start().catch((error) => {
+  document.body.append(el("p", "notice", `This page cannot be shown. It may have been cut short, or the browser may be from before 2023. (${error})`));
+  throw error;
+});

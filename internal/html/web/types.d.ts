@@ -1,0 +1,154 @@
+// The page's data, as package html writes it, and the shapes that the scripts share.
+
+interface Run {
+  report: Profile;
+  flames?: Flame[];
+  matrix?: Matrix;
+  tables: Record<string, AnalysisTable | undefined>;
+  waits?: Record<string, number[]>;
+  power?: { step_s: number; watts: Record<string, number[]> };
+  timeline: boolean;
+  notes?: string[];
+  summarised: Record<string, string[]>;
+}
+
+/** The parts of peak report's JSON that the page shows. */
+interface Profile {
+  complete: boolean; ranks: number; missing_ranks: number[];
+  command: string[]; started: string; elapsed_s: number; ending?: string;
+  parts: { run_id: string; host: string; elapsed_s: number }[];
+  functions: TimedFunction[];
+  skipped: { requested: string; name?: string; reason: string }[];
+  notes: string[];
+  cost: { budget: number; timed_call_s: number; calls_s: number; paused_s: number; share: number; detaches: number };
+  samples?: Samples;
+  mpi?: MPI;
+  memory?: HeapProfile;
+  gpu?: GPUProfile;
+  openmp?: { regions: ParallelRegion[] };
+}
+
+interface TimedFunction {
+  name: string; module: string; breakpoint: string;
+  count: number; count_exact: boolean; count_estimate?: number; unfinished: number; detached: boolean; jit?: boolean;
+  time_exact: boolean; exclusive_exact: boolean; estimated?: string; untimed?: string; total_error_s?: number;
+  total_s: number | null; exclusive_s: number | null; call_min_s: number | null; call_max_s: number | null;
+  thread_min_s: number | null; thread_max_s: number | null;
+  over_ranks?: { total_s: { min: number; mean: number; max: number; max_rank: number; imbalance: number } | null };
+  thread_count: number;
+  threads: { rank: number; pid: number; tid: number; count: number; total_s: number | null; exclusive_s: number | null }[];
+}
+
+interface Samples {
+  count: number; total_s: number; period_s: number; lost: number; cut_off: number;
+  areas: { name: string; self_s: number }[];
+  functions: {
+    name: string; module: string; self_s: number; total_s: number; cycles?: number; instructions?: number;
+    lines?: { inlined?: string; file: string; line: number; self_s: number }[];
+  }[];
+}
+
+interface MPI {
+  calls: {
+    name: string; kind: string; count: number; total_s: number; bytes: number | null;
+    unfinished: number; unsized: number; rank_max_s: number; max_rank: number;
+    sizes?: { up_to_bytes: number; count: number }[];
+    sites?: { function?: string; file?: string; line?: number; module: string; address: number; count: number; total_s: number }[];
+  }[];
+  ranks: { rank: number; elapsed_s: number; mpi_s: number }[];
+}
+
+interface HeapUse { module?: string; allocations: number; frees: number; allocated_bytes: number; peak_bytes: number; leaked_bytes: number }
+interface HeapProfile extends HeapUse {
+  all_allocations: boolean; dropped_events: number;
+  targets: (HeapUse & { name: string })[];
+  callers: (HeapUse & { name: string })[];
+  processes: (HeapUse & { rank: number; pid: number })[];
+  timeline: { step_ns: number; live_bytes: number[] };
+}
+
+interface GPUWork {
+  count: number; unfinished: number; time_exact: boolean; total_s: number | null; host_s: number; bytes?: number;
+  signature?: string; grid?: { mean: number }; block?: { mean: number };
+}
+interface GPUProfile {
+  driver_loaded: boolean;
+  kernels: (GPUWork & { name: string })[];
+  graphs: (GPUWork & { name: string })[];
+  copies: (GPUWork & { name: string })[];
+  waits: { name: string; count: number; total_s: number }[];
+  devices: (GPUWork & { rank: number; device: number })[];
+}
+
+interface ParallelRegion {
+  name: string; file?: string; line?: number; count: number; total_s: number | null; threads: number;
+  imbalance: number | null; waiting: number | null; imbalance_exact: boolean;
+}
+
+interface AnalysisTable { columns: { name: string }[]; rows: unknown[][] }
+interface FlameNode { parent: number; name: string; module: string; total_s: number; count: number; mark?: string; count_mark?: string }
+interface Flame { source: "samples" | "call_paths"; nodes: FlameNode[] }
+interface Matrix {
+  side: number; group: number; bytes: number[]; messages: number[];
+  heaviest: { from: number; to: number; messages: number; bytes: number }[];
+}
+
+/** Its times are nanoseconds. */
+interface Timeline {
+  length: number;
+  regions: { name: string; kind: string }[];
+  lanes: StoredLane[];
+  messages: [sender: number, sent: number, receiver: number, received: number, bytes: number][];
+  sampled: boolean;
+  path: [lane: number, begin: number, end: number][];
+}
+interface StoredLane {
+  rank: number; pid: number; tid: number; name?: string; gpu?: boolean; device: number; stream: number;
+  gaps?: { begin: number; end: number; region: number; cause: string }[];
+  from: number; to: number; begin: number; step: number;
+}
+interface Lane extends StoredLane {
+  label: string;
+  /** The innermost calls, in order. The spans of a summarised step share its times, and their weights divide it. */
+  spans: { length: number; begin: Float64Array; end: Float64Array; region: Int32Array; weight: Float32Array; call: Int32Array };
+  /** In order of entry; none in a summarised lane. */
+  calls: { length: number; begin: Float64Array; end: Float64Array; region: Int32Array; caller: Int32Array };
+}
+/** What is in view: a range of time, and of lanes. */
+interface Viewport { from: number; to: number; first: number; count: number }
+interface Scene { line: Timeline; lanes: Lane[]; view: Viewport; slots: Uint8Array; arrows: boolean; path: boolean }
+
+interface ComparedRun { path: string; command: string[] | null; ranks: number; elapsed_s: number; complete: boolean }
+interface ComparedFigure {
+  module?: string; count: number | null; time_s: number | null; estimated: boolean; lower_bound: boolean;
+  count_estimated?: boolean; exclusive_estimated?: boolean;
+}
+interface ComparedRow {
+  name: string; a: ComparedFigure | null; b: ComparedFigure | null; verdict: string;
+  change_s: number | null; ratio: number | null; exclusive_change_s?: number; scaling_loss?: number;
+}
+interface Comparison {
+  a: ComparedRun; b: ComparedRun; elapsed_change_s: number;
+  scaling?: { kind: string; larger: string; ideal_s: number; efficiency: number };
+  sections: { name: string; title: string; rows: ComparedRow[] }[] | null;
+  notes: string[] | null;
+}
+
+type Child = Node | string | false | null | undefined;
+interface View { id: string; title: string; build(): Child[] | Promise<Child[]> }
+
+interface Column<Row> {
+  title: string;
+  hint?: string;
+  /** What it is sorted and searched by. A column in which no row has one is left out. */
+  value(row: Row): string | number | null | undefined;
+  /** Makes it a column of figures. */
+  format?(value: number): string;
+  /** Goes before an inexact figure. */
+  mark?(row: Row): string;
+  /** Draws a bar behind each figure. */
+  bar?: boolean;
+  cell?(row: Row): Child;
+}
+
+interface Series { name: string; colour: string; values: number[] }

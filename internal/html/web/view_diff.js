@@ -1,0 +1,61 @@
+// Two runs side by side.
+import { beside, card, el, styled, swatch, tiles } from "./dom.js";
+import { duration, grouped, maxOf, percent, plural, signed, threeDigits } from "./numbers.js";
+import { table } from "./table.js";
+
+/** @param {Comparison} comparison @returns {View} */
+export function diffView({ a, b, elapsed_change_s: change, scaling, sections, notes }) {
+  const explanations = [
+    !sections?.length && "The runs have no measurement in common; give both the same options.",
+    Math.max(a.ranks, b.ranks) > 1 && "Times and calls are means over the ranks.",
+    scaling && "Scaling loss is the time beyond perfect scaling (a function's: exclusive), as a share of the run with more ranks.",
+    "~ marks an estimate, > a lower bound, and – what was not measured.",
+    "“Same” is within 2%, or within the error of an estimate. Repeated runs may vary by more.",
+    ...(notes ?? []),
+  ];
+  return {
+    id: "diff", title: "Comparison",
+    build: () => [
+      beside(comparedRunCard("A", a), comparedRunCard("B", b)),
+      tiles([
+        ["From A to B", signed(duration)(change), a.elapsed_s > 0 ? `B took ${percent(Math.abs(change) / a.elapsed_s)} ${change < 0 ? "less" : "more"} time` : ""],
+        scaling && [`Efficiency of ${scaling.kind} scaling`, percent(scaling.efficiency), `ideally ${scaling.larger.toUpperCase()} would take ${duration(scaling.ideal_s)}`],
+      ]),
+      ...(sections ?? []).map(({ name, title, rows }) => card(name, title[0].toUpperCase() + title.slice(1), `The largest ${scaling ? "scaling losses" : "changes"} come first.`, comparedTable(rows))),
+      card("notes", "How to read this", "", el("ul", {}, ...explanations.map((text) => text && el("li", {}, text)))),
+    ],
+  };
+}
+
+/** @param {"A" | "B"} side @param {ComparedRun} run */
+function comparedRunCard(side, run) {
+  return card(`run-${side}`, `Run ${side}`, run.path,
+    el("p", "figure", swatch(side === "A" ? "rest" : "function-1"), `${duration(run.elapsed_s)} on ${plural(run.ranks, "rank")}${run.complete ? "" : ", incomplete"}`),
+    el("code", {}, run.command?.join(" ")));
+}
+
+/** @param {ComparedRow[]} rows */
+function comparedTable(rows) {
+  /** @type {Record<string, string>} */
+  const verdicts = { slower: "▲ slower", faster: "▼ faster", only_a: "only in A", only_b: "only in B" };
+  const longest = maxOf(rows, (r) => Math.max(r.a?.time_s ?? 0, r.b?.time_s ?? 0)) || 1;
+  const bar = (/** @type {ComparedFigure | null} */ f) => styled(el("span"), { width: `${(100 * (f?.time_s ?? 0)) / longest}%` });
+  const own = (/** @type {ComparedFigure | null} */ f) => (f?.lower_bound ? ">" : "") + (f?.estimated ? "~" : "");
+  const either = (/** @type {ComparedRow} */ r) => (r.a?.estimated || r.b?.estimated ? "~" : "");
+  const exclusive = (/** @type {ComparedRow} */ r) => either(r) || (r.a?.exclusive_estimated || r.b?.exclusive_estimated ? "~" : "");
+  const calls = (/** @type {number} */ count) => (count < 100 && !Number.isInteger(count) ? threeDigits(count) : grouped(count));
+  return table(rows, [
+    { title: "Name", value: (r) => r.name },
+    { title: "Module", value: (r) => r.b?.module ?? r.a?.module },
+    { title: "A (grey) and B", value: (r) => Math.max(r.a?.time_s ?? 0, r.b?.time_s ?? 0), format: duration, cell: (r) => el("span", "pair", bar(r.a), bar(r.b)) },
+    { title: "A", value: (r) => r.a?.time_s, format: duration, mark: (r) => own(r.a) },
+    { title: "B", value: (r) => r.b?.time_s, format: duration, mark: (r) => own(r.b) },
+    { title: "Change", value: (r) => r.change_s, format: signed(duration), mark: either },
+    { title: "B/A", value: (r) => r.ratio, format: (ratio) => `${threeDigits(ratio)}×`, mark: either },
+    { title: "Exclusive change", value: (r) => r.exclusive_change_s, format: signed(duration), mark: exclusive },
+    { title: "Scaling loss", value: (r) => r.scaling_loss, format: signed(percent), mark: exclusive },
+    { title: "Calls in A", value: (r) => r.a?.count, format: calls, mark: (r) => (r.a?.count_estimated ? "~" : "") },
+    { title: "Calls in B", value: (r) => r.b?.count, format: calls, mark: (r) => (r.b?.count_estimated ? "~" : "") },
+    { title: "Verdict", value: (r) => verdicts[r.verdict] ?? r.verdict, cell: (r) => el("span", r.verdict, verdicts[r.verdict] ?? r.verdict) },
+  ]);
+}

@@ -1,0 +1,111 @@
+// Flame graphs, with callers above what they call.
+import { button, card, el, fill, legend, onKeys, readout, searchBox, styled } from "./dom.js";
+import { duration, maxOf, percent, plural, sumOf } from "./numbers.js";
+
+/** @typedef {FlameNode & {caller?: Box, callees: Box[]}} Box */
+
+/** @param {Run} run @returns {View | undefined} */
+export function flameView({ flames }) {
+  return flames && { id: "flame", title: "Flame graph", build: () => flames.map(flameCard) };
+}
+
+/** The first is the root. @param {FlameNode[]} nodes @returns {Box[]} */
+function boxesOf(nodes) {
+  const tops = nodes.filter((node) => node.parent < 0), mark = tops.find((node) => node.mark)?.mark;
+  /** @type {Box[]} */
+  const boxes = [{ parent: -1, name: "all", module: "", total_s: sumOf(tops, (n) => n.total_s), count: sumOf(tops, (n) => n.count), mark, callees: [] }];
+  for (const node of nodes) {
+    const caller = boxes[node.parent + 1], box = { ...node, caller, callees: [] };
+    caller.callees.push(box);
+    boxes.push(box);
+  }
+  for (const box of boxes) box.callees.sort((a, b) => b.total_s - a.total_s);
+  return boxes;
+}
+
+/** Gives the modules with the most time of their own a colour each. @param {Box[]} boxes */
+function moduleColours(boxes) {
+  /** @type {Map<string, number>} */
+  const own = new Map();
+  for (const box of boxes) if (box.module) own.set(box.module, (own.get(box.module) ?? 0) + box.total_s - sumOf(box.callees, (b) => b.total_s));
+  return new Map([...own].sort((a, b) => b[1] - a[1]).slice(0, 5).map(([module], i) => [module, `flame-${i + 1}`]));
+}
+
+/** @param {Flame} flame */
+function flameCard({ source, nodes }) {
+  const rowHeight = 22, narrowest = 0.002, sampled = source === "samples";
+  const boxes = boxesOf(nodes), root = boxes[0], colours = moduleColours(boxes);
+  const graph = el("div", { class: "flame", role: "group", "aria-label": "Flame graph. The arrow keys move, Enter zooms in, and Escape out." });
+  const reading = readout("Point at a box, or use the arrow keys, to read it. Click or press Enter to zoom in."), found = el("span", "hint");
+  /** @type {Map<Box, HTMLElement>} */
+  const drawn = new Map();
+  let zoomed = root, current = root, query = "";
+
+  const matches = (/** @type {Box} */ box) => box !== root && box.name.toLowerCase().includes(query);
+  const describe = (/** @type {Box} */ box) => `${box.name}${box.module && ` in ${box.module}`}: ${box.mark ?? ""}${duration(box.total_s)}, ` +
+    `${percent(box.total_s / (root.total_s || 1))} of all, ${box.count_mark ?? ""}${plural(box.count, sampled ? "sample" : "call")}`;
+
+  /** @param {Box} box @param {number} depth @param {number} left @param {number} width */
+  function place(box, depth, left, width) {
+    const element = button(width > 0.025 && box.name, () => zoom(box), { tabindex: box === current ? "0" : "-1", title: describe(box), class: query && (matches(box) ? "match" : "faded") });
+    for (const type of ["pointerenter", "focus"]) element.addEventListener(type, () => fill(reading, describe(box)));
+    drawn.set(box, styled(element, { top: `${depth * rowHeight}px`, left: `${100 * left}%`, width: `${100 * width}%`, background: `var(--${colours.get(box.module) ?? "flame-other"})` }));
+    graph.append(element);
+  }
+
+  /** Returns the depth that it reaches. @param {Box} box @param {number} depth @param {number} left @param {number} width @returns {number} */
+  function placeTree(box, depth, left, width) {
+    if (width < narrowest) return depth;
+    place(box, depth, left, width);
+    const whole = Math.max(box.total_s, sumOf(box.callees, (b) => b.total_s)) || 1; // estimates may exceed their caller
+    return Math.max(depth + 1, maxOf(box.callees, (callee) => {
+      const part = (width * callee.total_s) / whole;
+      left += part;
+      return placeTree(callee, depth + 1, left - part, part);
+    }));
+  }
+
+  function render() {
+    drawn.clear();
+    fill(graph);
+    const callers = [];
+    for (let box = zoomed.caller; box; box = box.caller) callers.unshift(box);
+    callers.forEach((box, depth) => place(box, depth, 0, 1));
+    styled(graph, { height: `${placeTree(zoomed, callers.length, 0, 1) * rowHeight}px` });
+  }
+
+  /** @param {Box} box */
+  function zoom(box) {
+    zoomed = current = box;
+    render();
+    move(box);
+  }
+
+  /** @param {Box | undefined} box */
+  function move(box) {
+    const element = box && drawn.get(box);
+    if (!element) return;
+    drawn.get(current)?.setAttribute("tabindex", "-1");
+    current = box;
+    element.tabIndex = 0;
+    element.focus();
+  }
+  const sibling = (/** @type {number} */ by) => current.caller?.callees[current.caller.callees.indexOf(current) + by];
+  onKeys(graph, {
+    ArrowUp: () => move(current.caller), ArrowDown: () => move(current.callees.find((box) => drawn.has(box))),
+    ArrowLeft: () => move(sibling(-1)), ArrowRight: () => move(sibling(1)), Escape: () => zoom(root),
+  });
+
+  /** @param {Box} box @returns {number} */
+  const matchingTime = (box) => (matches(box) ? box.total_s : sumOf(box.callees, matchingTime));
+  const search = searchBox("Highlight a function", (text) => {
+    query = text;
+    fill(found, query && `${percent(matchingTime(root) / (root.total_s || 1))} of all is in functions that match`);
+    render();
+  });
+  render();
+  return card(`flame-${source}`, sampled ? "Sampled stacks" : "Calls among the timed functions",
+    `Each box is a function, under the one that called it. Its width is its ${sampled ? "processor" : "wall"} time over all ranks and threads; left to right is not the order in time.`,
+    el("div", "toolbar", search, button("Zoom out", () => zoom(root)), found),
+    legend([...[...colours].map(([name, colour]) => ({ name, colour })), { name: "other", colour: "flame-other" }]), reading, graph);
+}

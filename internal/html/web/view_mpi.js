@@ -1,0 +1,125 @@
+// Who sent what to whom, and who waited.
+import { matchingCaveat } from "./caveats.js";
+import { columnChart } from "./chart.js";
+import { records } from "./data.js";
+import { beside, card, chooser, el, fill } from "./dom.js";
+import { matrixCard } from "./matrix.js";
+import { baseName, byteSize, duration, grouped, maxOf, percent, sumOf, trimmed } from "./numbers.js";
+import { table } from "./table.js";
+
+/** @type {Record<string, {name: string, colour: string, meaning: string}>} */
+const waitPatterns = {
+  late_sender: { name: "Late sender", colour: "mpi-1", meaning: "a receive waits for its send" },
+  late_receiver: { name: "Late receiver", colour: "mpi-2", meaning: "a send waits for its receive" },
+  wait_nxn: { name: "All-to-all wait", colour: "mpi-3", meaning: "Allreduce and its like wait for the last rank" },
+  wait_barrier: { name: "Barrier wait", colour: "gpu-1", meaning: "a barrier waits for the last rank" },
+  early_reduce: { name: "Early reduce", colour: "gpu-2", meaning: "the root waits for the others" },
+  late_broadcast: { name: "Late broadcast", colour: "rest", meaning: "the others wait for the root" },
+};
+
+/** @param {MPI} mpi */
+export function mpiShare({ ranks }) {
+  return sumOf(ranks, (r) => r.mpi_s) / (sumOf(ranks, (r) => r.elapsed_s) || 1);
+}
+
+/** @param {Run} run @returns {View | undefined} */
+export function mpiView(run) {
+  const { report: { mpi, ranks }, matrix } = run;
+  return mpi && {
+    id: "mpi", title: "MPI",
+    build: () => [
+      beside(rankTimeCard(mpi), waitsCard(run)),
+      beside(matrix && matrixCard(matrix, ranks), sizesCard(mpi)),
+      mpiCallsCard(mpi),
+      beside(...waitTables(run)),
+      beside(sitesCard(mpi), matrix && pairsCard(matrix)),
+    ],
+  };
+}
+
+/** @param {MPI} mpi */
+function rankTimeCard({ ranks }) {
+  return ranks.length > 0 && card("rank-time", "Time of each rank", "From MPI_Init to MPI_Finalize. The rank with the least time in MPI is often the one that the others wait for.",
+    columnChart([
+      { name: "outside MPI", colour: "function-1", values: ranks.map((r) => Math.max(r.elapsed_s - r.mpi_s, 0)) },
+      { name: "in MPI", colour: "mpi-1", values: ranks.map((r) => r.mpi_s) },
+    ], { axis: "Rank", tick: (i) => String(ranks[i].rank), name: (i) => `Rank ${ranks[i].rank}`, format: duration }));
+}
+
+/** @param {Run} run */
+function waitsCard({ waits, report, notes }) {
+  if (!waits) return report.ranks > 1 && card("waits", "Wait states", "Who waits for whom can be told only from a trace. Record one with peak run --trace.");
+  const found = Object.entries(waitPatterns).filter(([id]) => waits[id]);
+  const caveat = matchingCaveat(notes);
+  if (found.length === 0) return card("waits", "Wait states", "No rank was seen to wait for another.", caveat);
+  return card("waits", "Wait states", found.map(([, p]) => `${p.name}: ${p.meaning}.`).join(" "),
+    columnChart(found.map(([id, p]) => ({ ...p, values: Array.from({ length: report.ranks }, (_, rank) => waits[id][rank] ?? 0) })),
+      { axis: "Rank that waits", tick: String, name: (rank) => `Rank ${rank}`, format: duration }), caveat);
+}
+
+/** @param {Run} run */
+function waitTables({ tables }) {
+  /** @param {string} id @param {string} title @param {string} rank */
+  const waitTable = (id, title, rank) => Boolean(tables[id]?.rows.length) && card(id, title, "", table(records(tables[id]), [
+    { title: "Rank", value: (row) => row[rank], format: String },
+    { title: "Pattern", value: (row) => waitPatterns[row.pattern]?.name ?? row.pattern },
+    { title: "Call", value: (row) => row.call },
+    { title: "Waiting", value: (row) => row.wait_s, format: duration, bar: true },
+  ], { sortBy: "Waiting", page: 8 }));
+  return [waitTable("wait_states", "Who waits", "rank"), waitTable("wait_causes", "Who is waited for", "late_rank")];
+}
+
+/** @param {MPI} mpi */
+function sizesCard({ calls }) {
+  const sized = calls.filter((call) => call.sizes), chart = el("div"), all = sized.flatMap((call) => call.sizes ?? []);
+  if (sized.length === 0) return false;
+  const largest = maxOf(all, (size) => size.up_to_bytes), bounds = [all.reduce((least, size) => Math.min(least, size.up_to_bytes), largest)];
+  for (let bound = bounds[0]; bound < largest; ) bounds.push((bound = Math.max(2 * bound, 1)));
+  /** @param {number} choice */
+  function show(choice) {
+    const sizes = choice === 0 ? all : (sized[choice - 1].sizes ?? []);
+    const values = bounds.map((bound) => sumOf(sizes, (size) => (size.up_to_bytes === bound ? size.count : 0)));
+    const tick = (/** @type {number} */ i) => trimmed(byteSize(bounds[i]));
+    fill(chart, columnChart([{ name: "messages", colour: "function-1", values }],
+      { axis: "Size, rounded up to a power of two", tick, name: (i) => `Up to ${tick(i)}`, format: grouped, whole: true }));
+  }
+  show(0);
+  return card("sizes", "Message sizes", "Among all calls, a message counts once where it is sent and once where it is received.",
+    el("div", "toolbar", chooser("Call", ["All", ...sized.map((call) => call.name)], show)), chart);
+}
+
+/** @param {MPI} mpi */
+function mpiCallsCard({ calls, ranks }) {
+  const elapsed = sumOf(ranks, (r) => r.elapsed_s) || 1;
+  return card("mpi-calls", "MPI calls", "Summed over ranks. The share is of the time from MPI_Init to MPI_Finalize.", table(calls, [
+    { title: "Call", value: (c) => c.name },
+    { title: "Total", value: (c) => c.total_s, format: duration, bar: true },
+    { title: "Share", value: (c) => (c.kind === "setup" ? null : c.total_s / elapsed), format: percent },
+    { title: "Calls", value: (c) => c.count, format: grouped },
+    { title: "Per call", value: (c) => c.total_s / (c.count || 1), format: duration },
+    { title: "Bytes", value: (c) => c.bytes, format: byteSize, mark: (c) => (c.unsized > 0 ? ">" : "") },
+    { title: "Most on a rank", value: (c) => c.rank_max_s, format: duration },
+    { title: "That rank", value: (c) => c.max_rank, format: String },
+  ], { sortBy: "Total", page: 10 }));
+}
+
+/** @param {MPI} mpi */
+function sitesCard({ calls }) {
+  const sites = calls.filter((call) => call.kind !== "setup").flatMap((call) => (call.sites ?? []).map((site) => ({ ...site, call: call.name })));
+  return sites.length > 0 && card("sites", "Call sites", "", table(sites, [
+    { title: "Call", value: (s) => s.call },
+    { title: "From", value: (s) => (s.function ? `${s.function}, ` : "") + (s.line ? `${baseName(s.file ?? "")}:${s.line}` : `${s.module}+0x${s.address.toString(16)}`) },
+    { title: "Total", value: (s) => s.total_s, format: duration, bar: true },
+    { title: "Calls", value: (s) => s.count, format: grouped },
+  ], { sortBy: "Total", page: 8 }));
+}
+
+/** @param {Matrix} matrix */
+function pairsCard({ heaviest }) {
+  return card("pairs", "Pairs of ranks", "", table(heaviest, [
+    { title: "Sender", value: (p) => p.from, format: String },
+    { title: "Receiver", value: (p) => p.to, format: String },
+    { title: "Bytes", value: (p) => p.bytes, format: byteSize, bar: true },
+    { title: "Messages", value: (p) => p.messages, format: grouped },
+  ], { sortBy: "Bytes", page: 8 }));
+}
