@@ -30,7 +30,7 @@ var usualTests = []string{
 	"TestTheDefaultBudgetKeepsCounts", "TestATinyFunctionIsDetached", "TestReattachAfterTheCooldown",
 	// The measurements.
 	"TestSampledStacksReachTheirRoot/(a_signal_frame|thunks)",
-	"TestMemoryOfKnownAllocations/^gcc$", "TestCallPathsAreExact/^g.._(tail|leaving)", "TestOpenMPConstructsAreCounted/^(gcc|clang)_openmp.c$",
+	"TestMemoryOfKnownAllocations/^gcc$", "TestCallPathsAreExact/^g.._(tail|leaving)", "TestOpenMPConstructsAreCounted/^gcc_openmp.c$",
 }
 
 // protectionTests run where pages are larger, and all samples have landing pads and sign their return addresses.
@@ -59,6 +59,7 @@ func longTests() []string {
 
 // unsuitedTests are variants that are always left out.
 var unsuitedTests = []string{
+	"TestOpenMPConstructsAreCounted/(clang|libomp)",             // the sample's backtrace fails in LLVM 14's runtime, even alone
 	"TestAttachAndDetachDoNotDisturb/recv",                      // Debian's kernels do not let it be restarted; see docs/arm64.md
 	"TestMemoryOfKnownAllocations/jemalloc",                     // the machine lacks it
 	"TestSampledStacksReachTheirRoot/(large|huge|signal_stack)", // too few samples for their shares

@@ -55,8 +55,6 @@ const makeRoot = `
 	find "$modules" -maxdepth 1 -name 'virtio*' -exec cp {} "$root/modules" ';'
 	cp -L /usr/aarch64-linux-gnu/lib/{ld-linux-*,lib{c,m,gcc_s,stdc++,gfortran,gomp}.so.?} "$root/lib"
 	cp -L "$libraries"/usr/lib/llvm-*/lib/lib{c++,c++abi,unwind}.so.1 "$root/lib"
-	cp -L "$libraries"/usr/lib/llvm-*/lib/libomp.so.5 "$root/lib"
-	cp --parents "$libraries"/usr/lib/llvm-*/lib/libomp.so.5 "$root"
 	cp "$(find "$libraries" -path '*musl/libc.so' -type f)" "$root/lib/ld-musl-aarch64.so.1"
 	(cd "$libraries" && cp --parents usr/lib/llvm-*/lib/libc++abi.a "$root")
 	echo 'root:x:0:0::/:/bin/sh' >"$root/etc/passwd"

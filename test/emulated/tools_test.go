@@ -30,7 +30,7 @@ func crossTools(t *testing.T, libraries string, flags []string) Tools {
 	}
 	llvm := filepath.Dir(testenv.File(t, libraries+"/usr/lib/llvm-*/lib/libc++abi.a", "libc++abi-dev for arm64"))
 	clang := func(name string) []string {
-		return slices.Concat([]string{testenv.Tool(t, name, "clang"), "--target=" + triple, "-Qunused-arguments", "-B" + llvm, "-L" + llvm}, flags)
+		return slices.Concat([]string{testenv.Tool(t, name, "clang"), "--target=" + triple, "-Qunused-arguments", "-L" + llvm}, flags)
 	}
 	specs := h.ReadFile(t, testenv.File(t, libraries+"/usr/lib/aarch64-linux-musl/musl-gcc.specs", "musl-dev for arm64"))
 	specs = h.WriteFile(t, t.TempDir(), "musl.specs", strings.ReplaceAll(specs, "/usr/", libraries+"/usr/"))
