@@ -35,6 +35,17 @@ func TestWrapperScripts(t *testing.T) {
 	h.Check(t, bare, targets...)
 }
 
+func TestTheCostOfAScriptAddsUpItsPrograms(t *testing.T) {
+	t.Parallel()
+	report := h.Profile(t, h.Cmd("sh", "-c", `for i in 1 2 3 4 5 6 7 8; do "$0"; done`, gcc(t, "basic.c")), "-t", "work").Report
+	var run struct {
+		Elapsed float64 `json:"elapsed_s"`
+	}
+	if report.Decode(t, &run); report.Cost.Share*run.Elapsed < report.Cost.Paused*0.999 {
+		t.Errorf("the share leaves pauses out\n%v", report)
+	}
+}
+
 func TestTheSkipListAppliesToDescendants(t *testing.T) {
 	each(t, []string{"make", "python3.11", "perl"}, func(t *testing.T, name string) {
 		program := h.Copy(t, gcc(t, "basic.c"), h.Dir(t), name)

@@ -21,7 +21,8 @@ func (s *supervisor) addCost(total *report.Cost, p *process, live []float64) {
 	worst = max(worst*p.crowding.overall.stretch(), calls/float64(runtime.NumCPU())) + p.space.Paused.Seconds()
 	total.Calls += calls
 	total.Paused += p.space.Paused.Seconds()
-	total.Share = max(total.Share, worst) // in seconds, until the end is known
+	// In seconds, until the end is known. Programs that a script runs in turn add their pauses up.
+	total.Share = max(total.Share, worst, total.Paused)
 	total.Detaches += p.detaches
 	total.Reattaches += p.reattaches
 }

@@ -21,6 +21,7 @@ type Report struct {
 	Cost         struct {
 		Paused float64 `json:"paused_s"`
 		Calls  float64 `json:"calls_s"`
+		Share  float64 `json:"share"`
 	} `json:"cost"`
 
 	text string
