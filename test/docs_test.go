@@ -49,7 +49,7 @@ func TestGettingStarted(t *testing.T) {
 }
 
 // Lines that need a site's set-up have tests of their own; those with brackets or capitals are synopses.
-var notRunAsWritten = regexp.MustCompile(`\b(srun|sudo|peakd|top|daemon|uprobe|FORMAT)\b|\[[A-Za-z-]`)
+var notRunAsWritten = regexp.MustCompile(`\b(srun|sudo|peakd|top|daemon|uprobe|FORMAT|profile/run)\b|\[[A-Za-z-]`)
 
 func TestCommandsOfTheManual(t *testing.T) {
 	t.Parallel()
