@@ -14,7 +14,7 @@ type GPU struct {
 func (s *settings) settleGPU() error {
 	g := &s.GPU
 	for _, path := range s.kernelFiles {
-		names, err := readTargetFile(path)
+		names, err := s.readTargetFile(path)
 		if err != nil {
 			return fmt.Errorf("PEAK_GPU_TARGET_FILE: %w", err)
 		}

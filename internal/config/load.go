@@ -16,6 +16,8 @@ type settings struct {
 	Config
 	kernelFiles            []string
 	targetFiles            []string
+	targetFileBytes        int
+	plainFilesOnly         bool
 	targetRule, globalRule bool
 	warnings               []string
 }
@@ -26,14 +28,25 @@ func Default() *Config { return &newSettings().Config }
 // Load reads the PEAK_* variables in environ, then the options, then the target
 // files. A bad variable is a warning; a bad option or target file is an error.
 func Load(options []Option, environ []string) (c *Config, warnings []string, err error) {
+	return newSettings().load(options, environ)
+}
+
+// LoadForClient is Load for another process's options. It refuses a target file
+// that is a pipe or a device, which could be the wrong one, or never end.
+func LoadForClient(options []Option, environ []string) (c *Config, warnings []string, err error) {
 	s := newSettings()
+	s.plainFilesOnly = true
+	return s.load(options, environ)
+}
+
+func (s *settings) load(options []Option, environ []string) (c *Config, warnings []string, err error) {
 	s.readEnvironment(environ)
 	s.reconcileOverhead()
 	if err := s.readOptions(options); err != nil {
 		return nil, nil, err
 	}
 	for _, path := range s.targetFiles {
-		names, err := readTargetFile(path)
+		names, err := s.readTargetFile(path)
 		if err != nil {
 			return nil, nil, err
 		}

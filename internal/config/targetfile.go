@@ -15,13 +15,19 @@ import (
 
 const maxTargetFileBytes = 16 << 20
 
-func readTargetFile(path string) ([]string, error) {
+func (s *settings) readTargetFile(path string) ([]string, error) {
+	if info, err := os.Stat(path); s.plainFilesOnly && err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("the target file %s is no plain file, and peakd reads no pipe or stdin; save the names in one", path)
+	}
 	data, err := readAtMost(path, maxTargetFileBytes+1)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the target file: %w; check --target-file and PEAK_TARGET_FILE", err)
 	}
 	if len(data) > maxTargetFileBytes {
 		return nil, fmt.Errorf("the target file %s is over %d MiB; use globs or groups for that many functions", path, maxTargetFileBytes>>20)
+	}
+	if s.targetFileBytes += len(data); s.targetFileBytes > maxTargetFileBytes {
+		return nil, fmt.Errorf("with %s the target files are over %d MiB in all; use globs or groups for that many functions", path, maxTargetFileBytes>>20)
 	}
 	names, err := parseTargetFile(data)
 	if err != nil {

@@ -98,11 +98,13 @@ func (s *Server) talk(conn *net.UnixConn) {
 		return
 	}
 	defer s.allowances.leave(user)
+	// Before it can hold anything: in a user namespace, one user has thousands of ids, each with an allowance.
+	if err := client.vet(); err != nil {
+		respond(api.Refusal(api.Denied, "%v", err))
+		return
+	}
 	_ = conn.SetReadDeadline(time.Now().Add(requestTime))
 	request, refusal := api.ReadRequest(conn)
-	if err := client.vet(); err != nil {
-		refusal = api.Refusal(api.Denied, "%v", err)
-	}
 	if refusal.Error != nil {
 		respond(refusal)
 		return

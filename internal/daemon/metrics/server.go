@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -45,36 +43,32 @@ type Source func(wanted func(uid int) bool) []api.Profile
 // Serve answers at /metrics until the listener is closed. A user of this node sees
 // its own profiles; root, peakd's user, the readers and other nodes see all.
 func Serve(listener net.Listener, live Source, readers []int) error {
-	h := &handler{live: live, readers: append([]int{0, os.Geteuid()}, readers...), others: rate.NewLimiter(scrapesPerSecond, scrapeBurst),
-		trusted: rate.NewLimiter(scrapesPerSecond, scrapeBurst)}
+	h := &handler{live: live, others: rate.NewLimiter(scrapesPerSecond, scrapeBurst), trusted: rate.NewLimiter(scrapesPerSecond, scrapeBurst)}
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", h)
-	server := &http.Server{Handler: routes, ReadTimeout: 5 * time.Second, WriteTimeout: time.Minute, MaxHeaderBytes: 16 << 10}
+	door := &door{readers: append([]int{0, os.Geteuid()}, readers...), guests: map[net.Conn]int{}}
+	server := &http.Server{Handler: routes, ConnContext: door.enter, ConnState: door.follow, ReadTimeout: 5 * time.Second, WriteTimeout: time.Minute, MaxHeaderBytes: 16 << 10}
 	server.SetKeepAlivesEnabled(false)
 	return server.Serve(netutil.LimitListener(listener, maxConnections))
 }
 
 type handler struct {
 	live            Source
-	readers         []int
 	trusted, others *rate.Limiter // apart, so that users cannot use up the site's scrapes
 	book            book
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	client, _ := netip.ParseAddrPort(r.RemoteAddr)
-	server := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr).AddrPort()
-	uid, local := ownerOf(client, server)
-	all := local && slices.Contains(h.readers, uid) || !local && !isOwn(client.Addr())
+	who := r.Context().Value(visitorKey{}).(visitor)
 	limiter := h.others
-	if all {
+	if who.seesAll {
 		limiter = h.trusted
 	}
 	if !limiter.Allow() {
 		http.Error(w, fmt.Sprintf("over %d scrapes a second", scrapesPerSecond), http.StatusTooManyRequests)
 		return
 	}
-	wanted := func(owner int) bool { return all || local && owner == uid }
+	wanted := func(owner int) bool { return who.seesAll || owner == who.uid }
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(h.book.read(h.live(wanted), wanted))
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(w, r)

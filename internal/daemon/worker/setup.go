@@ -71,7 +71,7 @@ func settle(r api.Request) (*config.Config, []string, error) {
 	for _, option := range r.Options {
 		options = append(options, config.Option(option))
 	}
-	c, warnings, err := config.Load(options, r.Env)
+	c, warnings, err := config.LoadForClient(options, r.Env)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/peak-profiler/peak/internal/console"
 	"github.com/peak-profiler/peak/internal/daemon/api"
@@ -50,6 +51,7 @@ type worker struct {
 // Run holds a profile until it ends, or until peakd closes the line or dies. It
 // must be called on a goroutine that is locked to its thread.
 func Run() error {
+	syscall.CloseOnExec(LineFD) // the client could trace a program that the worker starts
 	line := os.NewFile(LineFD, "the line to peakd")
 	orders := bufio.NewReader(line)
 	var first Order
