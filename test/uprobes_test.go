@@ -278,3 +278,14 @@ func TestUprobesAttachAcrossPIDNamespaces(t *testing.T) {
 		t.Errorf("want each of five threads once\n%v", report)
 	}
 }
+
+func TestUprobesWhenTheMainThreadHasEnded(t *testing.T) {
+	t.Parallel()
+	c := privileged(t, h.Cmd(gcc(t, "main_exits.c"), plugin(t)))
+	c.Ends.Status = 3
+	h.Compare(t, c, byUprobe, "-t", "work").Report.ExpectCounts(t, counts{"work": 500})
+
+	s := startSample(t, h.Cmd(append(c.Argv, "wait")...))
+	h.Eventually(t, "the main thread is a zombie", func() bool { return strings.HasPrefix(h.Status(t, s.pid, "State"), "Z") })
+	privileged(t, h.PeakCmd(t, "attach", byUprobe, "-t", "work", strconv.Itoa(s.pid))).Run(t).ExpectFailure(t).Says(t, "main thread has ended")
+}

@@ -19,11 +19,13 @@ type Witness struct {
 	pipe        [2]int
 	all, before uint64
 	info        [128]byte
+	name        [16]byte
 }
 
 // NewWitness must be called on a thread that lasts as long as the process.
 func NewWitness() (*Witness, error) {
 	w := &Witness{all: ^uint64(0), parent: uintptr(unix.Getpid())}
+	copy(w.name[:], "signal-witness") // or killall peak would pass for a signal to the job
 	if err := unix.Pipe2(w.pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return nil, fmt.Errorf("creating a pipe: %w", err)
 	}
@@ -46,6 +48,7 @@ func (w *Witness) fork() (errno syscall.Errno) {
 		return errno
 	}
 	_, _, _ = syscall.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0)
+	_, _, _ = syscall.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(&w.name)), 0)
 	_, _, _ = syscall.RawSyscall(unix.SYS_DUP3, uintptr(w.pipe[1]), 0, 0)
 	_, _, _ = syscall.RawSyscall(unix.SYS_CLOSE_RANGE, 1, 1<<32-1, 0)
 	for {

@@ -43,8 +43,8 @@ type bundle struct {
 
 const bundleSize = 256
 
-// place probes a library's targets, once. bias is nil if it is not loaded yet.
-func (p *process) place(l *catalog.Library, bias *uint64) {
+// place probes a library's targets, once. layout is nil if it is not loaded yet.
+func (p *process) place(l *catalog.Library, bias uint64, layout procfs.Maps) {
 	if p.placed[l] {
 		return
 	}
@@ -52,7 +52,7 @@ func (p *process) place(l *catalog.Library, bias *uint64) {
 		p.outlines[l] = l.Outlines()
 	}
 	var memory *os.File
-	if bias != nil && len(p.outlines[l]) > 0 {
+	if layout != nil && len(p.outlines[l]) > 0 {
 		var err error
 		if memory, err = os.Open(procfs.Path(p.tables.pid, "mem")); err == nil {
 			defer func() { _ = memory.Close() }()
@@ -62,14 +62,16 @@ func (p *process) place(l *catalog.Library, bias *uint64) {
 	}
 	first := len(p.targets)
 	for _, o := range p.outlines[l] {
-		switch {
+		switch code, mapped := layout.At(bias + o.Entry); {
 		case o.Problem != nil:
 			p.catalog.Skip(o.Function, o.Problem.Error())
 		case l.Location() == "":
 			p.catalog.Skip(o.Function, "its file cannot be opened, and uprobes belong to files")
+		case mapped && code.File.Inode == 0:
+			p.catalog.Skip(o.Function, "the program has moved its code out of its file, as for huge pages, and uprobes belong to files")
 		case len(p.targets) == maxTargets:
 			p.catalog.Skip(o.Function, fmt.Sprintf("a process can have uprobes on at most %d functions", maxTargets))
-		case memory != nil && isPatched(l.File, memory, *bias, o):
+		case memory != nil && isPatched(l.File, memory, bias, o):
 			p.catalog.Skip(o.Function, "its code in memory differs from its file: a debugger or another profiler has a breakpoint there")
 		default:
 			t := &target{Outlined: o, index: uint64(len(p.targets)), mode: counted}

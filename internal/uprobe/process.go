@@ -1,6 +1,7 @@
 package uprobe
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -87,6 +88,9 @@ func (p *process) step() (next time.Time) {
 func (p *process) findLibraries(late bool) error {
 	const looks = 3 // the loader may be midway at the first
 	layout, err := procfs.ReadMaps(p.tables.pid)
+	if err == nil && len(layout) == 0 {
+		return errors.New("its main thread has ended, and the kernel finds a process's code by that; use jump breakpoints")
+	}
 	news := false
 	for _, m := range layout {
 		if m.Exec && m.File.Inode != 0 && p.looks[m.File] < looks {
@@ -98,9 +102,10 @@ func (p *process) findLibraries(late bool) error {
 		return err
 	}
 	modules, err := instrument.Inspect(&instrument.Env{Catalog: p.catalog, Note: p.note}, p.tables.pid)
+	layout, _ = procfs.ReadMaps(p.tables.pid) // with all of those
 	for _, m := range modules {
 		before := len(p.targets)
-		p.place(m.Library, &m.Bias)
+		p.place(m.Library, m.Bias, layout)
 		if !late || len(p.targets) == before {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/governor"
+	"github.com/peak-profiler/peak/internal/procfs"
 )
 
 // history is what it takes to hold a target to the budget.
@@ -93,6 +94,9 @@ func (p *process) steer(b *bundle, now time.Time) {
 			p.note("the probes in %s could not be changed, so they may have gone over the budget: %v", b.library.File.Name, err)
 		}
 		return
+	}
+	if layout, err := procfs.ReadMaps(p.tables.pid); err == nil && len(layout) == 0 && !p.hasEnded() {
+		p.markPartial(b.targets, "its probes had to be replaced after the main thread had ended, without which the kernel places none")
 	}
 	for t, was := range before {
 		if was == timed {

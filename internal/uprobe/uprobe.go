@@ -73,7 +73,7 @@ func (pr *Profiler) Expect(pid int, program string) error {
 	}
 	if file, err := pr.catalog.OpenFile(program); err == nil { // a script's interpreter is found as it runs
 		for _, l := range pr.catalog.WithDependencies(file, func(string, ...any) {}) {
-			p.place(l, nil)
+			p.place(l, 0, nil)
 		}
 	}
 	p.began = time.Now()
