@@ -9,11 +9,14 @@ package harness
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/peak-profiler/peak/internal/procfs"
 )
 
 // scratch holds everything that one test run builds or writes.
@@ -30,11 +33,22 @@ func Main(m *testing.M) {
 		os.Exit(1)
 	}
 	scratch = dir
+	catchIgnoredSignals()
 	status := m.Run()
 	if err := os.RemoveAll(dir); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	}
 	os.Exit(status)
+}
+
+// catchIgnoredSignals keeps samples from inheriting what nohup or a shell's & has the tests ignore.
+func catchIgnoredSignals() {
+	status, _ := procfs.ReadStatus(os.Getpid())
+	for _, s := range []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU} {
+		if status.Has("SigIgn", s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 }
 
 // Dir returns a new folder that any user may write to, until the test ends.
