@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"syscall"
 	"time"
+
+	"github.com/peak-profiler/peak/internal/runfiles"
 )
 
 // partFormat numbers the layout of a part file. New fields need no new number,
@@ -35,7 +35,7 @@ func encodePart(w io.Writer, p *Profile) error {
 }
 
 func readPart(path string) (*Profile, error) {
-	f, size, err := openRegular(path)
+	f, size, err := runfiles.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -52,22 +52,6 @@ func readPart(path string) (*Profile, error) {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
 	return p, nil
-}
-
-// openRegular does not wait on a FIFO, or read a device without end.
-func openRegular(path string) (f *os.File, size int64, err error) {
-	f, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, 0, err
-	}
-	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("%s is not a regular file", path)
-	}
-	if err != nil {
-		return nil, 0, errors.Join(err, f.Close())
-	}
-	return f, info.Size(), nil
 }
 
 // decodePart returns errors that read on from the file's name.
@@ -160,7 +144,7 @@ func inRange(times ...*float64) bool {
 
 // readStart reads no more of a part than it takes to find when its run started.
 func readStart(path string) (started time.Time, ok bool) {
-	f, _, err := openRegular(path)
+	f, _, err := runfiles.Open(path)
 	if err != nil {
 		return started, false
 	}

@@ -18,18 +18,20 @@ type Term struct{ Name, Meaning string }
 
 type roff struct{ strings.Builder }
 
+func (r *roff) printf(format string, args ...any) { fmt.Fprintf(&r.Builder, format, args...) }
+
 func escape(text string) string {
 	return `\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "\n", "\n.br\n\\&").Replace(strings.TrimSpace(text))
 }
 
 func (r *roff) block(request, text string) {
 	if text != "" {
-		fmt.Fprintf(r, ".%s\n%s\n", request, escape(text))
+		r.printf(".%s\n%s\n", request, escape(text))
 	}
 }
 
 func (r *roff) term(t Term) {
-	fmt.Fprintf(r, ".TP\n\\fB%s\\fR\n%s\n", escape(t.Name), escape(t.Meaning))
+	r.printf(".TP\n\\fB%s\\fR\n%s\n", escape(t.Name), escape(t.Meaning))
 }
 
 func (r *roff) options(flags []cli.Flag) {
@@ -41,8 +43,8 @@ func (r *roff) options(flags []cli.Flag) {
 // Page returns a program's man page.
 func Page(app *cli.App, sections ...Section) string {
 	var r roff
-	fmt.Fprintf(&r, ".TH %s 1 \"\" \"peak %s\"\n", strings.ToUpper(app.Name), app.Version)
-	fmt.Fprintf(&r, ".SH NAME\n%s \\- %s\n", app.Name, app.Usage)
+	r.printf(".TH %s 1 \"\" \"peak %s\"\n", strings.ToUpper(app.Name), app.Version)
+	r.printf(".SH NAME\n%s \\- %s\n", app.Name, app.Usage)
 	r.block("SH SYNOPSIS", app.UsageText)
 	r.block("SH DESCRIPTION", app.Description)
 	r.WriteString(".SH OPTIONS\n")
@@ -57,7 +59,7 @@ func Page(app *cli.App, sections ...Section) string {
 		r.options(command.Flags)
 	}
 	for _, section := range sections {
-		fmt.Fprintf(&r, ".SH %s\n", section.Title)
+		r.printf(".SH %s\n", section.Title)
 		for _, t := range section.Terms {
 			r.term(t)
 		}

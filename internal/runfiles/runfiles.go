@@ -1,4 +1,4 @@
-// Package runfiles names the files of a run that both its writers and its readers must know.
+// Package runfiles names and opens the files of a run, for both its writers and its readers.
 package runfiles
 
 import (

@@ -5,6 +5,8 @@ import (
 	"math"
 	"os"
 	"slices"
+
+	"github.com/peak-profiler/peak/internal/runfiles"
 )
 
 // Read calls visit for every event in order of time, until it returns false.
@@ -142,7 +144,7 @@ func (r *reading) load(f *file, b block, into []byte) []byte {
 		if len(r.files) == mostOpen {
 			r.closeFiles()
 		}
-		if source, _, err = openRegular(f.path); err == nil {
+		if source, _, err = runfiles.Open(f.path); err == nil {
 			r.files[f] = source
 		}
 	}

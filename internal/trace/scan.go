@@ -2,11 +2,10 @@ package trace
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"syscall"
+
+	"github.com/peak-profiler/peak/internal/runfiles"
 )
 
 // A file is what scanning one found: all but the events themselves.
@@ -35,24 +34,8 @@ type block struct {
 	first, last int64
 }
 
-// openRegular does not wait on a FIFO, or read a device without end.
-func openRegular(path string) (*os.File, int64, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, 0, err
-	}
-	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("%s is not a regular file", path)
-	}
-	if err != nil {
-		return nil, 0, errors.Join(err, f.Close())
-	}
-	return f, info.Size(), nil
-}
-
 func scanFile(path string) (*file, error) {
-	source, size, err := openRegular(path)
+	source, size, err := runfiles.Open(path)
 	if err != nil {
 		return nil, err
 	}
