@@ -26,46 +26,35 @@ func linearTests(b *testing.B, repeats int) h.Command {
 	return c
 }
 
-func reportRatio(b *testing.B, rounds int, c h.Command, options ...string) h.Report {
-	b.Helper()
-	var alone, ratios, pinned []float64
-	var report h.Report
-	for range rounds {
-		run := sideBySide(b, c, append(options, "-g", "BLAS,LAPACK")...)
-		alone, ratios, pinned = append(alone, run.alone), append(ratios, run.ratio()), append(pinned, run.pinnedRatio())
-		report = run.report
-	}
-	inexact := 0
-	var calls uint64
-	for _, f := range report.Functions {
-		if calls += f.Count; !f.CountExact {
-			inexact++
-		}
-	}
-	b.Logf("ratios %.3f", ratios)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(alone), "s/alone")
-	b.ReportMetric(median(ratios), "x/profiled")
-	b.ReportMetric(median(pinned), "x/on-one-core")
-	b.ReportMetric(float64(calls)/1e6, "Mcalls")
-	b.ReportMetric(float64(inexact), "inexact-counts")
-	return report
-}
-
 // BenchmarkLAPACK runs with the default budget, and holds every count against a run with none.
 func BenchmarkLAPACK(b *testing.B) {
 	c := linearTests(b, 1)
-	report, wrong := reportRatio(b, 3, c), 0
+	times := seconds(b, 5, c, c.Under(b, "-g", "BLAS,LAPACK"))
+	report, wrong := h.Profile(b, c, "-g", "BLAS,LAPACK").Report, 0
+	var calls uint64
 	for _, f := range h.Profile(b, c, "--overhead", "off", "-g", "BLAS,LAPACK").Report.Functions {
-		if !slices.ContainsFunc(report.Rows(f.Name), func(g h.Function) bool { return g.Count == f.Count }) {
+		if calls += f.Count; !slices.ContainsFunc(report.Rows(f.Name), func(g h.Function) bool { return g.Count == f.Count && g.CountExact }) {
 			wrong++
 		}
 	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(times[0]), "s/alone")
+	b.ReportMetric(median(times[1])/median(times[0]), "x/profiled")
+	b.ReportMetric(float64(calls)/1e6, "Mcalls")
 	b.ReportMetric(float64(wrong), "wrong-counts")
 }
 
 // BenchmarkLongLAPACK is ten times as long, with a budget of 2%.
-func BenchmarkLongLAPACK(b *testing.B) { reportRatio(b, 3, linearTests(b, 10), "--overhead", "2%") }
+func BenchmarkLongLAPACK(b *testing.B) {
+	bePatient(b)
+	run := sideBySide(b, linearTests(b, 10), "--overhead", "2%", "-g", "BLAS,LAPACK")
+	inexact := slices.DeleteFunc(run.report.Functions, func(f h.Function) bool { return f.CountExact })
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(run.alone, "s/alone")
+	b.ReportMetric(run.ratio(), "x/profiled")
+	b.ReportMetric(run.pinnedRatio(), "x/on-one-core")
+	b.ReportMetric(float64(len(inexact)), "inexact-counts")
+}
 
 // BenchmarkEstimates holds the ten largest estimated totals, as shares of the run,
 // against perf's samples of a run without peak.

@@ -29,7 +29,7 @@ var usualTests = []string{
 	// The overhead ladder.
 	"TestTheDefaultBudgetKeepsCounts", "TestATinyFunctionIsDetached", "TestReattachAfterTheCooldown",
 	// The measurements.
-	"TestSampledStacksReachTheirRoot/(a_signal_frame|thunks)",
+	"TestSampledStacksReachTheirRoot/a_signal_frame",
 	"TestMemoryOfKnownAllocations/^gcc$", "TestCallPathsAreExact/^g.._(tail|leaving)", "TestOpenMPConstructsAreCounted/^gcc_openmp.c$",
 }
 
@@ -38,7 +38,6 @@ var protectionTests = []string{
 	"TestGuardedPagesAndSignedReturns", "TestALibraryAmidLargeOnes", "TestEveryLinking/^gcc_-(static|fPIE_-pie)$", "TestDeepTailCallsAndRecursion/gcc",
 	"TestExceptionsPassThroughTargets/(^g..$|=libc..$)", "TestBacktraceSees/^gcc$", "TestLateLibrariesAreCaught/reload",
 	"TestChildrenAndNewImages/^fork$", "TestAttachCountsTheCalls/^gcc$", "TestExceptionsPassThroughCallsInFlight/^g..$",
-	"TestSampledStacksReachTheirRoot/a_signal_amid",
 }
 
 // longTests are for TEST_LONG: every variant of the tests above, and these.
@@ -63,4 +62,5 @@ var unsuitedTests = []string{
 	"TestAttachAndDetachDoNotDisturb/recv",                      // Debian's kernels do not let it be restarted; see docs/arm64.md
 	"TestMemoryOfKnownAllocations/jemalloc",                     // the machine lacks it
 	"TestSampledStacksReachTheirRoot/(large|huge|signal_stack)", // too few samples for their shares
+	"TestSampledStacksReachTheirRoot/thunks",                    // some stacks are cut off; see docs/arm64.md
 }

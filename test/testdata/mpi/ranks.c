@@ -46,8 +46,9 @@ int main(int argc, char **argv) {
 		await_file("never");
 	int aborts = strcmp(plan, "abort") == 0, crashes = strcmp(plan, "segfault") == 0;
 	if (aborts || crashes || strcmp(plan, "hang") == 0) {
-		printf("~waiting\n");
 		fflush(stdout);
+		if (write(1, "~waiting\n", 9) != 9) /* in one piece, which MPICH's unbuffered puts is not */
+			return 1;
 		await_file(rank == 2 ? "go" : "never");
 		if (aborts)
 			MPI_Abort(MPI_COMM_WORLD, 7);
