@@ -27,7 +27,7 @@ const (
 // whole. A lost count cannot be made good, so a mild excess gets longer.
 const (
 	shortestRun   = 1.0
-	shortestMild  = 5.0
+	shortestMild  = 7.0
 	mildExcess    = 2.5 // times the budget, so far
 	memory        = 0.1 // seconds over which a rate loses the share Smoothing
 	maxPeriod     = 1 << 20
