@@ -54,6 +54,23 @@ func TestAttachCyclesLeaveNothingToAccumulate(t *testing.T) {
 	})
 }
 
+func TestAttachReusesMemoryThatAThreadHasNotLeft(t *testing.T) {
+	t.Parallel()
+	s := startSample(t, h.Cmd(gcc(t, "parked.c")))
+	first := attach(t, "fetch", s.pid)
+	s.Send("\n")
+	s.Await("~parked")
+	first.kill()
+	mappings, size := footprint(t, s.pid)
+	for range 3 {
+		attach(t, "fetch", s.pid).kill()
+	}
+	if nowMappings, nowSize := footprint(t, s.pid); nowMappings > mappings || nowSize > size {
+		t.Errorf("%d mappings of %d bytes grew to %d of %d", mappings, size, nowMappings, nowSize)
+	}
+	s.finish(t)
+}
+
 func TestAttachAfterAKilledPeakStartsAfresh(t *testing.T) {
 	t.Parallel()
 	s := startSample(t, puppet(t))

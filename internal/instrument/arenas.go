@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"slices"
@@ -29,6 +30,34 @@ func (a *arena) release() {
 const lowest = 1 << 16 // address that may be mapped
 
 func near(a, b uint64) bool { return max(a, b)-min(a, b) < reach }
+
+// inheritArenas takes over those of an earlier peak. Unless all threads have left
+// them, only what follows their last trampoline is free.
+func (s *Space) inheritArenas(quiet bool) error {
+	const margin = 64 // a trampoline may end in zeros, and the next must be aligned
+	var inherited []arena
+	for _, old := range s.stub.Arenas() {
+		if old.Size > reach {
+			return errors.New("the record of an earlier profile in the process is damaged")
+		}
+		contents := make([]byte, old.Size)
+		if _, err := s.memory.ReadAt(contents, int64(old.Address)); err != nil {
+			return err
+		}
+		written, a := contents[:len(bytes.TrimRight(contents, "\x00"))], arena{Arena: old}
+		if quiet {
+			clear(written)
+			if _, err := s.memory.WriteAt(written, int64(old.Address)); err != nil {
+				return err
+			}
+		} else {
+			a.used, a.users = min((uint64(len(written))/margin+2)*margin, old.Size), 1
+		}
+		inherited = append(inherited, a)
+	}
+	s.arenas = inherited
+	return nil
+}
 
 // allocate finds room for a module's trampolines. The space must be paused.
 func (s *Space) allocate(m *module, size uint64) (uint64, error) {

@@ -164,13 +164,13 @@ func (s *Space) Attach() error {
 		return s.start(func() error {
 			if quiet {
 				s.stub.RestoreReturns()
-				for _, a := range s.stub.Arenas() {
-					s.arenas = append(s.arenas, arena{Arena: a})
-				}
 			} else {
 				s.stub.LoseFrames()
 			}
-			return s.stub.UndoPatches(true)
+			if err := s.stub.UndoPatches(true); err != nil {
+				return err
+			}
+			return s.inheritArenas(quiet)
 		})
 	})
 }
