@@ -185,6 +185,7 @@ func TestDetachAndReattachLeaveAThreadedProgramUnharmed(t *testing.T) {
 	c := h.Cmd(gcc(t, "stress.c")).With(restless...).With("PEAK_DETACH_TRACE_PATH=" + trace)
 	// Under the rule for single targets alone, each goes and comes by itself.
 	c = c.With("PEAK_ENABLE_GLOBAL_HEARTBEAT=0", "PEAK_OVERHEAD_RATIO=0.002")
+	c = c.With("PEAK_GLOBAL_REATTACH_FACTOR=1") // or the steps grow rarer as the run grows longer
 	s := startSample(t, c.Under(t, "-t", "step_*"))
 	want := h.Scale(200, 10000)
 	h.Eventually(t, fmt.Sprint(want, " steps are taken"), func() bool {
