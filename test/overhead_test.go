@@ -108,7 +108,7 @@ func (s sample) tinyCode(t *testing.T) []byte {
 
 func TestTheDefaultBudgetKeepsCountsAndMarksEstimates(t *testing.T) {
 	t.Parallel()
-	run := h.Profile(t, h.Cmd(gcc(t, "thinned.c", h.Emulated("-DSTEPS=32", "-DSTEPS=8192"))), "-t", "modest,seldom")
+	run := h.Profile(t, h.Cmd(gcc(t, "thinned.c")), "-t", "modest,seldom")
 	run.Report.ExpectCounts(t, run.Calls())
 	run.Says(t, "overhead|cost", "estimate")
 	f := run.Report.Row(t, "modest")

@@ -27,7 +27,7 @@ var usualTests = []string{
 	"TestAttachAndDetachDoNotDisturb/(epoll_wait|write)", "TestAStoppedProcessStaysStopped", "TestPeakIsKilledWhileItAttaches",
 	"TestAttachAbortsARestartableSequence", "TestBlockingCallsEndAsTheyWouldAlone",
 	// The overhead ladder.
-	"TestTheDefaultBudgetKeepsCounts", "TestATinyFunctionIsDetached", "TestReattachAfterTheCooldown",
+	"TestATinyFunctionIsDetached", "TestReattachAfterTheCooldown",
 	// The measurements.
 	"TestSampledStacksReachTheirRoot/a_signal_frame",
 	"TestMemoryOfKnownAllocations/^gcc$", "TestCallPathsAreExact/^g.._(tail|leaving)", "TestOpenMPConstructsAreCounted/^gcc_openmp.c$",

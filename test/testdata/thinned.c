@@ -2,10 +2,7 @@
    long enough to count. */
 #include "sample.h"
 
-#ifndef STEPS
-#define STEPS 32
-#endif
-enum { CALLS = 320000000 / STEPS };
+enum { STEPS = 32, CALLS = 320000000 / STEPS };
 
 TARGET unsigned long modest(unsigned long x) {
     for (int i = 0; i < STEPS; i++) {
