@@ -13,19 +13,22 @@ import (
 // maxCollected keeps what a rank collects in one step within MPI's counts, and its program's memory.
 const maxCollected = 32 << 20
 
-// A Line runs collectives over all ranks of a job. Every rank must make the same calls.
+// A Line carries MergeThrough's messages between the ranks, as MPI does. All ranks
+// call its methods in the same order, and a call should end when its context does.
 type Line interface {
-	// Rank is this one's in the collectives, which need not be its launcher's.
+	// Rank returns this rank's number on the line, which need not be its Rank.Index.
 	Rank() int
-	// Exchange sends data to one rank. It returns, end to end, so many bytes from each of some others.
+	// Exchange sends data, unless that is empty, to the rank to. It receives sizes[i] bytes
+	// from each rank from[i], and returns them end to end.
 	Exchange(ctx context.Context, to int, data []byte, from, sizes []int) ([]byte, error)
-	// Broadcast returns rank 0's value.
+	// Broadcast returns, in every rank, the value that rank 0 passed.
 	Broadcast(ctx context.Context, value byte) (byte, error)
 }
 
 // MergeThrough merges the ranks' profiles with collectives, if all ranks call it
-// within arrival. It publishes the result and returns it in the line's rank 0;
-// elsewhere the result is nil. After an error, Merge can still be tried.
+// within arrival and share a run folder. From then on it takes at most twice transfer.
+// The line's rank 0 publishes the sum and returns it; elsewhere the result is nil.
+// After an error, Merge can still be tried.
 func (m *Member) MergeThrough(ctx context.Context, line Line, p *report.Profile, arrival, transfer time.Duration) (*report.Profile, error) {
 	if err := m.agree(ctx, arrival); err != nil {
 		return nil, err
@@ -40,7 +43,7 @@ func (m *Member) MergeThrough(ctx context.Context, line Line, p *report.Profile,
 	var published byte
 	if deadline, _ := steps.Deadline(); line.Rank() == 0 && len(merged.MissingRanks) == 0 {
 		done := make(chan error, 1)
-		go func() { done <- m.Publish(merged) }()
+		go func() { done <- m.publish(merged) }()
 		select {
 		case err := <-done:
 			if err == nil {

@@ -24,16 +24,17 @@ const (
 	rollName   = ".unmerged"
 )
 
-// A Member is a rank that takes part in a run.
+// A Member is a rank that takes part in a run, from Join to Leave.
 type Member struct {
 	rank          Rank
 	folder, runID string
 	seated        bool
 }
 
-// Join takes a rank's seat in a run folder. A launch can hold many runs, as when
-// each rank is a script: a rank's second Join belongs with the others' second.
-// After an error the Member can still merge by a token.
+// Join takes a rank's seat in a run folder: a hidden file, by which the others find
+// it. A launch can hold many runs, as when each rank is a script: a rank's second
+// Join belongs with the others' second. The Member is never nil, and after an error
+// can still merge by Options.Token.
 func Join(folder string, rank Rank) (*Member, error) {
 	m := &Member{rank: rank, folder: folder, runID: rank.Job}
 	for turn := 2; ; turn++ {
@@ -64,11 +65,11 @@ func (m *Member) sit() error {
 	return nil
 }
 
-// RunID returns the value for the rank's Profile.RunID.
+// RunID returns the RunID that the rank's profile must have.
 func (m *Member) RunID() string { return m.runID }
 
 func (m *Member) path(name string) string {
-	return filepath.Join(report.RunDir(m.folder, m.runID), name)
+	return filepath.Join(runfiles.Dir(m.folder, m.runID), name)
 }
 
 func (m *Member) seatPath(rank int) string { return m.path(seatPrefix + strconv.Itoa(rank)) }
@@ -78,9 +79,9 @@ func (m *Member) hasPart(rank int) bool {
 	return err == nil
 }
 
-// AllPresent reports whether every rank of the job has joined and none has left.
+// allPresent reports whether every rank of the job has joined and none has left.
 // It lists the run's folder, and is false unless the ranks share that.
-func (m *Member) AllPresent() bool { return m.allHave(seatPrefix) }
+func (m *Member) allPresent() bool { return m.allHave(seatPrefix) }
 
 func (m *Member) allHave(prefix string) bool {
 	entries, _ := os.ReadDir(m.path(""))
@@ -93,8 +94,8 @@ func (m *Member) allHave(prefix string) bool {
 	return seats == m.rank.Count
 }
 
-// Publish saves the merged profile, which from then on stands for its ranks' own parts.
-func (m *Member) Publish(merged *report.Profile) error {
+// publish saves the merged profile, which from then on stands for its ranks' own parts.
+func (m *Member) publish(merged *report.Profile) error {
 	if err := report.SaveMerged(m.folder, merged); err != nil {
 		return err
 	}
@@ -105,9 +106,9 @@ func (m *Member) Publish(merged *report.Profile) error {
 	return nil
 }
 
-// Leave gives up the rank's seat, which tells the others not to wait for it. If
-// a published profile has this rank in it, merged also removes its own part.
-// Whatever cannot be removed does no harm.
+// Leave gives up the rank's seat, which tells the others not to wait for it. Pass
+// true for merged if Merge or MergeThrough has succeeded: that also removes what the
+// rank has stored with report.Save. Whatever cannot be removed does no harm.
 func (m *Member) Leave(merged bool) {
 	if merged {
 		_ = os.Remove(m.path(runfiles.RankPart(m.rank.Index)))

@@ -11,12 +11,15 @@ import (
 
 // Options steer a merge over TCP. Ranks that share a run folder need only a Timeout.
 type Options struct {
-	// Timeout is how long a late rank is waited for.
+	// Timeout is how long a late rank is waited for. It has no default.
 	Timeout time.Duration
-	// Token is the job's secret. With it, ranks that cannot see their collector's
-	// seat go to rank 0 at Host and Port, which default to values from Slurm.
-	Token, Host string
-	Port        int
+	// Token is a secret that all ranks of the job know, and no one else. With it
+	// they can merge without a shared run folder.
+	Token string
+	// Host and Port are where ranks that share no folder with rank 0 reach it. They
+	// default to the first node of the Slurm step, and a port made of the job's id.
+	Host string
+	Port int
 }
 
 // Merge adds up the profiles of the job's ranks, over TCP. Rank 0 publishes and
@@ -41,7 +44,7 @@ func (m *Member) Merge(ctx context.Context, own *report.Profile, o Options) (mer
 	if m.rank.Index != 0 {
 		return nil, run.handOver(ctx, sum)
 	}
-	return sum, m.Publish(sum)
+	return sum, m.publish(sum)
 }
 
 type merge struct {

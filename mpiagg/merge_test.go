@@ -39,7 +39,7 @@ func TestTreeAndFilesGiveTheSameReport(t *testing.T) {
 	for rank := range s.members {
 		s.save(rank)
 	}
-	if !s.members[5].AllPresent() {
+	if !s.members[5].allPresent() {
 		t.Error("not all ranks are seen")
 	}
 	local := s.open()
@@ -62,7 +62,7 @@ func TestRanksThatFailedAreNotWaitedFor(t *testing.T) {
 		s.save(rank)
 		s.members[rank].Leave(false)
 	}
-	if s.members[0].AllPresent() {
+	if s.members[0].allPresent() {
 		t.Error("ranks that have left count as present")
 	}
 	merged, err := s.start(patient, s.allBut(failed...)...)()

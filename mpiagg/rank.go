@@ -1,5 +1,3 @@
-// Package mpiagg tells which rank of which job a process is, and merges the
-// profiles of a job's ranks.
 package mpiagg
 
 import (
@@ -18,6 +16,7 @@ const maxRanks = 1 << 22
 
 // A Rank is a process's place in a job. Outside one, Count is 1 and Job is empty.
 type Rank struct {
+	// Index is from 0 to one less than Count, the size of the job.
 	Index, Count int
 	// Job is the same for the ranks of one launch, and fit for a file's name.
 	Job string
@@ -39,7 +38,9 @@ func launchers() []launcher {
 	}
 }
 
-// Identify reads a process's rank from the variables that its launcher gave it.
+// Identify reads a process's rank from the variables that its launcher gave it. It
+// knows those of Open MPI, MVAPICH, MPICH, Intel MPI and Slurm. A process that has
+// none, or whose variables cannot be read, is outside a job.
 func Identify(pid int) Rank { return identify(environmentOf(pid), pid) }
 
 func identify(env environment, pid int) Rank {

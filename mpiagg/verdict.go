@@ -18,7 +18,8 @@ const (
 	allReady    = "all ranks are ready"
 )
 
-// Decline spares the other ranks their wait in MergeThrough.
+// Decline says that this rank will not call MergeThrough, which then fails at once
+// in the others. Their error is "rank N " followed by why.
 func (m *Member) Decline(why string) {
 	_ = os.Symlink(fmt.Sprintf("rank %d %s", m.rank.Index, why), m.path(verdictName)) // there may be a verdict already
 }
@@ -61,7 +62,7 @@ func (m *Member) agree(ctx context.Context, patience time.Duration) error {
 }
 
 func (m *Member) callRoll() {
-	if !m.AllPresent() {
+	if !m.allPresent() {
 		m.Decline("sees that some rank has ended, does not run under peak, or does not share the run folder")
 	} else if m.allHave(readyPrefix) && os.Symlink(allReady, m.path(verdictName)) != nil {
 		m.Decline("cannot write to the run folder")

@@ -7,8 +7,8 @@ import (
 	"github.com/peak-profiler/peak/internal/packed"
 )
 
-// MarshalBinary encodes a profile for another rank of the same job. Only the
-// same version of peak can read it; Save is for keeping.
+// MarshalBinary encodes a profile for another rank of the same job. The encoding
+// is not stable: only the same version of this package reads it. Save is for keeping.
 func (p *Profile) MarshalBinary() ([]byte, error) {
 	rest := *p.storable()
 	const usualRow = 192

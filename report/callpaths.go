@@ -20,15 +20,16 @@ type CallPaths struct {
 // A CallPath is the calls of a function under one chain of callers. No function
 // is in a chain twice: a recursive call counts on the path of the outer one.
 type CallPath struct {
-	Parent int    `json:"parent"` // its index, or -1
+	Parent int    `json:"parent"` // an index of CallPaths.Paths, or -1 for an outermost call
 	Name   string `json:"name"`
 	Module string `json:"module"`
 
 	Count      uint64  `json:"count"`
-	Recursive  uint64  `json:"recursive,omitempty"` // of Count
-	Unfinished uint64  `json:"unfinished,omitempty"`
+	Recursive  uint64  `json:"recursive,omitempty"`  // of Count
+	Unfinished uint64  `json:"unfinished,omitempty"` // of Count
 	Total      float64 `json:"total_s"`
 
+	// CountEstimated and TimeEstimated are set if Count and Total are estimates.
 	CountEstimated bool `json:"count_estimated,omitempty"`
 	TimeEstimated  bool `json:"time_estimated,omitempty"`
 	LowerBound     bool `json:"lower_bound,omitempty"` // some calls were not seen

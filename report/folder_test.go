@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/peak-profiler/peak/internal/runfiles"
 )
 
 const samplePart = "testdata/format1/run-20260601T120000Z-0a1b2c3d/part-n1-r0-p4242.json"
@@ -45,12 +47,12 @@ func TestNewestRunIsRead(t *testing.T) {
 	if got.RunID != newer.RunID || len(got.Functions) != 1 || got.Functions[0].Count != 1201 || !strings.Contains(warnings, "holds 2 runs") {
 		t.Errorf("got %+v, warnings %q", got, warnings)
 	}
-	both, _ := open(t, RunDir(folder, older.RunID), RunDir(folder, newer.RunID))
+	both, _ := open(t, runfiles.Dir(folder, older.RunID), runfiles.Dir(folder, newer.RunID))
 	if both.Functions[0].Count != 2402 || !strings.Contains(textOf(t, both, TextOptions{}), "2 runs, which are added up") {
 		t.Errorf("got %+v", both)
 	}
 
-	parts, _ := filepath.Glob(RunDir(folder, newer.RunID) + "/*")
+	parts, _ := filepath.Glob(runfiles.Dir(folder, newer.RunID) + "/*")
 	must(t, os.Truncate(parts[0], 0))
 	if _, _, err := Open(folder); err == nil {
 		t.Error("an older run stood in for the damaged newest one")
@@ -76,7 +78,7 @@ func TestDamagedPart(t *testing.T) {
 	} {
 		folder := t.TempDir()
 		must(t, Save(folder, rankOf(1, 2)))
-		damaged := filepath.Join(RunDir(folder, sample().RunID), "part-n1-r0-p1.json")
+		damaged := filepath.Join(runfiles.Dir(folder, sample().RunID), "part-n1-r0-p1.json")
 		must(t, create(damaged))
 
 		if _, _, err := Open(damaged); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), damaged) {

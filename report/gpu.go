@@ -8,7 +8,7 @@ import (
 
 // GPU is the CUDA work of a run.
 type GPU struct {
-	DriverLoaded bool `json:"driver_loaded"`
+	DriverLoaded bool `json:"driver_loaded"` // false if no process loaded the CUDA driver
 	// Captured counts the launches and copies that went into graphs, and are in no row.
 	Captured uint64    `json:"captured"`
 	Work     []GPUWork `json:"work"`
@@ -24,14 +24,14 @@ const (
 
 // GPUWork is one kernel, graph, direction of copying or kind of wait, on one device of one rank.
 type GPUWork struct {
-	Kind      string `json:"kind"`
+	Kind      string `json:"kind"` // GPUKernel, GPUGraph, GPUCopy or GPUWait
 	Name      string `json:"name"`
 	Signature string `json:"signature,omitempty"` // a kernel's name with its parameters
 	Rank      int    `json:"rank"`                // set by Merge
 	Device    int    `json:"device"`              // as the process numbers them; -1 if unknown
 
 	Count uint64 `json:"count"`
-	Timed uint64 `json:"timed"`
+	Timed uint64 `json:"timed"` // of Count
 	// Unfinished calls are in Count, but their time never came, so Time.Sum is a lower bound.
 	Unfinished uint64   `json:"unfinished,omitempty"`
 	Time       GPURange `json:"time_s,omitzero"` // on the device
@@ -40,13 +40,13 @@ type GPUWork struct {
 	Error     float64 `json:"error_s,omitempty"`
 	Host      float64 `json:"host_s"` // in the driver's calls
 
-	Bytes   uint64   `json:"bytes,omitempty"`
+	Bytes   uint64   `json:"bytes,omitempty"`  // copied
 	Grid    GPURange `json:"grid,omitzero"`    // blocks in a launch
 	Block   GPURange `json:"block,omitzero"`   // threads in a block
 	Threads GPURange `json:"threads,omitzero"` // in a launch
 }
 
-// A GPURange sums a figure over calls.
+// A GPURange is the sum and the extremes of a figure over calls.
 type GPURange struct {
 	Sum float64 `json:"sum"`
 	Min float64 `json:"min"`

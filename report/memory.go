@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"slices"
+
+	"github.com/peak-profiler/peak/internal/steps"
 )
 
 // Bounds on the lists of a Memory.
@@ -27,13 +29,13 @@ type Memory struct {
 	Timeline HeapTimeline `json:"timeline"`
 }
 
-// HeapUse describes a set of allocations.
+// HeapUse sums up a set of allocations. Frees counts those of them that were freed.
 type HeapUse struct {
 	Allocations uint64 `json:"allocations"`
 	Frees       uint64 `json:"frees"`
-	Bytes       uint64 `json:"allocated_bytes"`
-	Peak        uint64 `json:"peak_bytes"`   // live when their process was at its peak
-	Leaked      uint64 `json:"leaked_bytes"` // still live at the end
+	Bytes       uint64 `json:"allocated_bytes"` // of all of them, freed or not
+	Peak        uint64 `json:"peak_bytes"`      // live when their process was at its peak
+	Leaked      uint64 `json:"leaked_bytes"`    // still live at the end
 }
 
 // A HeapShare is one function's part of a Memory.
@@ -49,6 +51,14 @@ type HeapProcess struct {
 	PID    int     `json:"pid"`
 	PeakAt float64 `json:"peak_at_s"` // since the start of the run
 	HeapUse
+}
+
+// A HeapTimeline is the live bytes over time, in at most 512 steps from the start of the run.
+type HeapTimeline struct {
+	// Step is in nanoseconds, and a power of two, so that any two timelines can be added.
+	Step int64 `json:"step_ns"`
+	// Live is, for each step, the sum of each process's most in it.
+	Live []uint64 `json:"live_bytes"`
 }
 
 func (u *HeapUse) add(more HeapUse) {
@@ -71,7 +81,7 @@ func addMemory(sum *Memory, p *Profile) *Memory {
 	}
 	sum.add(more.HeapUse)
 	sum.All, sum.Dropped = sum.All && more.All, sum.Dropped+more.Dropped
-	sum.Timeline.Add(more.Timeline)
+	(*steps.Timeline)(&sum.Timeline).Add(steps.Timeline(more.Timeline))
 	sum.Targets = addShares(sum.Targets, more.Targets, len(sum.Targets)+len(more.Targets))
 	sum.Callers = addShares(sum.Callers, more.Callers, maxMemoryCallers)
 	for _, process := range more.Processes {

@@ -12,14 +12,15 @@ type MPI struct {
 // An MPICall is one MPI function.
 type MPICall struct {
 	Name string `json:"name"`
-	Kind string `json:"kind"` // see docs/mpi-calls.md
+	// Kind is "point-to-point", "completion", "collective", "one-sided", "io", "communicator" or "setup".
+	Kind string `json:"kind"`
 	MPITally
 	// Unfinished calls had not returned. They are in Count, with their time so far.
 	Unfinished uint64 `json:"unfinished"`
 	// Unsized messages are missing from Bytes and Sizes.
 	Unsized uint64    `json:"unsized"`
-	RankMax float64   `json:"rank_max_s"` // the most time that one rank spent in it
-	MaxRank int       `json:"max_rank"`
+	RankMax float64   `json:"rank_max_s"`      // the most time that one rank spent in it
+	MaxRank int       `json:"max_rank"`        // that rank
 	Sizes   []MPISize `json:"sizes,omitempty"` // the smallest first
 	Sites   []MPISite `json:"sites,omitempty"` // the longest first
 }
@@ -28,7 +29,7 @@ type MPICall struct {
 type MPITally struct {
 	Count   uint64  `json:"count"`
 	Total   float64 `json:"total_s"`
-	CallMax float64 `json:"call_max_s"`
+	CallMax float64 `json:"call_max_s"` // the longest call
 	Bytes   uint64  `json:"bytes"`
 }
 

@@ -118,7 +118,7 @@ func (r *reader) findParts(path string) ([]string, error) {
 	if !info.IsDir() {
 		return []string{path}, nil
 	}
-	if parts, err := children(path, partPrefix, partSuffix); err != nil || len(parts) > 0 {
+	if parts, err := children(path, runfiles.PartPrefix, runfiles.PartSuffix); err != nil || len(parts) > 0 {
 		return parts, err
 	}
 	runs, err := findRuns(path)
@@ -146,7 +146,7 @@ type run struct {
 }
 
 func findRuns(folder string) ([]run, error) {
-	dirs, err := children(folder, runPrefix, "")
+	dirs, err := children(folder, runfiles.RunPrefix, "")
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func findRuns(folder string) ([]run, error) {
 		// Copying changes file times, so they date only a run that cannot be
 		// read. If that is the newest, it must not give way to an older one.
 		found := run{dir: dir, started: info.ModTime()}
-		found.parts, found.unreadable = children(dir, partPrefix, partSuffix)
+		found.parts, found.unreadable = children(dir, runfiles.PartPrefix, runfiles.PartSuffix)
 		for _, part := range found.parts {
 			if started, ok := readStart(part); ok {
 				found.started = started

@@ -24,7 +24,7 @@ type OpenMPRegion struct {
 	Untimed    uint64  `json:"untimed,omitempty"`    // of Count
 	Unfinished uint64  `json:"unfinished,omitempty"` // of Count
 	Total      float64 `json:"total_s"`              // from fork to join
-	MaxThreads int     `json:"max_threads"`
+	MaxThreads int     `json:"max_threads"`          // its largest team
 
 	// TeamTime is the time of the finished runs. MaxWork and MeanWork add up, for
 	// each of them, what its busiest and its average thread spent outside barriers.

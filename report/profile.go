@@ -1,16 +1,13 @@
-// Package report holds peak's profile model, the run folder that stores it,
-// and its text, CSV and JSON renderings.
 package report
 
 import "time"
 
 // A Profile is what one supervisor measured, or several of those merged.
-// All times are seconds of wall time.
 type Profile struct {
-	RunID   string    `json:"run_id"` // the same for all ranks of a job
-	Command []string  `json:"command"`
+	RunID   string    `json:"run_id"`  // the same for all ranks of a job
+	Command []string  `json:"command"` // the program and its arguments
 	Host    string    `json:"host"`
-	PID     int       `json:"pid"`
+	PID     int       `json:"pid"` // of the program's first process
 	Rank    int       `json:"rank"`
 	Ranks   int       `json:"ranks"` // 1 outside MPI
 	Started time.Time `json:"started"`
@@ -26,22 +23,21 @@ type Profile struct {
 	Notes     []string   `json:"notes,omitempty"` // what a reader must know to trust the figures
 	Cost      Cost       `json:"cost"`
 
-	MPI *MPI `json:"mpi,omitempty"`
-
-	Memory *Memory `json:"memory,omitempty"`
-
-	Samples *Samples `json:"samples,omitempty"`
-	GPU     *GPU     `json:"gpu,omitempty"`
-
+	// Each of these sections is nil unless it was measured.
+	MPI       *MPI       `json:"mpi,omitempty"`
+	Memory    *Memory    `json:"memory,omitempty"`
+	Samples   *Samples   `json:"samples,omitempty"`
+	GPU       *GPU       `json:"gpu,omitempty"`
 	CallPaths *CallPaths `json:"call_paths,omitempty"`
 	OpenMP    *OpenMP    `json:"openmp,omitempty"`
 
-	// Parts and MissingRanks are set by Merge, and empty in one supervisor's profile.
+	// Parts lists what the profile sums up, and MissingRanks the ranks that it lacks. They are
+	// set by Merge and by a supervisor that follows several ranks, and otherwise empty.
 	Parts        []Part `json:"parts,omitempty"`
 	MissingRanks []int  `json:"missing_ranks,omitempty"`
 }
 
-// A Part describes one of the supervisors' profiles that were merged.
+// A Part describes one of the profiles that were merged, by the Profile's fields of the same names.
 type Part struct {
 	RunID    string  `json:"run_id"`
 	Host     string  `json:"host"`
@@ -56,17 +52,18 @@ type Part struct {
 // A Function is one row of the profile, summed over threads and processes.
 // Name and Module identify it.
 type Function struct {
-	Name       string   `json:"name"` // demangled
-	Requested  string   `json:"requested"`
-	Aliases    []string `json:"aliases,omitempty"`
-	Module     string   `json:"module"`
-	Breakpoint string   `json:"breakpoint"` // "jump", "trap" or "uprobe"
+	Name       string   `json:"name"`              // demangled
+	Requested  string   `json:"requested"`         // the target as typed
+	Aliases    []string `json:"aliases,omitempty"` // other names of the same address
+	Module     string   `json:"module"`            // the file that it is in
+	Breakpoint string   `json:"breakpoint"`        // "jump", "trap" or "uprobe"
 
-	Count uint64 `json:"count"`
+	Count uint64 `json:"count"` // calls, nested ones included
 	// Unfinished calls had not returned when measuring ended. They are in
 	// Count, and their time so far is in Time.Total.
 	Unfinished uint64 `json:"unfinished,omitempty"`
-	// Detached makes Count a lower bound, with CountEstimate beside it.
+	// Detached means that it was for a time without its breakpoint, and Reattached that it got that
+	// back. Count is then a lower bound, and CountEstimate the likely count, or 0 if none is known.
 	Detached      bool   `json:"detached,omitempty"`
 	Reattached    bool   `json:"reattached,omitempty"`
 	CountEstimate uint64 `json:"count_estimate,omitempty"`
@@ -93,13 +90,14 @@ type Function struct {
 
 // Time is the time spent in a function.
 type Time struct {
-	Total     float64 `json:"total_s"` // outermost calls only, under recursion
-	Exclusive float64 `json:"exclusive_s"`
+	Total     float64 `json:"total_s"`     // outermost calls only, under recursion
+	Exclusive float64 `json:"exclusive_s"` // Total, less the time in the targets that it calls
 	// CallMax and CallMin cover finished calls, and are nil if there was none.
-	CallMax   *float64 `json:"call_max_s"`
-	CallMin   *float64 `json:"call_min_s"`
-	ThreadMax float64  `json:"thread_max_s"`
-	ThreadMin float64  `json:"thread_min_s"`
+	CallMax *float64 `json:"call_max_s"`
+	CallMin *float64 `json:"call_min_s"`
+	// ThreadMax and ThreadMin are the extremes of the calling threads' totals.
+	ThreadMax float64 `json:"thread_max_s"`
+	ThreadMin float64 `json:"thread_min_s"`
 
 	// Estimated gives the reason why the times are estimates; "" if measured.
 	Estimated string `json:"estimated,omitempty"`
@@ -138,6 +136,6 @@ type Cost struct {
 	Sampling    float64 `json:"sampling_s,omitempty"` // an estimate, summed over threads
 	// Share is the cost to the most affected thread, as a share of Elapsed.
 	Share      float64 `json:"share"`
-	Detaches   int     `json:"detaches"`
-	Reattaches int     `json:"reattaches"`
+	Detaches   int     `json:"detaches"`   // how often a function lost its breakpoint to the cap
+	Reattaches int     `json:"reattaches"` // and got it back
 }

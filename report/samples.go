@@ -25,17 +25,17 @@ type Samples struct {
 // A Routine is a function that is in some stack. Name and Module identify it.
 type Routine struct {
 	Name   string `json:"name"`   // demangled
-	Module string `json:"module"` // "" only for the pseudo-routines below
+	Module string `json:"module"` // "" only for those that are no function, such as KernelRoutine
 	// Own is set for the program's own code, as against a library's.
 	Own bool `json:"own,omitempty"`
 	// Target is what to give --target to time it; "" if that is not possible.
 	Target string `json:"target,omitempty"`
 }
 
-// The names of routines that stand for something else.
+// The names of routines that stand for something else. All such names are in square brackets.
 const (
-	CutOff = "[cut off]" // the outermost frame of a stack that could not be followed to its root
-	Kernel = "[kernel]"  // the innermost frame of time spent in the kernel
+	CutOffRoutine = "[cut off]" // the outermost frame of a stack that could not be followed to its root
+	KernelRoutine = "[kernel]"  // the innermost frame of time spent in the kernel
 )
 
 // NoCaller is the Caller of an outermost frame.
@@ -43,9 +43,9 @@ const NoCaller = -1
 
 // A Frame is a line of a routine, as reached through one chain of callers.
 type Frame struct {
-	Caller  int `json:"c"` // an earlier frame, or NoCaller
-	Routine int `json:"r"`
-	File    int `json:"f,omitempty"`
+	Caller  int `json:"c"`           // an earlier frame, or NoCaller
+	Routine int `json:"r"`           // an index of Samples.Routines
+	File    int `json:"f,omitempty"` // an index of Samples.Files
 	Line    int `json:"l,omitempty"` // 0 if unknown
 	// Inlined is set if the compiler put the routine's code into its caller's.
 	Inlined bool `json:"i,omitempty"`
@@ -53,7 +53,7 @@ type Frame struct {
 
 // A SampledThread is a thread in which samples were taken.
 type SampledThread struct {
-	Rank int    `json:"rank"`
+	Rank int    `json:"rank"` // or AnyRank
 	PID  int    `json:"pid"`
 	TID  int    `json:"tid"` // 0 for the rest of a great many threads, together
 	Name string `json:"name,omitempty"`
@@ -61,21 +61,23 @@ type SampledThread struct {
 
 // A Hit is all the samples of one thread that had the same innermost frame.
 type Hit struct {
-	Frame  int `json:"f"`
-	Thread int `json:"t"`
+	Frame  int `json:"f"` // an index of Samples.Frames
+	Thread int `json:"t"` // an index of Samples.Threads
 	Weight
 }
 
 // A Weight is what some samples stand for.
 type Weight struct {
-	Count        uint64  `json:"n"`
-	Seconds      float64 `json:"s"`
-	Cycles       uint64  `json:"cycles,omitempty"`
-	Instructions uint64  `json:"instructions,omitempty"`
-	CacheMisses  uint64  `json:"cache_misses,omitempty"`
+	Count   uint64  `json:"n"` // samples
+	Seconds float64 `json:"s"` // of processor time
+
+	// The hardware counts are 0 unless Samples.Counters is set.
+	Cycles       uint64 `json:"cycles,omitempty"`
+	Instructions uint64 `json:"instructions,omitempty"`
+	CacheMisses  uint64 `json:"cache_misses,omitempty"`
 }
 
-// Add adds more to w.
+// Add adds more to w. A count that would overflow stays at the largest value.
 func (w *Weight) Add(more Weight) {
 	w.Count = addCounts(w.Count, more.Count)
 	w.Seconds += more.Seconds
@@ -84,8 +86,8 @@ func (w *Weight) Add(more Weight) {
 	w.CacheMisses = addCounts(w.CacheMisses, more.CacheMisses)
 }
 
-// Sum returns the weight of all the samples.
-func (s *Samples) Sum() (sum Weight) {
+// sum returns the weight of all the samples.
+func (s *Samples) sum() (sum Weight) {
 	for i := range s.Hits {
 		sum.Add(s.Hits[i].Weight)
 	}

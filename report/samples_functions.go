@@ -6,17 +6,17 @@ import (
 )
 
 // A SampledFunction is a routine that was really called, with the code that
-// was inlined into it. The functions' Self add up to the samples' Sum.
+// was inlined into it. The functions' Self add up to the weight of all the Hits.
 type SampledFunction struct {
 	Routine
 	Self  Weight // in its own code
 	Total Weight // with what it called; recursion counts once
-	// Lines divide Self, the largest first.
-	Lines []SampledLine
+
+	lines []sampledLine // divide Self, the largest first
 }
 
-// A SampledLine is a line of source code within a SampledFunction.
-type SampledLine struct {
+// A sampledLine is a line of source code within a SampledFunction.
+type sampledLine struct {
 	Inlined string // the inlined function that it is in, if any
 	File    string
 	Line    int // 0 if unknown
@@ -46,21 +46,21 @@ func (s *Samples) Functions() []SampledFunction {
 		}
 		frame := s.Frames[leaf]
 		key := lineKey{s.Frames[s.called(leaf)].Routine, -1, frame.File, frame.Line}
-		line := SampledLine{File: s.Files[frame.File], Line: frame.Line}
+		line := sampledLine{File: s.Files[frame.File], Line: frame.Line}
 		if frame.Inlined {
 			key.inlined, line.Inlined = frame.Routine, s.Routines[frame.Routine].Name
 		}
 		function := &functions[key.function]
 		if _, known := lines[key]; !known {
-			lines[key] = len(function.Lines)
-			function.Lines = append(function.Lines, line)
+			lines[key] = len(function.lines)
+			function.lines = append(function.lines, line)
 		}
-		function.Lines[lines[key]].Self.Add(weight)
+		function.lines[lines[key]].Self.Add(weight)
 		function.Self.Add(weight)
 	}
 	for i := range functions {
 		functions[i].Routine = s.Routines[i]
-		slices.SortStableFunc(functions[i].Lines, func(a, b SampledLine) int { return cmp.Compare(b.Self.Seconds, a.Self.Seconds) })
+		slices.SortStableFunc(functions[i].lines, func(a, b sampledLine) int { return cmp.Compare(b.Self.Seconds, a.Self.Seconds) })
 	}
 	functions = slices.DeleteFunc(functions, func(f SampledFunction) bool { return f.Total == Weight{} })
 	slices.SortStableFunc(functions, func(a, b SampledFunction) int {
@@ -82,7 +82,7 @@ func (s *Samples) cutOff() (sum Weight) {
 	cut := make([]bool, len(s.Frames))
 	for i, f := range s.Frames {
 		if f.Caller == NoCaller {
-			cut[i] = s.Routines[f.Routine] == Routine{Name: CutOff}
+			cut[i] = s.Routines[f.Routine] == Routine{Name: CutOffRoutine}
 		} else {
 			cut[i] = cut[f.Caller]
 		}

@@ -44,7 +44,7 @@ func newJSONSamples(s *Samples) *jsonSamples {
 	if s == nil {
 		return nil
 	}
-	sum := s.Sum()
+	sum := s.sum()
 	j := &jsonSamples{
 		Method: s.Method, Period: s.Period, Count: sum.Count, Total: sum.Seconds, CutOff: s.cutOff().Count, Lost: s.Lost,
 		Areas: s.areas(), Functions: []jsonSampledFunction{}, Threads: make([]jsonSampledThread, len(s.Threads)),
@@ -54,7 +54,7 @@ func newJSONSamples(s *Samples) *jsonSamples {
 		if s.Counters {
 			function.jsonCounters = &jsonCounters{f.Self.Cycles, f.Self.Instructions, f.Self.CacheMisses}
 		}
-		for _, line := range f.Lines {
+		for _, line := range f.lines {
 			if line.Line != 0 || line.Inlined != "" {
 				function.Lines = append(function.Lines, jsonSampledLine{line.Inlined, line.File, line.Line, line.Self.Seconds})
 			}

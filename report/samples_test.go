@@ -12,7 +12,7 @@ func sampled(rank int) *Profile {
 		Method: "perf", Period: 0.25,
 		Routines: []Routine{
 			{"main", "app", true, "main"}, {"solve", "app", true, "solve"}, {"dot", "app", true, ""},
-			{"dgemm_", "libblas.so.3", false, "dgemm_"}, {Name: CutOff},
+			{"dgemm_", "libblas.so.3", false, "dgemm_"}, {Name: CutOffRoutine},
 		},
 		Files: []string{"", "/src/app.c"},
 		Frames: []Frame{
@@ -33,11 +33,11 @@ func TestSamplesAddUpOverRanks(t *testing.T) {
 	for _, f := range merged.Functions() {
 		got[f.Name] = [2]float64{f.Self.Seconds, f.Total.Seconds}
 	}
-	want := map[string][2]float64{"main": {2, 46}, "solve": {28, 44}, "dgemm_": {20, 20}, CutOff: {0, 4}}
+	want := map[string][2]float64{"main": {2, 46}, "solve": {28, 44}, "dgemm_": {20, 20}, CutOffRoutine: {0, 4}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("self and total: got %v, want %v", got, want)
 	}
-	if line := merged.Functions()[0].Lines[0]; line.Inlined != "dot" || line.Line != 5 || line.Self.Seconds != 20 {
+	if line := merged.Functions()[0].lines[0]; line.Inlined != "dot" || line.Line != 5 || line.Self.Seconds != 20 {
 		t.Errorf("solve's hottest line: %+v", line)
 	}
 }

@@ -15,7 +15,7 @@ func (t *text) samples() {
 	if s == nil {
 		return
 	}
-	sum := s.Sum()
+	sum := s.sum()
 	if sum.Count == 0 || sum.Seconds == 0 {
 		t.paragraph("", "No sample was taken: the profiled processes used next to no processor time.")
 		t.out.WriteByte('\n')
@@ -72,8 +72,8 @@ func (f *SampledFunction) whereabouts() (text string) {
 	if f.Module != "" && !f.Own && !strings.HasPrefix(f.Name, f.Module+"+") {
 		text = " in " + f.Module
 	}
-	if len(f.Lines) > 0 && f.Lines[0].Line > 0 {
-		line := f.Lines[0]
+	if len(f.lines) > 0 && f.lines[0].Line > 0 {
+		line := f.lines[0]
 		text += fmt.Sprintf(", hottest at %s:%d", path.Base(line.File), line.Line)
 		if line.Inlined != "" {
 			text += " (inlined " + printable.Cut(line.Inlined, 40) + ")"

@@ -14,14 +14,14 @@ func TestMPIAndTheGPUGetWhatTheyCall(t *testing.T) {
 	s := &Samples{
 		Routines: []Routine{
 			{Name: "main", Module: "app", Own: true}, {Name: "MPI_Recv", Module: "libmpi.so.40"}, {Name: "memcpy", Module: "libc.so.6"},
-			{Name: "cudaDeviceSynchronize", Module: "app", Own: true}, {Name: Kernel},
+			{Name: "cudaDeviceSynchronize", Module: "app", Own: true}, {Name: KernelRoutine},
 		},
 		Frames: []Frame{{Caller: NoCaller}, {Routine: 1}, {Caller: 1, Routine: 2}, {Routine: 2}, {Routine: 3}, {Caller: 4, Routine: 4}, {Caller: 3, Routine: 4}},
 	}
 	for frame := range s.Frames {
 		s.Hits = append(s.Hits, Hit{Frame: frame, Weight: Weight{Seconds: float64(int(1) << frame)}})
 	}
-	want := []area{{Kernel, 64}, {"GPU (in its driver, or waiting for it)", 48}, {"libc.so.6", 8}, {"MPI", 6}, {"own code", 1}}
+	want := []area{{KernelRoutine, 64}, {"GPU (in its driver, or waiting for it)", 48}, {"libc.so.6", 8}, {"MPI", 6}, {"own code", 1}}
 	if got := s.areas(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -13,30 +13,19 @@ import (
 	"github.com/peak-profiler/peak/internal/runfiles"
 )
 
-// A run folder holds a subfolder run-RUNID for each run, with its parts.
-const (
-	runPrefix  = "run-"
-	partPrefix = runfiles.PartPrefix
-	partSuffix = runfiles.PartSuffix
-)
-
 // syncAfter is the length of run, in seconds, from which a profile is worth
 // the wait for the disk.
 const syncAfter = 60
 
-// RunDir returns the subfolder of a run folder that holds one run.
-func RunDir(folder, runID string) string {
-	return filepath.Join(folder, runPrefix+url.PathEscape(runID))
-}
-
 // Save stores a profile in a run folder, which it creates if need be. It
 // atomically replaces the last one of the same run and rank, or outside a job of
-// the same run, host and PID.
+// the same run, host and PID. The RunID must not be empty. Times that are NaN or
+// infinite are dropped where the rest can do without them.
 func Save(folder string, p *Profile) error {
 	if p.Ranks > 1 && len(p.Parts) == 0 {
 		return save(folder, runfiles.RankPart(p.Rank), p)
 	}
-	return save(folder, fmt.Sprintf("%s%s-r%d-p%d%s", partPrefix, url.PathEscape(p.Host), p.Rank, p.PID, partSuffix), p)
+	return save(folder, fmt.Sprintf("%s%s-r%d-p%d%s", runfiles.PartPrefix, url.PathEscape(p.Host), p.Rank, p.PID, runfiles.PartSuffix), p)
 }
 
 // SaveMerged stores the sum of a run's ranks. Readers take it in place of the
@@ -48,7 +37,7 @@ func save(folder, name string, p *Profile) error {
 	if err := p.check(); err != nil {
 		return fmt.Errorf("the profile could not be read back: %w", err)
 	}
-	dir := RunDir(folder, p.RunID)
+	dir := runfiles.Dir(folder, p.RunID)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}

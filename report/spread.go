@@ -6,9 +6,9 @@ type Spread struct {
 	Total Extent `json:"total_s"` // leaves out ranks that only counted
 }
 
-// An Extent sums up a figure of which each rank has one.
+// An Extent sums up a figure of which each rank has one. Its zero value has no ranks.
 type Extent struct {
-	Ranks   int     `json:"ranks"`
+	Ranks   int     `json:"ranks"` // how many have the figure
 	Sum     float64 `json:"sum"`
 	Min     float64 `json:"min"`
 	Max     float64 `json:"max"`

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/steps"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/tracing"
 	"github.com/peak-profiler/peak/report"
@@ -23,7 +24,7 @@ type process struct {
 	peakAt, now int64  // nanoseconds since the start
 	start       uint64 // in ticks
 	perTick     float64
-	timeline    report.HeapTimeline
+	timeline    steps.Timeline
 	stepEnd     int64 // of its last step
 
 	threads      map[int]*thread

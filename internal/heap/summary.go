@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/peak-profiler/peak/internal/steps"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/report"
 )
@@ -17,7 +18,7 @@ type summary struct {
 	total            report.HeapUse
 	targets, callers map[name]report.HeapUse
 	processes        []report.HeapProcess
-	timeline         report.HeapTimeline
+	timeline         steps.Timeline
 
 	dropped, unseenFrees uint64
 	hooked, unhooked     int // processes, by whether they have a known allocator
@@ -48,7 +49,7 @@ func (r *Recorder) Report(profile *report.Profile) {
 	}
 	profile.Memory = &report.Memory{
 		HeapUse: s.total, All: r.All, Dropped: s.dropped,
-		Targets: shares(s.targets), Callers: shares(s.callers), Processes: s.processes, Timeline: s.timeline,
+		Targets: shares(s.targets), Callers: shares(s.callers), Processes: s.processes, Timeline: report.HeapTimeline(s.timeline),
 	}
 
 	if s.all.events > 0 {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/peak-profiler/peak/internal/atomicfile"
+	"github.com/peak-profiler/peak/internal/runfiles"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -33,7 +34,7 @@ func (o *Output) writeCSV(p *report.Profile) csvOutcome {
 	result := csvOutcome{path: o.csvPath(p)}
 	// PIDs repeat, in containers above all, and the second run has a right to its CSV too.
 	if result.err = write(result.path); errors.Is(result.err, fs.ErrExist) {
-		aside := filepath.Join(report.RunDir(o.folder, p.RunID), filepath.Base(result.path))
+		aside := filepath.Join(runfiles.Dir(o.folder, p.RunID), filepath.Base(result.path))
 		if write(aside) == nil {
 			result.instead = aside
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/console"
+	"github.com/peak-profiler/peak/internal/runfiles"
 	"github.com/peak-profiler/peak/mpiagg"
 	"github.com/peak-profiler/peak/report"
 )
@@ -46,7 +47,7 @@ func (o *Output) Rank() mpiagg.Rank { return o.rank }
 func (o *Output) Abandon() {
 	if o.member != nil {
 		o.member.Leave(false)
-		if dir := report.RunDir(o.folder, o.runID); os.Remove(dir) == nil && o.config.Output == "" {
+		if dir := runfiles.Dir(o.folder, o.runID); os.Remove(dir) == nil && o.config.Output == "" {
 			_ = os.Remove(filepath.Dir(dir)) // only if it is empty
 		}
 	}
@@ -104,7 +105,7 @@ func (o *Output) finishUnmerged(p *report.Profile, why error) {
 // withStragglers adds what ranks that failed or are late have left in the folder.
 func (o *Output) withStragglers(merged *report.Profile) *report.Profile {
 	if len(merged.MissingRanks) > 0 {
-		if all, _, err := report.Open(report.RunDir(o.folder, o.runID)); err == nil {
+		if all, _, err := report.Open(runfiles.Dir(o.folder, o.runID)); err == nil {
 			return all
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/peak-profiler/peak/internal/otf2"
+	"github.com/peak-profiler/peak/internal/runfiles"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -24,7 +25,7 @@ func (o *Output) CreateMemoryLog(pid int) (*os.File, error) {
 	file, err := o.createLog(path, pid)
 	if errors.Is(err, fs.ErrExist) {
 		taken := path
-		path = filepath.Join(report.RunDir(o.folder, o.runID), fmt.Sprintf("peak_memlog-h%s-p%d.csv", hostWord(), pid))
+		path = filepath.Join(runfiles.Dir(o.folder, o.runID), fmt.Sprintf("peak_memlog-h%s-p%d.csv", hostWord(), pid))
 		o.log.Warnf("%s exists and is kept, so the memory log of process %d is %s", o.shortName(taken), pid, o.shortName(path))
 		file, err = o.createLog(path, pid)
 	}

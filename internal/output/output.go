@@ -9,6 +9,7 @@ import (
 
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/console"
+	"github.com/peak-profiler/peak/internal/runfiles"
 	"github.com/peak-profiler/peak/mpiagg"
 	"github.com/peak-profiler/peak/report"
 )
@@ -51,7 +52,7 @@ func New(c *config.Config, log *console.Log, program string) *Output {
 func (o *Output) RunID() string { return o.runID }
 
 // RunDir returns the run's subfolder, which may not exist yet.
-func (o *Output) RunDir() string { return report.RunDir(o.folder, o.runID) }
+func (o *Output) RunDir() string { return runfiles.Dir(o.folder, o.runID) }
 
 // Checkpoint has p written to the run folder, and returns at once. If the disk
 // cannot keep up, only the latest profile is written.

@@ -3,10 +3,17 @@ package runfiles
 
 import (
 	"cmp"
+	"net/url"
 	"path/filepath"
 	"strconv"
 	"strings"
 )
+
+// RunPrefix starts the name of a run's subfolder.
+const RunPrefix = "run-"
+
+// Dir returns the subfolder of a run folder that holds one run.
+func Dir(folder, runID string) string { return filepath.Join(folder, RunPrefix+url.PathEscape(runID)) }
 
 // A part is a file that holds a profile.
 const (

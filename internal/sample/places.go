@@ -35,7 +35,7 @@ type places struct {
 
 func newPlaces() places {
 	p := places{index: map[location]place{}, named: map[string]*routine{}}
-	for _, name := range []string{report.CutOff, report.Kernel, "[unsampled]", "[signal]", unknownName} {
+	for _, name := range []string{report.CutOffRoutine, report.KernelRoutine, "[unsampled]", "[signal]", unknownName} {
 		p.intern(&routine{Routine: report.Routine{Name: name}}, 0)
 	}
 	return p

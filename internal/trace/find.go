@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/peak-profiler/peak/internal/runfiles"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -22,7 +23,7 @@ func FindRun(path string) (dir, note string, err error) {
 	} else if !info.IsDir() {
 		return path, "", nil
 	}
-	runs, err := children(path, report.RunDir("", ""), "", true)
+	runs, err := children(path, runfiles.RunPrefix, "", true)
 	if err != nil || len(runs) == 0 {
 		return path, "", err
 	}

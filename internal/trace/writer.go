@@ -34,7 +34,7 @@ type Writer struct {
 	open    map[uint32]*TrackWriter
 }
 
-// NewWriter starts a file in dir, the run's subfolder (report.RunDir), which it
+// NewWriter starts a file in dir, the run's subfolder (runfiles.Dir), which it
 // creates if need be. It never replaces a file. Close reports any failure.
 func NewWriter(dir string, p Process, o Options) *Writer {
 	name := fmt.Sprintf("%s%s-r%d-p%d", filePrefix, url.PathEscape(p.Host), p.Rank, p.PID)

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/peak-profiler/peak/internal/runfiles"
 	"github.com/peak-profiler/peak/internal/trace"
 	"github.com/peak-profiler/peak/report"
 	h "github.com/peak-profiler/peak/test/harness"
@@ -28,7 +29,7 @@ func (s simulation) write(t testing.TB) string {
 	var profiles []*report.Profile
 	for rank := range s.ranks {
 		p := s.profile(rank, random)
-		h.Must(t, s.trace(report.RunDir(folder, p.RunID), p, random))
+		h.Must(t, s.trace(runfiles.Dir(folder, p.RunID), p, random))
 		profiles = append(profiles, p)
 	}
 	h.Must(t, report.SaveMerged(folder, report.Merge(profiles...)))

@@ -1,19 +1,18 @@
-package report
+// Package steps keeps the live bytes of heaps over time, in bounded memory.
+package steps
 
 import "slices"
 
-const maxTimelineSteps = 512
+const maxSteps = 512
 
-// A HeapTimeline is the live bytes over time, in at most 512 steps from the start of the run.
-type HeapTimeline struct {
-	// Step is a power of two, so that any two timelines can be added.
-	Step int64 `json:"step_ns"`
-	// Live is, for each step, the sum of each process's most in it.
-	Live []uint64 `json:"live_bytes"`
+// A Timeline converts to and from a report.HeapTimeline, which describes its fields.
+type Timeline struct {
+	Step int64
+	Live []uint64
 }
 
 // Add adds other processes' timeline. It leaves the memory of both as it was.
-func (t *HeapTimeline) Add(more HeapTimeline) {
+func (t *Timeline) Add(more Timeline) {
 	if more.Step <= 0 || more.Step&(more.Step-1) != 0 {
 		return
 	}
@@ -21,7 +20,7 @@ func (t *HeapTimeline) Add(more HeapTimeline) {
 		t.Step = more.Step
 	}
 	t.Live = slices.Clone(t.Live)
-	for more.Step < t.Step || len(more.Live) > maxTimelineSteps {
+	for more.Step < t.Step || len(more.Live) > maxSteps {
 		more.halve()
 	}
 	for t.Step < more.Step {
@@ -35,10 +34,10 @@ func (t *HeapTimeline) Add(more HeapTimeline) {
 
 // Extend makes the last step the one that holds a time, with so many bytes live
 // in those that it adds. It returns when that step ends.
-func (t *HeapTimeline) Extend(nanoseconds int64, live uint64) (end int64) {
+func (t *Timeline) Extend(nanoseconds int64, live uint64) (end int64) {
 	const finest = 1 << 16
 	t.Step = max(t.Step, finest)
-	for nanoseconds/t.Step >= maxTimelineSteps {
+	for nanoseconds/t.Step >= maxSteps {
 		t.halve()
 	}
 	for int64(len(t.Live)) <= nanoseconds/t.Step {
@@ -47,7 +46,7 @@ func (t *HeapTimeline) Extend(nanoseconds int64, live uint64) (end int64) {
 	return int64(len(t.Live)) * t.Step
 }
 
-func (t *HeapTimeline) halve() {
+func (t *Timeline) halve() {
 	halved := make([]uint64, (len(t.Live)+1)/2)
 	for i, bytes := range t.Live {
 		halved[i/2] = max(halved[i/2], bytes)
