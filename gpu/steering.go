@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/peak-profiler/peak/internal/governor"
 	"github.com/peak-profiler/peak/internal/stub"
 )
 
@@ -55,8 +56,7 @@ func (p *process) steer() {
 		return
 	}
 	p.steeredAt = time.Now()
-	// Most of the cap is left for counting, for the targets, and for the events' cost on the device.
-	cost, budget := p.timing/p.timedCalls, limit/4
+	cost, budget := p.timing/p.timedCalls, governor.Divide(p.options.Config).GPU
 	var frequent []*item
 	for _, it := range p.active {
 		// The pace fades slowly, or each of a program's bursts would be timed in full.

@@ -64,6 +64,7 @@ type Beat struct {
 	Time    float64
 	Paused  float64 // in all
 	Cost    float64 // of all calls on all threads
+	Others  float64 // the share of the run so far that other measurements have cost
 	Targets []Usage
 }
 
@@ -104,6 +105,7 @@ type decision struct {
 
 // Decide returns the next state.
 func Decide(o config.Overhead, s State, b Beat) State {
+	o.GlobalRatio = leftForTargets(o.GlobalRatio, b)
 	d := decision{s, o, b, max(b.Time-s.time, 1e-6)}
 	d.Targets = make([]Target, len(b.Targets))
 	copy(d.Targets, s.Targets)

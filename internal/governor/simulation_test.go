@@ -53,6 +53,7 @@ type fakeTarget struct {
 type fakeProcess struct {
 	o       config.Overhead
 	threads float64
+	others  float64
 	targets []fakeTarget
 	state   State
 
@@ -121,7 +122,7 @@ func (t *fakeTarget) call(calls, duration float64) {
 }
 
 func (p *fakeProcess) beat() {
-	b := Beat{Time: p.time, Paused: p.paused, Cost: p.callCost()}
+	b := Beat{Time: p.time, Paused: p.paused, Cost: p.callCost(), Others: p.others}
 	for i := range p.targets {
 		t := &p.targets[i]
 		t.MostCalls = uint64(t.counted)

@@ -14,7 +14,7 @@ const interruption = 10 * time.Microsecond
 
 // cost is what sampling takes. Peak's own work counts in full, as it does on a node with no core to spare.
 type cost struct {
-	limit            float64 // the cap on overhead, or 0
+	limit            float64 // as a share of the run, or 0
 	work             time.Duration
 	samples, busiest uint64 // in all, and of one thread
 	perf, stop       price
@@ -44,9 +44,9 @@ func (c *cost) charge(p *price, work func()) {
 	}
 }
 
-// stretch doubles a period until its samples take at most half of the cap.
+// stretch doubles a period until its samples are within the limit.
 func (c *cost) stretch(period time.Duration, p price) time.Duration {
-	for c.limit > 0 && period < time.Second && float64(p.each+interruption) > c.limit/2*float64(period) {
+	for c.limit > 0 && period < time.Second && float64(p.each+interruption) > c.limit*float64(period) {
 		period *= 2
 	}
 	return period

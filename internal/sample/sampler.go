@@ -35,7 +35,7 @@ type Sampler struct {
 }
 
 // New returns a Sampler. rankOf is asked about live spaces. perfMap is "" for each process's usual one.
-// overhead is the cap, or 0.
+// overhead is the share of the run that it may cost, or 0 for any.
 func New(env *instrument.Env, rankOf func(*instrument.Space) int, perfMap string, overhead float64) *Sampler {
 	return &Sampler{
 		env: env, rankOf: rankOf, perfMap: perfMap, code: newCode(env.Catalog), tree: newTree(),

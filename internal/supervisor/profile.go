@@ -36,11 +36,22 @@ func (s *supervisor) profile() *report.Profile {
 }
 
 func (s *supervisor) withMeasurements(profile *report.Profile) *report.Profile {
+	targets := profile.Cost.Share
 	for _, m := range s.measurements {
 		m.Report(profile)
 	}
+	s.othersShare, s.reportedAt = profile.Cost.Share-targets, time.Since(s.started)
 	s.ranks.describe(profile)
 	return profile
+}
+
+// costOfOthers returns the share of the run that the measurements have cost. They
+// tell it only in a report, so it asks for one where checkpoints are rare or off.
+func (s *supervisor) costOfOthers() float64 {
+	if time.Since(s.started) > s.reportedAt+2*checkpointInterval(s.reportedAt) {
+		s.profile()
+	}
+	return s.othersShare
 }
 
 func (s *supervisor) targetProfile() *report.Profile {

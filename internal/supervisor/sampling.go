@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"github.com/peak-profiler/peak/internal/config"
+	"github.com/peak-profiler/peak/internal/governor"
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/sample"
 	"github.com/peak-profiler/peak/internal/symbols"
@@ -24,7 +25,7 @@ func (s *supervisor) newSampler() (measurement, error) {
 	if !s.config.Samples() {
 		return nil, nil
 	}
-	return sample.New(s.env, s.rankOf, s.config.JIT.MapPath, s.config.Overhead.GlobalRatio), nil
+	return sample.New(s.env, s.rankOf, s.config.JIT.MapPath, governor.Divide(s.config).Sampling), nil
 }
 
 func (s *supervisor) rankOf(space *instrument.Space) int {

@@ -141,8 +141,11 @@ func (p *process) parallelism(all, busiest float64, threads int) float64 {
 
 // beat shows the governor what has happened, and does as it says.
 func (s *supervisor) beat(p *process) {
-	var all, busiest float64
+	var all, busiest, others float64
 	var busiestTID int
+	if len(p.space.Targets()) > 0 {
+		others = s.costOfOthers()
+	}
 	cost := p.retiredCost
 	p.space.Read(func(tid int, tallies []stub.Tally) {
 		if fresh := float64(p.look(tid, tallies)); fresh > busiest {
@@ -165,7 +168,10 @@ func (s *supervisor) beat(p *process) {
 	}
 	elapsed = max(elapsed-(p.space.Paused-p.lastPaused).Seconds(), 1e-6)
 	p.lastPaused = p.space.Paused
-	beat := governor.Beat{Time: now.Sub(p.began).Seconds(), Paused: p.space.Paused.Seconds(), Cost: cost, Targets: append(p.usage[:0], make([]governor.Usage, len(targets))...)}
+	beat := governor.Beat{
+		Time: now.Sub(p.began).Seconds(), Paused: p.space.Paused.Seconds(), Cost: cost, Others: others,
+		Targets: append(p.usage[:0], make([]governor.Usage, len(targets))...),
+	}
 	p.usage = beat.Targets
 	for i, t := range targets {
 		h, u := &p.history[i], &beat.Targets[i]

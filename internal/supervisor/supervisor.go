@@ -50,6 +50,8 @@ type supervisor struct {
 	measurements []measurement
 	tracing      *tracing.Recorder // one of those, or nil
 	lastTick     time.Time
+	othersShare  float64       // of the run, that they have cost
+	reportedAt   time.Duration // as of then
 
 	// observe sees each event before the supervisor does.
 	observe func(tracer.Event)

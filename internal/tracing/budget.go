@@ -8,8 +8,8 @@ import (
 
 // Shares of the budget. Targets have the governor's, as they are traced while all their calls are timed.
 const (
-	callShare = 0.5
-	pollShare = 0.05 // a program that spins would otherwise fill its trace with nothing
+	callShare = 1 - pollShare
+	pollShare = 0.1 // a program that spins would otherwise fill its trace with nothing
 )
 
 // A budget holds the tracing of MPI and OpenMP to its share.

@@ -23,7 +23,7 @@ type Options struct {
 	Dir string
 	// Limit is the most bytes for one process, or 0.
 	Limit int64
-	// Budget is the cap on all of peak's cost as a share of the run, or 0.
+	// Budget is the share of the run that tracing MPI and OpenMP may cost, or 0 for any.
 	Budget float64
 	// CallCost estimates the seconds that tracing adds to an MPI call or an OpenMP construct.
 	CallCost func() float64
