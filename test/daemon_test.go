@@ -203,15 +203,17 @@ func TestDaemonKeepsTroubleToOneProfile(t *testing.T) {
 	d.ask(t, "stop", damagedID)
 
 	killedID, _ := d.attach(t, "work", killed.pid)
-	d.attach(t, "work", stalled.pid)
+	stalledID, stalledFolder := d.attach(t, "work", stalled.pid)
+	stalled.do("work 3")
 	d.attachCmd(t, h.Folder(t), "work", sound.pid).Run(t).ExpectFailure(t).Says(t, "you have 3 profiles")
 	h.Must(t, syscall.Kill(workerOf(t, killed.pid), syscall.SIGKILL))
 	d.try(t, "snapshot", killedID).ExpectFailure(t).Says(t, "worker died", "last checkpoint is in")
 	d.attachCmd(t, h.Folder(t), "work", sound.pid).Run(t).ExpectFailure(t).Says(t, "already traced")
 	d.attachCmd(t, h.Folder(t), "work", killed.pid, "--breakpoint", "trap").Run(t).ExpectFailure(t).Says(t, "only jumps")
-	worker := workerOf(t, stalled.pid)
-	h.Must(t, syscall.Kill(worker, syscall.SIGSTOP))
-	t.Cleanup(func() { _ = syscall.Kill(worker, syscall.SIGCONT) })
+	worker, err := os.FindProcess(workerOf(t, stalled.pid))
+	h.Must(t, err)
+	h.Must(t, worker.Signal(syscall.SIGSTOP))
+	t.Cleanup(func() { _ = worker.Signal(syscall.SIGCONT) })
 	if p := d.list(t); len(p) != 4 || p[2].State != "lost" || p[3].State != "stalled" {
 		t.Errorf("listed %+v", p)
 	}
@@ -235,6 +237,9 @@ func TestDaemonKeepsTroubleToOneProfile(t *testing.T) {
 	d.snapshot(t, id).ExpectCounts(t, counts{"work": 7})
 	killed.do("work 1")
 	killed.finish(t)
+	d.ask(t, "stop", stalledID)
+	h.ReadReport(t, stalledFolder).ExpectCounts(t, counts{"work": 3})
+	stalled.finish(t)
 }
 
 func TestDaemonProfilesAHundredProcesses(t *testing.T) {

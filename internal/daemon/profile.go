@@ -33,6 +33,7 @@ type profile struct {
 	mu      sync.Mutex
 	orders  int
 	waiting chan api.Response
+	askedAt time.Time
 	seen    api.Profile
 }
 
@@ -119,7 +120,7 @@ func (p *profile) ask(r api.Request, limit time.Duration) api.Response {
 	}
 	answer := make(chan api.Response, 1)
 	p.mu.Lock()
-	p.orders, p.waiting = p.orders+1, answer
+	p.orders, p.waiting, p.askedAt = p.orders+1, answer, time.Now()
 	order := worker.Order{Number: p.orders, Request: r}
 	p.mu.Unlock()
 	if r.Op == api.Attach {
@@ -141,8 +142,21 @@ func (p *profile) await(answer <-chan api.Response, limit time.Duration) api.Res
 	}
 }
 
+// silence is how long the worker has owed an answer.
+func (p *profile) silence() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.waiting == nil {
+		return 0
+	}
+	return time.Since(p.askedAt)
+}
+
 // stop has the worker detach and write its report, just as peakd's death would.
-func (p *profile) stop() { _ = p.line.CloseWrite() }
+func (p *profile) stop() {
+	_ = p.line.CloseWrite()
+	_ = p.cmd.Process.Signal(unix.SIGCONT) // its user may have stopped it; it fails if it has ended
+}
 
 func (p *profile) hasEnded() bool {
 	select {

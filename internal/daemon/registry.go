@@ -98,15 +98,19 @@ func (s *Server) Live(wanted func(uid int) bool) []api.Profile {
 	return glance(s.find(func(p *profile) bool { return wanted(p.owner.UID) && !p.hasEnded() }), true)
 }
 
-// glance asks all at once, so that one that is stalled holds up no other.
+// glance asks all at once, so that one that is stalled holds up no other, and waits for it only once.
 func glance(profiles []*profile, functions bool) []api.Profile {
 	overviews := make([]api.Profile, len(profiles))
 	var asking sync.WaitGroup
 	for i, p := range profiles {
 		asking.Go(func() {
-			if response := p.ask(api.Request{Op: api.List, Functions: functions}, glanceTime); response.Error == nil {
-				overviews[i] = response.Profiles[0]
-			} else if overviews[i] = p.lastSeen(); overviews[i].Live() {
+			if p.hasEnded() || p.silence() < glanceTime {
+				if response := p.ask(api.Request{Op: api.List, Functions: functions}, glanceTime); response.Error == nil {
+					overviews[i] = response.Profiles[0]
+					return
+				}
+			}
+			if overviews[i] = p.lastSeen(); overviews[i].Live() {
 				overviews[i].State = api.Stalled
 			}
 		})

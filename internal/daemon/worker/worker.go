@@ -18,8 +18,8 @@ import (
 // Name is the program name under which peakd runs as a worker.
 const Name = "peakd-worker"
 
-// LineFD is a worker's descriptor for its socket to peakd.
-const LineFD = 3
+// lineFD is a worker's descriptor for its socket to peakd.
+const lineFD = 3
 
 // An Order is a request as peakd passes it on. The first is to attach, and says as whom.
 type Order struct {
@@ -51,8 +51,8 @@ type worker struct {
 // Run holds a profile until it ends, or until peakd closes the line or dies. It
 // must be called on a goroutine that is locked to its thread.
 func Run() error {
-	syscall.CloseOnExec(LineFD) // the client could trace a program that the worker starts
-	line := os.NewFile(LineFD, "the line to peakd")
+	syscall.CloseOnExec(lineFD) // the client could trace a program that the worker starts
+	line := os.NewFile(lineFD, "the line to peakd")
 	orders := bufio.NewReader(line)
 	var first Order
 	if err := api.Receive(orders, maxOrder, &first); err != nil || first.As == nil {
