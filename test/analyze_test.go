@@ -75,19 +75,21 @@ func TestBalancedProgramGivesNoFinding(t *testing.T) {
 		t.Run(mpi, func(t *testing.T) {
 			folder, times := runPlanted(t, h.NewLauncher(t, mpi), "balanced")
 			found := analyzedRows(t, "findings", folder)
-			if len(found) == 0 {
-				return
-			}
-			for rank, steps := range times {
-				var inMPI float64
+			var longest, all float64 // in MPI, by the program's own clock
+			for _, steps := range times {
+				var own float64
 				for _, step := range steps {
-					inMPI += step[1] - step[0]
+					own += step[1] - step[0]
 				}
-				if inMPI > 0.09 { // a tenth of its sleeps
-					t.Skipf("the machine unbalanced the program: by its own clock rank %d spent %.2f s in MPI", rank, inMPI)
+				longest, all = max(longest, own), all+own
+			}
+			// A crowded machine can unbalance it. Then a finding is right, up to what the ranks did wait.
+			const tenthOfItsSleeps = 0.09
+			for _, row := range found {
+				if longest <= tenthOfItsSleeps || row[2].(float64) > 1.1*all {
+					t.Errorf("the ranks spent %.3f s in MPI, and none over %.3f s; got %v", all, longest, row)
 				}
 			}
-			t.Errorf("got %v", found)
 		})
 	}
 }

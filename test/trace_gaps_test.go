@@ -45,27 +45,24 @@ func accountFor(t *testing.T, folder, name string) (seen, missing uint64, open t
 
 func TestTraceLeavesOutAHotTargetAndCountsWhatIsMissing(t *testing.T) {
 	t.Parallel()
-	folder, steps := h.Folder(t), filepath.Join(h.Dir(t), "detach.csv")
-	s := startSample(t, puppet(t).With("PEAK_DETACH_TRACE_PATH="+steps).Under(t, "-o", folder, "--trace", "-t", "work"))
+	folder := h.Folder(t)
+	s := startSample(t, puppet(t).Under(t, "-o", folder, "--trace", "-t", "brief"))
 	var made uint64
 	h.Eventually(t, "the budget is spent", func() bool {
-		s.do("work 300000")
+		s.do("brief 300000")
 		made += 300000
 		report, _ := h.TryReport(t, folder)
 		return strings.Contains(fmt.Sprint(report.Notes), "leaves some calls out")
 	})
 	hot := made
 	h.Eventually(t, "it has cooled, and is traced again", func() bool {
-		s.do("work 1")
+		s.do("brief 1")
 		made++
-		if len(readSteps(t, steps)) > 0 {
-			t.Skip("the machine is so crowded that the target was detached, and its calls not counted")
-		}
-		seen, missing, _ := accountFor(t, folder, "work")
+		seen, missing, _ := accountFor(t, folder, "brief")
 		return missing > 0 && seen+missing > hot
 	})
 	s.finish(t).Says(t, `the\s+trace\s+leaves\s+some\s+calls\s+out`)
-	if seen, missing, open := accountFor(t, folder, "work"); seen+missing != made || open != 0 {
+	if seen, missing, open := accountFor(t, folder, "brief"); seen+missing != made || open != 0 {
 		t.Errorf("of %d calls, %d are in the trace and %d in its gaps; open: %d", made, seen, missing, open)
 	}
 }

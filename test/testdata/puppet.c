@@ -11,6 +11,15 @@ static long crew_calls, tiny_calls;
 
 TARGET long tiny(long x) { return x * 5 + 0x12345; }
 
+/* Too short to time on every call, but long enough that counting it is cheap on any machine. */
+TARGET unsigned long brief(unsigned long x) {
+    for (int i = 0; i < 150; i++) {
+        x = x * x + 1;
+        __asm__ volatile("" : "+r"(x));
+    }
+    return x;
+}
+
 TARGET long in_flight(long x) {
     SAY("waiting\n");
     await_line();
@@ -82,6 +91,7 @@ static void obey(const char *command, const char *argument) {
     else if (is(command, "system")) CHECK(system(argument) == 0);
     else if (is(command, "dlopen")) load_and_unload(argument);
     else if (is(command, "hot")) hot(n);
+    else if (is(command, "brief")) while (n--) brief(n);
     else if (is(command, "wait")) CHECK(in_flight(n) == n + 1);
     else if (is(command, "catch")) handle(n, announce, SA_RESTART);
     else if (is(command, "seccomp")) confine(argument);
