@@ -67,8 +67,8 @@ func (p *process) timed(t *stub.GPUTimed) {
 	}
 	if it := p.item(t.Item); it != nil {
 		it.addTime(float64(t.Nanoseconds)/1e9, float64(t.Weight))
-		if p.options.Observe != nil && t.Clock != 0 {
-			p.options.Observe(p.place(it, t))
+		if p.logsWork() && t.Clock != 0 {
+			p.logWork(it, t)
 		}
 		if p.trace != nil && t.Clock != 0 {
 			p.hold(it, t)

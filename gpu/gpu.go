@@ -1,6 +1,7 @@
 // Package gpu measures a program's CUDA work: kernels, graphs, copies and waits.
 // It chooses the driver's functions to hook, and turns what the hooks send into
-// a report.GPU. It is driven by peak's supervisor, on one goroutine.
+// a report.GPU. Only peak's supervisor can drive it; other programs read its
+// results with package report.
 package gpu
 
 import (
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/config"
+	"github.com/peak-profiler/peak/internal/console"
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/symbols/naming"
 	"github.com/peak-profiler/peak/internal/tracing"
@@ -19,11 +21,8 @@ import (
 type Options struct {
 	Config *config.Config
 	Env    *instrument.Env
-	// Observe, if set, is given each piece of work that was timed, once it is
-	// done. That costs the program one more call of the driver for each.
-	Observe func(Work)
-	// Trace, if set, is given the same.
-	Trace *tracing.Recorder
+	Log    *console.Log
+	Trace  *tracing.Recorder // or nil
 }
 
 // A Measurement covers all processes of one supervisor.
@@ -53,6 +52,9 @@ func New(o Options) (*Measurement, error) {
 	}
 	return m, nil
 }
+
+// logsWork costs the program one more call of the driver for each piece that is timed.
+func (m *Measurement) logsWork() bool { return m.options.Config.Verbosity >= console.Debug }
 
 // Watch returns what follows one process.
 func (m *Measurement) Watch(space, _ *instrument.Space) instrument.Watcher {

@@ -50,7 +50,7 @@ func FuzzEvents(f *testing.F) {
 	f.Add(uint64(stub.GPUCopy<<48|99), ^uint64(0), uint64(1<<63), uint64(0))
 	f.Fuzz(func(t *testing.T, word, weight, a, b uint64) {
 		env := &instrument.Env{Clock: stub.NewClock(false)}
-		m, err := New(Options{Config: config.Default(), Env: env})
+		m, err := New(Options{Config: new(config.Config), Env: env})
 		if err != nil {
 			t.Fatal(err)
 		}

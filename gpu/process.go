@@ -83,7 +83,7 @@ func (p *process) loaded(m instrument.Module) {
 	for i := range p.hooked {
 		probes = append(probes, p.hooked[i].probe())
 	}
-	p.check(p.space.Stub().StartGPU(functions, probes, p.options.Config.GPU.Timers, p.options.Observe != nil || p.trace != nil))
+	p.check(p.space.Stub().StartGPU(functions, probes, p.options.Config.GPU.Timers, p.logsWork() || p.trace != nil))
 }
 
 func (p *process) forgetDriver() {

@@ -44,8 +44,7 @@ func (p *process) release(all bool) {
 		n := 0
 		for ; n < len(s.held) && (all || s.settled > 0 && s.held[n].Start <= limit); n++ {
 			run := &s.held[n]
-			work := p.place(run.item, &run.GPUTimed)
-			p.trace.RanOnGPU(&run.GPUTimed, work.DeviceStart-work.HostStart)
+			p.trace.RanOnGPU(&run.GPUTimed, p.queued(&run.GPUTimed))
 		}
 		s.held = slices.Delete(s.held, 0, n)
 		if s.settled = len(s.held); s.settled == 0 {

@@ -133,6 +133,26 @@ func TestSIGUSR1PrintsAReportSoFar(t *testing.T) {
 	s.finish(t)
 }
 
+func TestAHangUpDetachesExceptUnderNohup(t *testing.T) {
+	t.Parallel()
+	s, folder := startSample(t, puppet(t)), h.Folder(t)
+	plain := attach(t, "work", s.pid)
+	plain.Signal(syscall.SIGHUP)
+	plain.ends(t)
+
+	c := attachCmd(t, folder, "work", s.pid)
+	c.Wrapper = []string{"nohup"}
+	a := attachment{c.Start(t), folder}
+	a.AwaitStderr("attached to")
+	a.Signal(syscall.SIGHUP)
+	s.do("work 777")
+	a.Signal(syscall.SIGUSR1)
+	a.AwaitStderr(" 777 ")
+	s.do("work 1")
+	a.detach(t).expectCounts(t, counts{"work": 778})
+	s.finish(t)
+}
+
 func TestAttachOnATerminalShowsProgressUntilCtrlC(t *testing.T) {
 	t.Parallel()
 	s, folder := startSample(t, puppet(t)), h.Folder(t)

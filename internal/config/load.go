@@ -22,9 +22,6 @@ type settings struct {
 	warnings               []string
 }
 
-// Default returns the Config of a user who sets nothing.
-func Default() *Config { return &newSettings().Config }
-
 // Load reads the PEAK_* variables in environ, then the options, then the target
 // files. A bad variable is a warning; a bad option or target file is an error.
 func Load(options []Option, environ []string) (c *Config, warnings []string, err error) {

@@ -30,7 +30,7 @@ func TestDefaultsArePEAKs(t *testing.T) {
 	want.Merging = Merging{Mode: "mpi", Timeout: time.Minute, Fallback: true, ArrivalTimeout: 10 * time.Second, DataTimeout: 5 * time.Second}
 	want.GPU.Timers = 65536 // more than PEAK's 256, as events are made only when needed
 	want.Trace.Limit = 1 << 30
-	if got := Default(); !reflect.DeepEqual(got, want) {
+	if got := &newSettings().Config; !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }
@@ -110,7 +110,7 @@ func TestLoad(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			want := Default()
+			want := &newSettings().Config
 			if test.change != nil {
 				test.change(want)
 			}

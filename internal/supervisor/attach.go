@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
@@ -31,7 +32,6 @@ func Attach(c *config.Config, log *console.Log, pids []int) error {
 
 // attachWith also obeys a remote, unless that is nil.
 func attachWith(remote *Remote, c *config.Config, log *console.Log, pids []int) error {
-	ignored, _, _ := signals.Inherited()
 	command := procfs.Command(pids[0])
 	s, err := newSupervisor(c, log, output.New(c, log, command[0]), command)
 	if err != nil {
@@ -78,17 +78,8 @@ func attachWith(remote *Remote, c *config.Config, log *console.Log, pids []int) 
 				limit = earlier(limit, time.Now().Add(progressInterval))
 			}
 		}
-		for _, signal := range s.step(limit, done) {
-			switch number := syscall.Signal(signal.Number); number {
-			case unix.SIGUSR1:
-				s.output.Interim(s.profile())
-			case unix.SIGTSTP:
-				log.Warnf("peak cannot be suspended, as the program would hang with it; Ctrl-C detaches")
-			case unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGHUP:
-				if number != unix.SIGHUP || ignored&(1<<(number-1)) == 0 {
-					end = time.Now()
-				}
-			}
+		if s.heed(s.step(limit, done), "the program would hang with it") {
+			break
 		}
 	}
 	// The last thread has left the program a moment before its status is known.
@@ -103,6 +94,23 @@ func attachWith(remote *Remote, c *config.Config, log *console.Log, pids []int) 
 		remote.last = last
 	}
 	return nil
+}
+
+// heed acts on the signals that peak gets while it is attached, and tells whether one asks it to detach.
+func (s *supervisor) heed(received []signals.Signal, whyNotSuspend string) (detach bool) {
+	for _, r := range received {
+		switch syscall.Signal(r.Number) {
+		case unix.SIGUSR1:
+			s.output.Interim(s.profile())
+		case unix.SIGTSTP:
+			s.log.Warnf("peak cannot be suspended, as %s; Ctrl-C detaches", whyNotSuspend)
+		case unix.SIGINT, unix.SIGTERM, unix.SIGQUIT:
+			detach = true
+		case unix.SIGHUP:
+			detach = detach || !signal.Ignored(unix.SIGHUP) // as it is under nohup
+		}
+	}
+	return detach
 }
 
 func (s *supervisor) attach(pid int, live map[int]bool) error {
@@ -140,12 +148,15 @@ func (s *supervisor) announce(pids []int) {
 	for _, p := range s.processes {
 		targets, paused = max(targets, len(p.space.Targets())), max(paused, p.space.Paused)
 	}
+	s.sayAttached(slices.Compact(slices.Clone(pids)), targets, fmt.Sprintf("in a pause of %.1f ms", paused.Seconds()*1e3))
+}
+
+func (s *supervisor) sayAttached(pids []int, targets int, how string) {
 	until := "Ctrl-C detaches and reports"
 	if s.config.Duration > 0 {
 		until = "measuring for " + s.config.Duration.String()
 	}
-	s.log.Warnf("attached to %s with %d functions, in a pause of %.1f ms; %s",
-		strings.Trim(fmt.Sprint(slices.Compact(slices.Clone(pids))), "[]"), targets, paused.Seconds()*1e3, until)
+	s.log.Warnf("attached to %s with %d functions, %s; %s", strings.Trim(fmt.Sprint(pids), "[]"), targets, how, until)
 }
 
 const progressInterval = 500 * time.Millisecond

@@ -22,33 +22,6 @@ type measurement interface {
 	Report(*report.Profile)
 }
 
-// newMeasurements returns those that the configuration asks for.
-func (s *supervisor) newMeasurements() ([]measurement, error) {
-	var all []measurement
-	s.newTracing()
-	for _, start := range []func() (measurement, error){
-		s.newCallPaths,
-		s.startHeap,
-		s.startJIT,
-		s.startMPI,
-		s.newOpenMP,
-		s.newSampler,
-		s.newGPU,
-	} {
-		m, err := start()
-		if err != nil {
-			return nil, err
-		}
-		if m != nil {
-			all = append(all, m)
-		}
-	}
-	if s.tracing != nil {
-		all = append(all, s.tracing)
-	}
-	return all, nil
-}
-
 func (s *supervisor) hooks(file *symbols.File) (hooks []catalog.Hook) {
 	for _, m := range s.measurements {
 		hooks = append(hooks, m.Hooks(file)...)

@@ -13,16 +13,13 @@ import (
 // abortWait bounds how long MPI_Abort waits for its checkpoint.
 const abortWait = 2 * time.Second
 
-func (s *supervisor) startMPI() (measurement, error) {
-	if s.config.NoMPI {
-		return nil, nil
-	}
+func (s *supervisor) newMPI() measurement {
 	return mpicalls.New(mpicalls.Options{
 		Clock: s.env.Clock, Note: s.note,
 		// A hook reads the clock as a timed call does, and does more besides; BenchmarkMPICall holds this against the truth.
 		CallCost:   func() float64 { return 1.5 * s.meter.costs().Timed },
 		LaunchedAs: s.launchedAs, Ranked: s.ranked, Aborting: s.aborting, Finalizing: s.finalizing,
-	}), nil
+	})
 }
 
 func (s *supervisor) launchedAs(pid int) int {

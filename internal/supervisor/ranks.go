@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/signals"
 	"github.com/peak-profiler/peak/mpiagg"
 	"github.com/peak-profiler/peak/report"
@@ -38,6 +39,15 @@ func (s *supervisor) setRank(p *process, rank mpiagg.Rank) {
 	if s.ranks.count = max(s.ranks.count, p.rank.Count); s.ranks.pids[p.rank.Index] == 0 {
 		s.ranks.pids[p.rank.Index] = p.pid
 	}
+}
+
+func (s *supervisor) rankOf(space *instrument.Space) int {
+	for _, p := range s.processes {
+		if p.space == space && p.rank.Count > 1 {
+			return p.rank.Index
+		}
+	}
+	return s.output.Rank().Index
 }
 
 // describe makes a profile one that is merged from the ranks.

@@ -73,6 +73,19 @@ func newCatalog(c *config.Config, targets []string, hooks func(*symbols.File) []
 	})
 }
 
+// withDefaults has a run in which nothing is named time all known groups. It takes
+// no trap, which would put a program at risk for a function that nobody asked about.
+func withDefaults(c *config.Config) *config.Config {
+	if !c.NamesNothing() {
+		return c
+	}
+	chosen := *c
+	if chosen.Groups = symbols.Groups(); c.Breakpoint == "auto" {
+		chosen.Breakpoint = "jump"
+	}
+	return &chosen
+}
+
 func newSupervisor(c *config.Config, log *console.Log, out *output.Output, command []string) (*supervisor, error) {
 	if len(c.Targets)+len(c.Groups) == 0 && c.CallPaths && !c.Memory.On {
 		log.Warnf("no function is named, so none is measured; name some with -t or -g, and see them with peak list")
@@ -92,7 +105,7 @@ func newSupervisor(c *config.Config, log *console.Log, out *output.Output, comma
 	}
 	debug.SetGCPercent(200) // a few MiB for a tenth of the start-up
 	s.meter.clock = s.env.Clock
-	if s.measurements, err = s.newMeasurements(); err != nil {
+	if err := s.addMeasurements(); err != nil {
 		return nil, err
 	}
 	s.scheduleCheckpoint()

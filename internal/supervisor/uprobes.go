@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -69,7 +68,6 @@ func (p prober) report(ending string) {
 }
 
 func attachUprobes(c *config.Config, log *console.Log, pids []int) error {
-	ignored, _, _ := signals.Inherited()
 	command := procfs.Command(pids[0])
 	p, err := newProber(c, log, output.New(c, log, command[0]), command)
 	if err != nil {
@@ -94,11 +92,7 @@ func attachUprobes(c *config.Config, log *console.Log, pids []int) error {
 		}
 	}
 	p.pid, p.started = attached[0], time.Now()
-	until := "Ctrl-C detaches and reports"
-	if c.Duration > 0 {
-		until = "measuring for " + c.Duration.String()
-	}
-	log.Warnf("attached to %s with %d functions, through uprobes; %s", strings.Trim(fmt.Sprint(attached), "[]"), p.probes.Targets(), until)
+	p.sayAttached(attached, p.probes.Targets(), "through uprobes")
 
 	ending := "detached"
 	for end := time.Now().Add(cmp.Or(c.Duration, 1<<62)); time.Now().Before(end); {
@@ -107,17 +101,8 @@ func attachUprobes(c *config.Config, log *console.Log, pids []int) error {
 			ending = "ended" // only a parent or a tracer learns how
 			break
 		}
-		for _, signal := range received {
-			switch number := syscall.Signal(signal.Number); number {
-			case unix.SIGUSR1:
-				p.output.Interim(p.profile())
-			case unix.SIGTSTP:
-				log.Warnf("peak cannot be suspended, as nothing would hold the budget; Ctrl-C detaches")
-			case unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGHUP:
-				if number != unix.SIGHUP || ignored&(1<<(number-1)) == 0 {
-					end = time.Now()
-				}
-			}
+		if p.heed(received, "nothing would hold the budget") {
+			break
 		}
 	}
 	p.report(ending)

@@ -1,0 +1,60 @@
+package supervisor
+
+import (
+	"github.com/peak-profiler/peak/gpu"
+	"github.com/peak-profiler/peak/internal/callpath"
+	"github.com/peak-profiler/peak/internal/governor"
+	"github.com/peak-profiler/peak/internal/heap"
+	"github.com/peak-profiler/peak/internal/jit"
+	"github.com/peak-profiler/peak/internal/openmp"
+	"github.com/peak-profiler/peak/internal/output"
+	"github.com/peak-profiler/peak/internal/sample"
+	"github.com/peak-profiler/peak/internal/tracing"
+)
+
+// addMeasurements starts those that the configuration asks for.
+func (s *supervisor) addMeasurements() error {
+	c, shares := s.config, governor.Divide(s.config)
+	add := func(m measurement) { s.measurements = append(s.measurements, m) }
+	timedCall := func() float64 { return s.meter.costs().Timed }
+	s.meter.paths, s.meter.traces = c.CallPaths, c.Trace.On
+
+	if c.Trace.On {
+		s.tracing = tracing.New(tracing.Options{
+			Env: s.env, Dir: s.output.RunDir(), Limit: c.Trace.Limit, Budget: shares.Trace, Job: s.output.Rank(), GPUs: c.GPU.On,
+			CallCost: timedCall, // such a call sends three times as much as a target's, and is timed anyway
+		})
+		defer add(s.tracing) // last, since the others add to the trace
+	}
+	if c.CallPaths {
+		add(callpath.New(s.env))
+	}
+	if c.Memory.On {
+		add(heap.New(heap.Options{
+			All: c.Memory.All, Clock: s.env.Clock, CreateLog: s.output.CreateMemoryLog, Trace: s.tracing,
+			EventCost: timedCall, // both read the clock and save the registers; BenchmarkMemory holds this against the truth
+		}))
+	}
+	if c.JIT.On {
+		if tracker := jit.NewTracker(c.JIT, c.Overhead.GlobalRatio, s.env.Catalog, output.OpenTrace(c.JIT.TracePath, s.log)); tracker != nil {
+			add(tracker)
+		}
+	}
+	if !c.NoMPI {
+		add(s.newMPI())
+	}
+	if !c.NoOpenMP {
+		add(openmp.New(s.env))
+	}
+	if c.Samples() {
+		add(sample.New(s.env, s.rankOf, c.JIT.MapPath, shares.Sampling))
+	}
+	if c.GPU.On {
+		m, err := gpu.New(gpu.Options{Config: c, Env: s.env, Log: s.log, Trace: s.tracing})
+		if err != nil {
+			return err
+		}
+		add(m)
+	}
+	return nil
+}
