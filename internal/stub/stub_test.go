@@ -1,8 +1,6 @@
 package stub
 
 import (
-	"bytes"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -16,10 +14,8 @@ func TestImageIsNotStale(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, layout := range []string{"layout_amd64.go", "layout_arm64.go"} {
-		if text, err := os.ReadFile(layout); !bytes.Contains(text, fmt.Appendf(nil, "sourceHash = %q", hash)) {
-			t.Errorf("%s and its image are not built from src/ as it is (%v): run go generate ./internal/stub", layout, err)
-		}
+	if hash != sourceHash {
+		t.Error("the images are not built from src/ as it is: run go generate ./internal/stub")
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"debug/dwarf"
 	"debug/elf"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -24,8 +23,7 @@ func unexported(name string) string {
 	return strings.ToLower(name[:1]) + name[1:]
 }
 
-// writeSymbols declares the offset of each peak_name as atName.
-func writeSymbols(out io.Writer, f *elf.File) (map[string]uint64, error) {
+func offsetsOf(f *elf.File) (map[string]uint64, error) {
 	symbols, err := f.Symbols()
 	if err != nil {
 		return nil, err
@@ -36,26 +34,30 @@ func writeSymbols(out io.Writer, f *elf.File) (map[string]uint64, error) {
 			offsets[s.Name] = s.Value
 		}
 	}
+	return offsets, nil
+}
+
+// declareOffsets declares that of each peak_name as atName.
+func declareOffsets(offsets map[string]uint64) string {
 	text := "// Offsets into the image.\nconst (\n"
 	for _, name := range slices.Sorted(maps.Keys(offsets)) {
 		text += fmt.Sprintf("at%s = %#x\n", camel(strings.TrimPrefix(name, "peak_")), offsets[name])
 	}
-	_, err = io.WriteString(out, text+")\n\n")
-	return offsets, err
+	return text + ")\n"
 }
 
-// writeLayout declares the structs and constants of the headers named *layout.h.
-func writeLayout(out io.Writer, f *elf.File) error {
+// declareLayout declares the structs and constants of the headers named *layout.h.
+func declareLayout(f *elf.File) (string, error) {
 	data, err := f.DWARF()
 	if err != nil {
-		return err
+		return "", err
 	}
 	declarations := map[string]string{}
 	var files []*dwarf.LineFile
 	for r := data.Reader(); ; {
 		entry, err := r.Next()
 		if err != nil {
-			return err
+			return "", err
 		}
 		if entry == nil {
 			break
@@ -63,7 +65,7 @@ func writeLayout(out io.Writer, f *elf.File) error {
 		if entry.Tag == dwarf.TagCompileUnit {
 			lines, err := data.LineReader(entry)
 			if err != nil {
-				return err
+				return "", err
 			}
 			files = lines.Files()
 		}
@@ -75,16 +77,15 @@ func writeLayout(out io.Writer, f *elf.File) error {
 		}
 		t, err := data.Type(entry.Offset)
 		if err != nil {
-			return err
+			return "", err
 		}
 		declarations[t.String()] = declare(t)
 	}
+	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(declarations)) {
-		if _, err := io.WriteString(out, declarations[name]); err != nil {
-			return err
-		}
+		text.WriteString(declarations[name])
 	}
-	return nil
+	return text.String(), nil
 }
 
 func declare(t dwarf.Type) string {
