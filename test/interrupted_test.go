@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,4 +36,28 @@ func TestBlockingCallsEndAsTheyWouldAlone(t *testing.T) {
 		a.detach(t)
 		s.finish(t)
 	})
+}
+
+// interruptionNote is how the report owns up to a call that it may have cut short.
+const interruptionNote = "cut a blocking system call short"
+
+func TestAHandlerEndsAWaitThatIgnoredSignalsDoNot(t *testing.T) {
+	each(t, []string{"returns", "signal_stack", "jumps", "lingers"}, func(t *testing.T, how string) {
+		run := h.Check(t, h.Cmd(gcc(t, "handled_wait.c"), how))
+		// On arm64 peak gives up following a long handler, and is then in doubt.
+		if doubts := how == "lingers" && runtime.GOARCH == "arm64"; strings.Contains(run.Stderr, interruptionNote) != doubts {
+			t.Errorf("want the note: %t\n%v", doubts, run.Result)
+		}
+	})
+}
+
+// On arm64, a new kernel that is denied its newer requests leaves no way to restart a call.
+func TestAnInterruptionIsHiddenOrNoted(t *testing.T) {
+	t.Parallel()
+	c := h.Cmd(gcc(t, "blocking.c"), "epoll_wait", "150", "signals").Under(t, "-t", "work")
+	c.Stdin, c.Wrapper = "\n", []string{gcc(t, "old_kernel.c")}
+	result := c.Run(t)
+	if hidden := strings.Contains(result.Stdout, "expired"); hidden == strings.Contains(result.Stderr, interruptionNote) {
+		t.Errorf("want the note just if the wait failed\n%v", result)
+	}
 }

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,9 +15,6 @@ func demanding(t *testing.T, arguments ...string) h.Command {
 
 func TestStopsLeaveReadsOfDevicesWhole(t *testing.T) {
 	t.Parallel()
-	if runtime.GOARCH != "amd64" {
-		t.Skip("the call's first argument is gone by the time of the stop")
-	}
 	c := demanding(t, "devices")
 	c.Wrapper = []string{gcc(t, "sampled/no_perf.c")}
 	if h.Profile(t, c).Report.Samples(t).Count == 0 {

@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/peak-profiler/peak/internal/procfs"
 )
 
 // Before a thread stops for a signal or an interrupt, the kernel has forgotten the
@@ -15,26 +13,14 @@ import (
 
 // callMemory is what the tracer remembers of a thread's system calls.
 type callMemory struct {
-	rewound   callState // a call that must still fail with EINTR if a handler runs
-	seen      seenCall
-	seenLasts bool        // over the next stop
-	spoilt    [4]callSite // the latest at which the kernel's copy of the first argument may be another call's
+	rewound callState // a call that must still fail with EINTR if a handler runs
+	handlerMemory
 }
-
-// A callSite is the instruction after a system call, at some depth of the stack.
-type callSite struct{ pc, sp uint64 }
 
 type callState struct{ pc, sp, first, number uint64 }
 
 func stateOf(r *unix.PtraceRegs) callState {
 	return callState{r.Pc, r.Sp, r.Regs[0], r.Regs[numberRegister]}
-}
-
-func (m *callMemory) spoil(site callSite) {
-	if !slices.Contains(m.spoilt[:], site) {
-		copy(m.spoilt[1:], m.spoilt[:])
-		m.spoilt[0] = site
-	}
 }
 
 func (th *Thread) isSystemCall(pc uint64) bool {
@@ -44,53 +30,61 @@ func (th *Thread) isSystemCall(pc uint64) bool {
 }
 
 func (th *Thread) recoverCall(r *registers) {
-	const direction = 7 // the kernel's, at a system call's stop
 	switch number := r.Regs[numberRegister]; {
 	case stateOf(&r.PtraceRegs) == th.calls.rewound:
 		r.number, r.Pc = number, r.Pc+systemCallSize
 		r.setResult(restartNoHandler)
-	case th.atCall && r.Regs[direction] == 0:
+	case th.atCall && r.Regs[directionRegister] == 0:
 		r.number, r.entering = number, true
 	case th.injecting:
 	case th.atCall:
 		if seen, ok := th.readCall(); ok {
-			r.number, r.first = seen.number, seen.arguments[0]
-			th.calls.seen, th.calls.seenLasts = seen, r.result() > 0 // finishTransfer comes back to it
+			r.number, r.first = seen.number, seen.first
 		}
-	case r.looksCutShort() && th.isSystemCall(r.Pc-systemCallSize):
+	case th.leavesCutCall(r):
 		if first, ok := th.firstArgument(r); ok {
 			r.number, r.first = number, first
 		}
 	}
 }
 
-func (th *Thread) beforeProceeding() {
+// beforeProceeding returns the request to go on with, in place of the one given.
+func (th *Thread) beforeProceeding(request int) int {
 	if th.signal != 0 {
 		th.beforeSignal()
 	}
-	if !th.calls.seenLasts {
-		th.calls.seen = seenCall{}
+	th.calls.blocked, th.calls.asked = callSite{}, false
+	th.calls.following = request == unix.PTRACE_CONT && !th.injecting && th.calls.inDoubt()
+	if th.calls.following {
+		return unix.PTRACE_SYSCALL
 	}
-	th.calls.seenLasts = false
+	return request
 }
 
-// looksCutShort picks the calls that hideInterruption and finishTransfer may want.
-func (r *registers) looksCutShort() bool {
-	switch number := r.Regs[numberRegister]; {
-	case r.result() == -int64(unix.EINTR):
-		_, ok := unrestartedCall(number)
-		return ok
-	case number == unix.SYS_WRITE, number == unix.SYS_SENDTO, number == unix.SYS_RECVFROM:
-		return r.result() > 0 && r.Regs[0] < r.Regs[2]
+// mayBeCut picks the calls that hideInterruption and finishTransfer may want.
+func mayBeCut(number uint64) bool {
+	_, waits := unrestartedCall(number)
+	return waits || number == unix.SYS_PREAD64 || number == unix.SYS_GETRANDOM
+}
+
+// leavesCutCall tells whether the thread stands after such a call, with EINTR or a short count.
+func (th *Thread) leavesCutCall(r *registers) bool {
+	number, size := r.Regs[numberRegister], uint64(0)
+	switch number {
+	case unix.SYS_READ, unix.SYS_PREAD64, unix.SYS_RECVFROM, unix.SYS_WRITE, unix.SYS_SENDTO:
+		size = r.Regs[2]
+	case unix.SYS_GETRANDOM:
+		size = r.Regs[1]
 	}
-	return false
+	cut := r.result() == -int64(unix.EINTR) || r.result() > 0 && r.Regs[0] < size
+	return cut && mayBeCut(number) && th.isSystemCall(r.Pc-systemCallSize)
 }
 
 // beforeSignal runs when a thread is about to get its signal.
 func (th *Thread) beforeSignal() {
 	r, err := th.rawRegisters()
 	rewound := stateOf(&r) == th.calls.rewound
-	if _, waits := unrestartedCall(r.Regs[numberRegister]); err != nil || !waits && !rewound {
+	if err != nil || !mayBeCut(r.Regs[numberRegister]) && !rewound {
 		return
 	}
 	if th.isSystemCall(r.Pc) {
@@ -98,10 +92,12 @@ func (th *Thread) beforeSignal() {
 	} else if !th.isSystemCall(r.Pc - systemCallSize) {
 		return
 	}
-	if status, _ := procfs.ReadStatus(th.id); !status.Has("SigCgt", th.signal) {
+	if !th.catchesSignal() {
 		return
 	}
-	th.calls.spoil(callSite{r.Pc, r.Sp})
+	if mayBeCut(r.Regs[numberRegister]) {
+		th.calls.expectHandler(callSite{r.Pc, r.Sp})
+	}
 	if rewound {
 		interrupted := registers{PtraceRegs: r, number: noSystemCall}
 		interrupted.setResult(-int64(unix.EINTR))
@@ -122,8 +118,8 @@ func (th *Thread) beforeBorrowing() error {
 	switch {
 	case err != nil:
 		return ErrGone
-	case r.call() != noSystemCall && r.result() != restartNoHandler:
-		th.calls.spoil(callSite{r.Pc, r.Sp})
+	case th.leavesCutCall(&r):
+		th.calls.settled = callSite{r.Pc, r.Sp}
 	case r.call() == noSystemCall && endsForAnyHandler(r.Regs[numberRegister]) && th.isSystemCall(r.Pc):
 		th.calls.rewound = stateOf(&r.PtraceRegs)
 	}

@@ -26,7 +26,7 @@ const (
 		"\xe0\x9f\x00\xf9" + // str x0, [sp, savedX0]
 		"\x02\x00\x00\x14" // b 1f
 
-	// As rt_sigreturn's first argument, it tells readCall that the thread comes from the helper.
+	// As rt_sigreturn's first argument, it tells firstArgument that the thread comes from the helper.
 	noDescriptor = ^uint64(0)
 )
 

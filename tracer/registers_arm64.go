@@ -10,6 +10,8 @@ const (
 	systemCallSize = 4
 	sysEpollWait   = noSystemCall - 1 // there is only epoll_pwait
 	numberRegister = 8
+	// At a system call's stop the kernel makes this 0 on the way in, and 1 on the way out.
+	directionRegister = 7
 )
 
 // registers show a system call as x86-64 does: an interrupted one still has its

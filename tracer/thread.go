@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
 )
 
 // ErrGone means that a thread ended while it was being worked on.
@@ -83,9 +85,13 @@ func (th *Thread) stopped(status syscall.WaitStatus) {
 		}
 		th.vforking = event == unix.PTRACE_EVENT_VFORK
 	case th.atCall:
-		if !th.injecting {
-			th.followWait()
+		if th.injecting {
+			break
 		}
+		if th.passCall() {
+			return
+		}
+		th.followWait()
 	case th.injecting:
 		th.signal = signal // only SIGSTOP gets past the mask
 	default:
@@ -124,11 +130,14 @@ func (th *Thread) executed() {
 	th.tracer.emit(Event{Kind: Executed, Thread: th})
 }
 
+// signalInfo is the kernel's siginfo.
+type signalInfo struct {
+	signal, _, code, _, sender int32
+	_                          [27]int32
+}
+
 func (th *Thread) signaled(signal syscall.Signal) {
-	var info struct {
-		_, _, code, _, sender int32
-		_                     [27]int32
-	}
+	var info signalInfo
 	_ = ptraceData(unix.PTRACE_GETSIGINFO, th.id, 0, unsafe.Pointer(&info))
 	th.signal = signal
 	th.hideInterruption()
@@ -136,7 +145,21 @@ func (th *Thread) signaled(signal syscall.Signal) {
 }
 
 // DropSignal keeps a Signaled thread from getting its signal.
-func (th *Thread) DropSignal() { th.signal = 0 }
+func (th *Thread) DropSignal() {
+	trap := th.signal == unix.SIGTRAP // it comes from no system call, and often
+	if th.signal = 0; !trap {
+		th.hideInterruption()
+	}
+}
+
+// catchesSignal tells whether the thread has stopped for a signal that will run a handler.
+func (th *Thread) catchesSignal() bool {
+	if th.signal == 0 {
+		return false
+	}
+	status, _ := procfs.ReadStatus(th.id)
+	return status.Has("SigCgt", th.signal)
+}
 
 // TakeSignal has an Idle thread go on to a signal that is pending, even if job
 // control has stopped it. It is Signaled before it runs any of the program.
@@ -165,7 +188,7 @@ func (th *Thread) continuation() int {
 
 // proceed fails only if the thread was killed, which an event will tell.
 func (th *Thread) proceed(request int) {
-	th.beforeProceeding()
+	request = th.beforeProceeding(request)
 	_ = ptrace(request, th.id, 0, uintptr(th.signal))
 	th.signal, th.state, th.unconsumed = 0, running, false
 	if th.vforking {

@@ -24,12 +24,13 @@ type EventKind int
 
 // After Started, Executed and Signaled, the thread stands still until Resume.
 const (
-	Started   EventKind = iota + 1 // a new thread or process has yet to run
-	Executed                       // the thread, now its process's only one, has a new program
-	Signaled                       // a signal is about to be delivered
-	Suspended                      // job control has stopped the thread
-	Exiting                        // the thread will run no more of the program
-	Gone                           // the thread has been reaped
+	Started     EventKind = iota + 1 // a new thread or process has yet to run
+	Executed                         // the thread, now its process's only one, has a new program
+	Signaled                         // a signal is about to be delivered
+	Suspended                        // job control has stopped the thread
+	Exiting                          // the thread will run no more of the program
+	Gone                             // the thread has been reaped
+	Interrupted                      // being traced may have cut a system call short, and that could not be hidden
 )
 
 // An Event is something that a traced thread did.

@@ -1,10 +1,6 @@
 package tracer
 
-import (
-	"golang.org/x/sys/unix"
-
-	"github.com/peak-profiler/peak/internal/procfs"
-)
+import "golang.org/x/sys/unix"
 
 // finishTransfer has a blocking write, which a stop or an ignored signal has cut
 // short, go on with the rest.
@@ -25,11 +21,10 @@ func (th *Thread) finishTransfer() {
 	if waitsForAll && !th.isStream(int(*r.argument(0))) {
 		return
 	}
-	if th.signal != 0 {
-		if status, _ := procfs.ReadStatus(th.id); status.Has("SigCgt", th.signal) {
-			return // it would have been cut short anyway
-		}
-	} else if th.state != parked {
+	if th.catchesSignal() {
+		return // it would have been cut short anyway
+	}
+	if th.signal == 0 && th.state != parked {
 		// From here the kernel would not restart the call; Resume comes back once it is parked.
 		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
 		return

@@ -62,6 +62,9 @@ func (s *supervisor) handle(event tracer.Event) {
 				defer s.meter.trapped(start)
 			}
 		}
+	case tracer.Interrupted:
+		s.note("being traced may have cut a blocking system call short, with EINTR or a short count")
+		return
 	case tracer.Exiting, tracer.Gone:
 		s.removeThread(th, event.ThreadPointer)
 		return

@@ -1,0 +1,86 @@
+package tracer
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// A thread that a signal handler has just returned to looks like one that leaves a system
+// call. But it must see that result, and the kernel's copy of the first argument is then
+// rt_sigreturn's. So a thread is followed from call to call while the two could be confused.
+
+// A callSite is the instruction after a system call, at some depth of the stack.
+type callSite struct{ pc, sp uint64 }
+
+// handlerMemory is what tells a handler's return from a call's.
+type handlerMemory struct {
+	handlers  []callSite // to which a handler may yet return
+	stopsLeft int        // for following those, as a handler may jump away instead
+	settled   callSite   // where the result stands as it is, until the thread's next call
+	blocked   callSite   // where the thread was in a call when it was last asked to stop
+	asked     bool       // to stop, and it has yet to
+	following bool       // it stops at calls for no other reason
+}
+
+func (m *handlerMemory) expectHandler(site callSite) {
+	const mostHandlers, mostStops = 64, 256
+	if !slices.Contains(m.handlers, site) {
+		m.handlers = append(m.handlers[max(len(m.handlers)-mostHandlers, 0):], site)
+	}
+	m.stopsLeft = mostStops
+}
+
+func (m *handlerMemory) inDoubt() bool {
+	return m.settled != callSite{} || len(m.handlers) > 0 && m.stopsLeft > 0
+}
+
+// forgetHandler is for a thread that stands at site, so that no handler is left to return there.
+// It tells whether there was one. One that ran unseen has left its frame below the stack pointer.
+func (th *Thread) forgetHandler(site callSite) bool {
+	const frameSize = 16 + 4688
+	i := slices.Index(th.calls.handlers, site)
+	if i >= 0 {
+		th.calls.handlers = slices.Delete(th.calls.handlers, i, i+1)
+	}
+	frame := site.sp - frameSize
+	sp, _ := th.peek(frame + savedSP)
+	pc, _ := th.peek(frame + savedPC)
+	if site != (callSite{pc, sp}) {
+		return i >= 0
+	}
+	_ = th.poke(frame+savedPC, []uint64{0})
+	return true
+}
+
+// beforeInterrupt notes the call that a thread is blocked in, to which no handler can be returning.
+func (th *Thread) beforeInterrupt() {
+	th.calls.asked = true
+	if seen, ok := th.readCall(); ok {
+		th.calls.blocked = seen.site
+	}
+}
+
+// passCall runs on the way into and out of a system call. If the stop
+// is of no other use, it lets the thread go on, and returns true.
+func (th *Thread) passCall() bool {
+	if r, err := th.rawRegisters(); err == nil {
+		site := callSite{r.Pc, r.Sp}
+		if expected := th.forgetHandler(site); r.Regs[directionRegister] == 0 {
+			th.calls.settled = callSite{}
+		} else if expected {
+			th.calls.settled = site
+		}
+	}
+	th.calls.stopsLeft--
+	if !th.calls.following {
+		return false
+	}
+	asked := th.held || th.calls.asked
+	if asked { // this stop has used up the interrupt
+		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
+	}
+	th.proceed(unix.PTRACE_CONT)
+	th.calls.asked = asked
+	return true
+}
