@@ -1,0 +1,29 @@
+package instrument
+
+import (
+	"errors"
+	"os"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/tracer"
+)
+
+// permit makes sure that a thread can safely make system calls for peak.
+func (s *Space) permit(tid int) error {
+	status, err := procfs.ReadStatus(tid)
+	if err != nil {
+		return tracer.ErrGone
+	}
+	if status.Int("Seccomp") == 0 || s.env.AllowSeccomp {
+		return nil
+	}
+	// Filters cannot be read without privilege. One that peak lives under too, as in a container, is known to be harmless.
+	self, _ := procfs.ReadStatus(os.Getpid())
+	ours, _ := os.Readlink("/proc/self/ns/mnt")
+	theirs, _ := os.Readlink(procfs.Path(tid, "ns/mnt"))
+	if status.Int("Seccomp") == self.Int("Seccomp") && status.Int("Seccomp_filters") == self.Int("Seccomp_filters") && ours == theirs {
+		return nil
+	}
+	return errors.New("it is under a seccomp filter, which might kill it for the system calls that peak needs " +
+		"(mmap, mprotect, madvise, mremap, memfd_create, close, futex); if the filter allows those, pass --allow-seccomp")
+}

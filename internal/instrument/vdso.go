@@ -1,0 +1,29 @@
+package instrument
+
+import (
+	"io"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/internal/symbols"
+)
+
+func (s *Space) vdsoClock() uint64 {
+	if s.env.Clock.Cycles() {
+		return 0
+	}
+	return VDSOClock(s.anyThread(), s.memory)
+}
+
+// VDSOClock returns the address of the vDSO's clock_gettime in a process, or 0.
+func VDSOClock(pid int, memory io.ReaderAt) uint64 {
+	base := procfs.Aux(pid, procfs.AuxVDSO)
+	vdso, err := symbols.OpenMemory(memory, base, "[vdso]")
+	if err != nil {
+		return 0
+	}
+	for _, symbol := range vdso.Lookup(stub.VDSOClock) {
+		return base + symbol.Addr - vdso.Segments[0].Addr
+	}
+	return 0
+}
