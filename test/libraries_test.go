@@ -19,6 +19,16 @@ func TestLateLibrariesAreCaughtFromTheirFirstCall(t *testing.T) {
 	})
 }
 
+func TestLateLibrariesThatTakeEachOthersPlace(t *testing.T) {
+	each(t, []string{"one namespace", "namespaces", "Linux 4.18"}, func(t *testing.T, how string) {
+		c := h.Cmd(gcc(t, "swapper.c"), how, plugin(t), h.Library(t, "gcc", "plugin.c", "-O0"), h.Library(t, "gcc", "plugin.c", "-Os"))
+		if how == "Linux 4.18" {
+			c.Wrapper = []string{gcc(t, "old_kernel.c")}
+		}
+		h.Check(t, c)
+	})
+}
+
 func TestLateLibrariesUnderMusl(t *testing.T) {
 	t.Parallel()
 	h.Check(t, h.Cmd(h.Compile(t, "musl-gcc", "loader.c"), "local", h.Library(t, "musl-gcc", "plugin.c")))

@@ -9,8 +9,6 @@ import (
 
 	"github.com/peak-profiler/peak/breakpoint"
 	"github.com/peak-profiler/peak/internal/catalog"
-	"github.com/peak-profiler/peak/internal/procfs"
-	"github.com/peak-profiler/peak/tracer"
 )
 
 // A Generated is a function that was compiled at run time, and may be replaced at any time.
@@ -33,14 +31,6 @@ type generation struct {
 const maxGenerations = 50_000
 
 func checksum(code []byte) uint64 { return crc64.Checksum(code, crc64.MakeTable(crc64.ECMA)) }
-
-// Layout returns the mappings of a space that can still be patched.
-func (s *Space) Layout() (procfs.Maps, error) {
-	if !s.measures || s.leaving || len(s.threads) == 0 {
-		return nil, tracer.ErrGone
-	}
-	return s.layout()
-}
 
 // InModule tells whether an address is in the code of a program or library.
 func (s *Space) InModule(address uint64) bool {

@@ -9,7 +9,7 @@ import (
 // that the loader has stored, and hooks the resolver for those yet to come.
 
 // resolvedIFuncs returns the implementations that a new module's IFUNCs are known to have.
-func (s *Space) resolvedIFuncs(owner *module, layout procfs.Maps) []placement {
+func (s *Space) resolvedIFuncs(owner *module) []placement {
 	var work []placement
 	for _, m := range s.modules {
 		for _, i := range owner.library.IFuncs {
@@ -20,8 +20,8 @@ func (s *Space) resolvedIFuncs(owner *module, layout procfs.Maps) []placement {
 			for _, slot := range m.library.File.IFuncSlots(resolver, i.Names) {
 				code, _ := procfs.ReadWord(s.memory, m.bias+slot)
 				// The slot may be unbound as yet, or bound to another library's function of that name.
-				if owner.holdsCode(code) && !owner.library.File.InPLT(code-owner.bias) && code-owner.bias != i.Resolver.Address || isVDSO(layout, code) {
-					work = append(work, s.implementation(i, code, layout)...)
+				if owner.holdsCode(code) && !owner.library.File.InPLT(code-owner.bias) && code-owner.bias != i.Resolver.Address || s.inVDSO(code) {
+					work = append(work, s.implementation(i, code)...)
 				}
 			}
 		}
@@ -32,12 +32,7 @@ func (s *Space) resolvedIFuncs(owner *module, layout procfs.Maps) []placement {
 	return work
 }
 
-func isVDSO(layout procfs.Maps, address uint64) bool {
-	m, _ := layout.At(address)
-	return m.Path == "[vdso]"
-}
-
-func (s *Space) implementation(i *catalog.IFunc, code uint64, layout procfs.Maps) []placement {
+func (s *Space) implementation(i *catalog.IFunc, code uint64) []placement {
 	if name := i.Function.Name; (name == "memcpy" || name == "memmove") && i.Function.Requested == name {
 		s.env.Note("the C library has one implementation for memcpy and memmove, so their calls are counted together")
 	}
@@ -49,7 +44,7 @@ func (s *Space) implementation(i *catalog.IFunc, code uint64, layout procfs.Maps
 			return nil
 		}
 	}
-	if isVDSO(layout, code) {
+	if s.inVDSO(code) {
 		s.env.Catalog.Skip(i.Function, "it resolves to code in the kernel's vDSO, which peak leaves alone")
 	} else {
 		s.env.Catalog.Skip(i.Function, "it resolves to code outside any library")
@@ -64,8 +59,7 @@ func (s *Space) resolved(word, code uint64) error {
 			if site := m.sites[i.Resolver]; site == nil || site.word != word {
 				continue
 			}
-			layout, _ := s.layout()
-			if err := s.place(s.implementation(i, code, layout)); err != nil {
+			if err := s.place(s.implementation(i, code)); err != nil {
 				return err
 			}
 			return procfs.WriteWords(s.memory, word, code)

@@ -24,6 +24,16 @@ func (s *Space) anyThread() int {
 	return tid
 }
 
+func (s *Space) patchable() bool { return s.measures && !s.leaving && len(s.threads) > 0 }
+
+// Layout returns the mappings of a space that can still be patched.
+func (s *Space) Layout() (procfs.Maps, error) {
+	if !s.patchable() {
+		return nil, tracer.ErrGone
+	}
+	return s.layout()
+}
+
 func (s *Space) layout() (procfs.Maps, error) {
 	layout, err := procfs.ReadMaps(s.anyThread())
 	if errors.Is(err, os.ErrPermission) {

@@ -1,20 +1,137 @@
 package instrument
 
-import "github.com/peak-profiler/peak/internal/procfs"
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"slices"
 
-// loaderIsMidway tells whether the loader has only announced a change, and will
-// give notice again when that is made. It spares half the readings of the maps,
-// which are most of what MPI's hundred plug-ins cost.
-func (s *Space) loaderIsMidway() bool {
-	const stateOffset, adding, deleting = 24, 1, 2 // in struct r_debug
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+)
+
+// Reading all maps at each of the loader's notices would be most of what MPI's hundred
+// plug-ins cost. The loader's list says where to look instead. It is only a hint: a module
+// comes or goes on the kernel's word alone, and in any doubt all maps are read.
+
+// A link is an entry of the loader's list: where a module's addresses start, and its dynamic section.
+type link struct{ bias, dynamic uint64 }
+
+// loaderChanged serves a notice, while the thread that gave it holds the loader's lock.
+func (s *Space) loaderChanged() error {
+	first, midway := s.loaderState()
+	if midway {
+		return nil
+	}
+	if first != 0 && s.synced && !s.stale {
+		if followed, err := s.followLinks(first); followed {
+			return err
+		}
+	}
+	return s.sync()
+}
+
+// loaderState returns the address of the first link, or 0. A loader that is midway has
+// only announced a change, and will give notice again when that is made.
+func (s *Space) loaderState() (first uint64, midway bool) {
+	const firstOffset, stateOffset, adding, deleting = 8, 24, 1, 2 // in struct r_debug
 	for _, m := range s.modules {
 		if slot := m.library.File.DebugSlot; slot != 0 {
 			// Only the program's own slot is filled in.
 			if debug, _ := procfs.ReadWord(s.memory, m.bias+slot); debug != 0 {
+				first, _ = procfs.ReadWord(s.memory, debug+firstOffset)
 				state, _ := procfs.ReadWord(s.memory, debug+stateOffset)
-				return uint32(state) == adding || uint32(state) == deleting
+				return first, uint32(state) == adding || uint32(state) == deleting
 			}
 		}
 	}
-	return false
+	return 0, false
+}
+
+// readLinks returns nil if the list is damaged. Most links are where they were the last
+// time, so those places are read in one go.
+func (s *Space) readLinks(first uint64) []link {
+	const size, dynamicOffset, nextOffset, most = 32, 16, 24, 1 << 14 // of struct link_map
+	before, gathered := s.links, procfs.Gather(s.anyThread(), s.links, size)
+	before = before[:len(gathered)/size]
+	links, places := make([]link, 0, len(s.links)+8), make([]uint64, 0, len(s.links)+8)
+	for at := first; at != 0; {
+		var entry []byte
+		if i := slices.Index(before, at); i >= 0 {
+			entry, before, gathered = gathered[i*size:], before[i+1:], gathered[(i+1)*size:]
+		} else if entry = s.read(at, size); len(entry) < size || len(links) >= most {
+			return nil
+		}
+		word := binary.NativeEndian.Uint64
+		links, places = append(links, link{word(entry), word(entry[dynamicOffset:])}), append(places, at)
+		at = word(entry[nextOffset:])
+	}
+	s.links = places
+	return links
+}
+
+// followLinks does the work of sync if the list has only grown or only shrunk, and the kernel agrees.
+// A list that shows no change means one in another namespace, which it does not cover.
+func (s *Space) followLinks(first uint64) (followed bool, err error) {
+	links := s.readLinks(first)
+	if links == nil {
+		return false, nil
+	}
+	unlisted := make(map[uint64]*module, len(s.modules))
+	for _, m := range s.modules {
+		unlisted[m.bias] = m
+	}
+	if len(unlisted) < len(s.modules) {
+		return false, nil
+	}
+	unknown := slices.DeleteFunc(links, func(l link) bool {
+		if m := unlisted[l.bias]; m != nil && m.key.base <= l.dynamic && l.dynamic < m.end() {
+			delete(unlisted, l.bias)
+			return true
+		}
+		return s.inVDSO(l.dynamic)
+	})
+	switch {
+	case len(unknown) == 0 && len(unlisted) > 0:
+		return s.dropUnmapped(unlisted), nil
+	case len(unknown) > 0 && len(unlisted) == 0:
+		if added := s.findLinked(unknown); added != nil {
+			return true, s.add(added)
+		}
+	}
+	return false, nil
+}
+
+// dropUnmapped drops the modules if none of them is there any more.
+func (s *Space) dropUnmapped(modules map[uint64]*module) bool {
+	for _, m := range modules {
+		for _, address := range []uint64{m.key.base, m.end() - 8} {
+			if _, err := procfs.ReadWord(s.memory, address); !errors.Is(err, unix.EIO) {
+				return false
+			}
+		}
+	}
+	for _, m := range modules {
+		s.drop(m)
+	}
+	return true
+}
+
+// findLinked opens a module for each link, or none.
+func (s *Space) findLinked(links []link) []*module {
+	first, last := uint64(math.MaxUint64), uint64(0)
+	for _, l := range links {
+		first, last = min(first, l.bias), max(last, l.dynamic)
+	}
+	found := s.findModules(procfs.ReadMapsBetween(s.anyThread(), first, last))
+	if len(found) == len(links) && !slices.ContainsFunc(links, func(l link) bool {
+		return !slices.ContainsFunc(found, func(m *module) bool { return m.bias == l.bias })
+	}) {
+		return found
+	}
+	for _, m := range found {
+		s.env.Catalog.Release(m.library)
+	}
+	return nil
 }

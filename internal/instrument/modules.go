@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/procfs"
@@ -128,81 +127,4 @@ func Inspect(env *Env, pid int) (modules []Module, err error) {
 		modules = append(modules, m.public())
 	}
 	return modules, nil
-}
-
-// ErrShadowStack means that the space must be withdrawn from.
-var ErrShadowStack = errors.New("it uses a hardware shadow stack, which peak's breakpoints would upset; " +
-	"run it without glibc.cpu.hwcaps=SHSTK in GLIBC_TUNABLES")
-
-// Sync brings the breakpoints in line with the libraries that are loaded now.
-func (s *Space) Sync() error {
-	s.stale = false
-	layout, err := s.layout()
-	if err != nil {
-		return err
-	}
-	s.dropUnloaded(layout)
-	added := s.findModules(layout)
-	if len(added) == 0 {
-		return nil
-	}
-	if status, _ := procfs.ReadStatus(s.anyThread()); strings.Contains(status.Field("x86_Thread_features"), "shstk") {
-		return ErrShadowStack
-	}
-	var work []placement
-	for _, m := range added {
-		s.modules[m.key] = m
-		for _, p := range m.library.Points {
-			work = append(work, placement{m, p})
-		}
-	}
-	for _, m := range added {
-		work = append(work, s.resolvedIFuncs(m, layout)...)
-		s.Notify(Loaded{m.public()})
-	}
-	s.checkTimeable()
-	err = s.place(work)
-	if errors.Is(err, ErrBusy) {
-		for _, m := range added {
-			s.drop(m)
-		}
-		s.stale = true
-		s.Loads.Retried++
-		return err
-	}
-	s.Loads.Libraries += len(added)
-	if err != nil {
-		s.Loads.Partial++
-	}
-	return err
-}
-
-func (s *Space) dropUnloaded(layout procfs.Maps) {
-	for key, m := range s.modules {
-		if now, ok := layout.At(key.base); !ok || now.File != key.file || now.Offset != key.base-now.Start {
-			// Programs do remap their own first pages, for huge pages; the code decides.
-			if text := m.library.File.Text(); len(text) > 0 {
-				if code, ok := layout.At(m.bias + text[0].Start); ok && code.Exec && code.File.Inode == 0 {
-					continue
-				}
-			}
-			s.drop(m)
-		}
-	}
-}
-
-func (s *Space) drop(m *module) {
-	s.Notify(Unloaded{m.public()})
-	delete(s.modules, m.key)
-	defer s.stub.Changing()()
-	if len(m.sites) > 0 {
-		_ = s.stub.ForgetPatches(m.key.base, m.end())
-	}
-	for p := range m.sites {
-		delete(s.traps, m.bias+p.Address)
-	}
-	for _, i := range m.arenas {
-		s.arenas[i].release()
-	}
-	s.env.Catalog.Release(m.library)
 }

@@ -24,7 +24,7 @@ func (s *Space) Serve() (err error) {
 		return nil
 	}
 	if s.stale || s.polls && time.Since(s.polled) > 100*time.Millisecond {
-		s.polled, err = time.Now(), s.Sync()
+		s.polled, err = time.Now(), s.sync()
 	}
 	requests, rung := s.stub.Requests()
 	if rung {
@@ -35,10 +35,7 @@ func (s *Space) Serve() (err error) {
 		start, paused := time.Now(), s.Paused
 		switch r.Kind {
 		case stub.LibrariesChanged:
-			var served error
-			if !s.loaderIsMidway() {
-				served = s.whenFree(s.Sync)
-			}
+			served := s.whenFree(s.loaderChanged)
 			if s.Loads.Notices++; served == nil {
 				s.Loads.Served++
 			}

@@ -5,16 +5,15 @@ import "github.com/peak-profiler/peak/tracer"
 // Retarget installs the breakpoints of targets that the catalog has gained since
 // the libraries were loaded. After ErrBusy nothing has changed, and it can be tried again.
 func (s *Space) Retarget() error {
-	layout, err := s.Layout()
-	if err != nil {
-		return err
+	if !s.patchable() {
+		return tracer.ErrGone
 	}
 	var work []placement
 	for _, m := range s.modules {
 		for _, p := range m.library.Points {
 			work = append(work, placement{m, p})
 		}
-		work = append(work, s.resolvedIFuncs(m, layout)...)
+		work = append(work, s.resolvedIFuncs(m)...)
 	}
 	if work = s.wanted(work); len(work) == 0 {
 		return nil

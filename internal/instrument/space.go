@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/tracer"
 )
@@ -30,10 +31,12 @@ type Space struct {
 	memory  *os.File
 	stub    *stub.Stub
 	threads map[*tracer.Thread]uint64 // to thread pointers, where known
+	vdso    procfs.Mapping
 
 	watchers []Watcher
 
 	modules  map[moduleKey]*module
+	links    []uint64  // the addresses of the loader's list, when it was last read
 	prepared []*module // during Attach: those opened before its pauses
 	targets  []Target
 	indices  map[*catalog.Function]int
@@ -45,7 +48,8 @@ type Space struct {
 
 	leaving  bool // nothing more may be patched
 	started  bool // the program's code may have run
-	stale    bool // a Sync is owed
+	synced   bool // the last sync was whole, so only what the loader has done since is unknown
+	stale    bool // a sync is owed
 	polls    bool // the loader gives no notice
 	polled   time.Time
 	untimed  string // why nothing may be timed

@@ -39,7 +39,7 @@ func (s *Space) Attach() error {
 		}
 		return s.retry(func(bool) (bool, error) {
 			if s.measures {
-				return finished(s.Sync())
+				return finished(s.sync())
 			}
 			return finished(s.start(nil))
 		})
@@ -77,7 +77,7 @@ func (s *Space) start(takeOver func() error) error {
 		}
 		s.setPosts()
 		defer func() { s.started = true }()
-		return s.Sync()
+		return s.sync()
 	})
 }
 
@@ -134,7 +134,7 @@ func (s *Space) Fork(parent *Space) error {
 	if err != nil {
 		return s.Attach()
 	}
-	s.stub, s.started, s.untimed = forked, true, parent.untimed
+	s.stub, s.started, s.untimed, s.vdso = forked, true, parent.untimed, parent.vdso
 	s.targets, s.indices = slices.Clone(parent.targets), maps.Clone(parent.indices)
 	s.arenas, s.traps = slices.Clone(parent.arenas), maps.Clone(parent.traps)
 	s.generations, s.generationsMade = slices.Clone(parent.generations), parent.generationsMade

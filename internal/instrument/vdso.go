@@ -8,6 +8,16 @@ import (
 	"github.com/peak-profiler/peak/internal/symbols"
 )
 
+func (s *Space) findVDSO(layout procfs.Maps) {
+	for _, m := range layout {
+		if m.Path == "[vdso]" {
+			s.vdso = m
+		}
+	}
+}
+
+func (s *Space) inVDSO(address uint64) bool { return s.vdso.Start <= address && address < s.vdso.End }
+
 func (s *Space) vdsoClock() uint64 {
 	if s.env.Clock.Cycles() {
 		return 0

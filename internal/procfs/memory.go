@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -46,6 +47,24 @@ func ReadWord(m io.ReaderAt, address uint64) (uint64, error) {
 	var word [8]byte
 	_, err := m.ReadAt(word[:], int64(address))
 	return binary.NativeEndian.Uint64(word[:]), err
+}
+
+// Gather reads size bytes at each of the addresses, and stops at the first that cannot be read.
+func Gather(tid int, addresses []uint64, size int) []byte {
+	const mostPerCall = 1024
+	data := make([]byte, 0, len(addresses)*size)
+	for batch := range slices.Chunk(addresses, mostPerCall) {
+		remote := make([]unix.RemoteIovec, len(batch))
+		for i, address := range batch {
+			remote[i] = unix.RemoteIovec{Base: uintptr(address), Len: size}
+		}
+		room := data[len(data):][:len(batch)*size]
+		n, _ := unix.ProcessVMReadv(tid, []unix.Iovec{{Base: &room[0], Len: uint64(len(room))}}, remote, 0)
+		if data = data[:len(data)+max(n, 0)/size*size]; n < len(room) {
+			break
+		}
+	}
+	return data
 }
 
 // WriteWords writes consecutive words of eight bytes.

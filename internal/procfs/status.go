@@ -9,15 +9,12 @@ import (
 	"syscall"
 )
 
-// Path names a file under /proc/PID.
-func Path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
-
 // Status is the text of /proc/PID/status.
 type Status string
 
 // ReadStatus reads a thread's status.
 func ReadStatus(tid int) (Status, error) {
-	text, err := os.ReadFile(Path(tid, "status"))
+	text, err := read(tid, "status", 2<<10)
 	return Status(text), err
 }
 
@@ -47,6 +44,9 @@ func (s Status) Dead() bool {
 	return strings.HasPrefix(state, "Z") || strings.HasPrefix(state, "X")
 }
 
+// Sleeping tells whether the thread is waiting in a system call.
+func (s Status) Sleeping() bool { return strings.HasPrefix(s.Field("State"), "S") }
+
 // Threads lists the threads of a process.
 func Threads(pid int) ([]int, error) {
 	entries, err := os.ReadDir(Path(pid, "task"))
@@ -73,10 +73,7 @@ func CPUTime(tid int) uint64 {
 
 // Scheduling returns CPUTime, and the nanoseconds for which the thread has waited for a core.
 func Scheduling(tid int) (ran, waited uint64) {
-	text, _ := os.ReadFile(Path(tid, "schedstat"))
-	_, _ = fmt.Sscan(string(text), &ran, &waited)
+	text, _ := read(tid, "schedstat", 0)
+	_, _ = fmt.Sscan(text, &ran, &waited)
 	return ran, waited
 }
-
-// Sleeping tells whether the thread is waiting in a system call.
-func (s Status) Sleeping() bool { return strings.HasPrefix(s.Field("State"), "S") }

@@ -1,5 +1,5 @@
 /* A test double for Linux 4.18: runs a command with the system calls, ptrace
-   requests and madvise advice that came later refused, as that kernel would. */
+   requests, madvise advice and ioctls that came later refused, as that kernel would. */
 #include "sample.h"
 #include "seccomp.h"
 #include <errno.h>
@@ -11,6 +11,7 @@
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 4), LOAD(args[argument]), REFUSE_FROM(first, error), ALLOW
 
 enum { FIRST_NEWER_CALL = 424, FIRST_NEWER_REQUEST = 0x420e, FIRST_NEWER_ADVICE = 20 };
+#define QUERY_OF_MAPS 0xc0686611
 
 int main(int argc, char **argv) {
     struct sock_filter code[] = {
@@ -18,6 +19,7 @@ int main(int argc, char **argv) {
         REFUSE_FROM(FIRST_NEWER_CALL, ENOSYS),
         REFUSE_ARGUMENT(SYS_ptrace, 0, FIRST_NEWER_REQUEST, EIO),
         REFUSE_ARGUMENT(SYS_madvise, 2, FIRST_NEWER_ADVICE, EINVAL),
+        REFUSE_ARGUMENT(SYS_ioctl, 1, QUERY_OF_MAPS, ENOTTY),
         ALLOW,
     };
     struct sock_fprog program = {sizeof code / sizeof *code, code};
