@@ -97,7 +97,7 @@ func (c *Catalog) add(key fileKey, source io.ReaderAt, file *symbols.File) *Libr
 // addMatch returns nil if the match is no target after all.
 func (l *Library) addMatch(m symbols.Match) *Function {
 	// The loader's private strlen or malloc, known from debug files, is not what anybody means.
-	if isLoader(l.File) && !strings.Contains(m.Requested, "!") && len(l.File.Lookup(m.Name)) == 0 {
+	if l.File.IsLoader() && !strings.Contains(m.Requested, "!") && len(l.File.Lookup(m.Name)) == 0 {
 		return nil
 	}
 	f := l.catalog.function(l, m)

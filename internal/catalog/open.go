@@ -26,13 +26,15 @@ func keyOf(info os.FileInfo) fileKey {
 }
 
 // OpenFile returns the library in a file.
-func (c *Catalog) OpenFile(path string) (*Library, error) { return c.openFile(path, path, "") }
-
-func (c *Catalog) openFile(location, path, root string) (*Library, error) {
-	info, err := os.Stat(location)
+func (c *Catalog) OpenFile(path string) (*Library, error) {
+	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
+	return c.openFile(path, info, path, "")
+}
+
+func (c *Catalog) openFile(location string, info os.FileInfo, path, root string) (*Library, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s: %w", path, symbols.ErrNotELF)
 	}
@@ -40,7 +42,7 @@ func (c *Catalog) openFile(location, path, root string) (*Library, error) {
 		l.users++
 		return l, nil
 	}
-	source, err := os.Open(location)
+	source, err := procfs.Open(location)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +73,7 @@ func (c *Catalog) OpenMapped(tid int, memory io.ReaderAt, m procfs.Mapping) (*Li
 		if keyOf(info).inode != m.File.Inode && (m.Deleted || location != root+m.Path || !startsAlike(location, memory, m)) {
 			continue
 		}
-		if l, err := c.openFile(location, m.Path, root); !errors.Is(err, os.ErrPermission) {
+		if l, err := c.openFile(location, info, m.Path, root); !errors.Is(err, os.ErrPermission) {
 			return l, err
 		}
 	}

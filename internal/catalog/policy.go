@@ -34,12 +34,10 @@ const (
 	musl
 )
 
-func isLoader(file *symbols.File) bool { return strings.HasPrefix(file.Name, "ld-linux") }
-
 func libcOf(file *symbols.File, found map[string]bool) cLibrary {
 	base := path.Base(file.Path)
 	switch {
-	case found[glibcMarker] || found[staticMarker] || isLoader(file) || file.Name == "libdl.so.2" || file.Name == "libpthread.so.0":
+	case found[glibcMarker] || found[staticMarker] || file.IsLoader() || file.Name == "libdl.so.2" || file.Name == "libpthread.so.0":
 		return glibc
 	case found[muslMarker] || strings.HasPrefix(base, "ld-musl") || file.Name == "libc.so" || strings.HasPrefix(file.Name, "libc.musl"):
 		return musl

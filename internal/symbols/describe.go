@@ -13,6 +13,9 @@ func (f *File) Frames() *ehframe.Index { return f.frameIndex() }
 // IsProgram tells a program from a library.
 func (f *File) IsProgram() bool { return f.isProgram }
 
+// IsLoader tells whether this is glibc's loader.
+func (f *File) IsLoader() bool { return strings.HasPrefix(f.Name, "ld-linux") }
+
 // NameAt returns the symbol by which people know the function that starts at
 // addr, and its name for display. Both are "" if it has no symbol.
 func (f *File) NameAt(addr uint64) (symbol, display string) {

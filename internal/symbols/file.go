@@ -35,7 +35,7 @@ type Range struct{ Start, End uint64 }
 
 func (r Range) holds(addr uint64) bool { return r.Start <= addr && addr < r.End }
 
-// A File is a program or library. Only ReadAt and Text may be called concurrently.
+// A File is a program or library. Only ReadAt and Text may be called concurrently, with each other.
 type File struct {
 	Name            string // the soname, else the base name
 	Path            string
@@ -47,7 +47,8 @@ type File struct {
 	TextRelocations bool
 	DebugSlot       uint64 // where the loader puts the address of its r_debug; 0 if nowhere
 
-	object    // the file, or the process's memory
+	object          // the file, or the process's memory
+	head      *head // nil in memory
 	inMemory  bool
 	bias      uint64 // in memory: run-time less link-time address
 	root      string
@@ -76,7 +77,8 @@ type cache struct {
 // is put before the paths of separate debug files.
 func Open(r io.ReaderAt, size int64, path, root string) (*File, error) {
 	f := &File{Path: path, root: root}
-	f.r = io.NewSectionReader(r, 0, size)
+	f.head = readHead(io.NewSectionReader(r, 0, size))
+	f.r = f.head
 	if err := f.readHeaders(0); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -180,6 +182,9 @@ func (f *File) Text() []Range {
 func (f *File) Release() {
 	if f.debug != nil {
 		f.debug.close()
+	}
+	if f.head != nil {
+		f.head.bytes = nil
 	}
 	f.cache, f.sections = cache{}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"sync"
 )
 
 var le = binary.LittleEndian
@@ -14,6 +15,31 @@ const (
 	maxName   = 64 << 10  // longer symbols are ignored
 	chunkSize = 48 << 10  // a multiple of the size of every kind of record
 )
+
+// A head is a file with its first bytes at hand. They hold its headers, and in a small
+// library all that a look-up needs, which would else take some sixty reads.
+type head struct {
+	file  *io.SectionReader
+	bytes []byte
+}
+
+func readHead(file *io.SectionReader) *head {
+	data := make([]byte, 4096)
+	n, _ := file.ReadAt(data, 0)
+	return &head{file, data[:max(n, 0)]}
+}
+
+func (h *head) ReadAt(p []byte, offset int64) (int, error) {
+	if offset >= 0 && offset <= int64(len(h.bytes)-len(p)) {
+		return copy(p, h.bytes[offset:]), nil
+	}
+	return h.file.ReadAt(p, offset)
+}
+
+// checkSize tells of a file that has been truncated, which its head would hide.
+func (h *head) checkSize() error {
+	return extent{h.file, uint64(h.file.Size() - 1), 1}.fill(make([]byte, 1))
+}
 
 // An extent is where a table lies.
 type extent struct {
@@ -58,12 +84,15 @@ func (e extent) read() ([]byte, error) {
 	return data, nil
 }
 
-// eachRecord streams a table of records of one size.
+var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+
+// eachRecord streams a table of records of one size. A record is valid only during its visit.
 func (e extent) eachRecord(size int, visit func(record []byte)) error {
 	if err := e.check(maxRead); err != nil {
 		return err
 	}
-	buffer := make([]byte, min(e.size, chunkSize))
+	buffer := chunks.Get().(*[chunkSize]byte)
+	defer chunks.Put(buffer)
 	for done := uint64(0); done < e.size; done += chunkSize {
 		chunk := buffer[:min(e.size-done, chunkSize)]
 		if err := e.part(done, 0).fill(chunk); err != nil {

@@ -173,6 +173,9 @@ func (f *File) locateDynsym() *table {
 		return t
 	}
 	count, err := f.dynamicSymbolCount()
+	if err == nil && f.head != nil {
+		err = f.head.checkSize()
+	}
 	return &table{symbols: extent{f, f.dynamic.symbols, count * symbolSize}, strings: f.dynamic.strings, err: err}
 }
 

@@ -19,6 +19,8 @@ func Names() []string { return []string{"BLAS", "LAPACK", "FFTW", "PBLAS", "ScaL
 type Group struct {
 	Name    string
 	members map[string]struct{}
+	// For each first byte, the members' lengths modulo 64. It spares most look-ups.
+	lengths [256]uint64
 }
 
 // Load returns the group of that name, in any case.
@@ -36,6 +38,7 @@ func Load(name string) (*Group, error) {
 		for line := range strings.Lines(list) {
 			if line[0] != '#' {
 				g.members[strings.TrimSpace(line)] = struct{}{}
+				g.lengths[line[0]] |= 1 << (len(strings.TrimSpace(line)) % 64)
 			}
 		}
 		return g, nil
@@ -55,6 +58,9 @@ func (g *Group) Has(symbol string) bool {
 }
 
 func (g *Group) lists(symbol string) bool {
+	if symbol == "" || g.lengths[symbol[0]]>>(len(symbol)%64)&1 == 0 {
+		return false
+	}
 	_, ok := g.members[symbol]
 	return ok
 }
