@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -103,7 +102,6 @@ func newSupervisor(c *config.Config, log *console.Log, out *output.Output, comma
 		Tracer: tracer.New(), Catalog: targets, Clock: stub.NewClock(c.CycleCounter), AllowSeccomp: c.AllowSeccomp,
 		Wake: signals.Wake, Drain: s.drain, Note: s.note,
 	}
-	debug.SetGCPercent(200) // a few MiB for a tenth of the start-up
 	s.meter.clock = s.env.Clock
 	if err := s.addMeasurements(); err != nil {
 		return nil, err

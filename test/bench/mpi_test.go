@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"strings"
 	"testing"
 
 	h "github.com/peak-profiler/peak/test/harness"
@@ -36,14 +35,13 @@ func BenchmarkMPICall(b *testing.B) {
 
 // BenchmarkMPILAMMPS reports how much longer LAMMPS takes under peak with no options.
 func BenchmarkMPILAMMPS(b *testing.B) {
-	melt := h.Melt(b)
-	input := &melt.Argv[len(melt.Argv)-1]
-	*input = h.WriteFile(b, h.Dir(b), "in.melt", strings.Replace(h.ReadFile(b, *input), "250", "5000", 1))
+	melt := longMelt(b, 5000)
 	b.Run("one rank", func(b *testing.B) {
 		c := sideBySide(b, melt)
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(c.ratio(), "profiled/alone")
 		b.ReportMetric(c.pinnedRatio(), "on-one-core/alone")
+		b.ReportMetric(c.report.Cost.Paused*1e3, "ms/paused")
 	})
 	b.Run("two ranks", func(b *testing.B) {
 		l, rank := h.NewLauncher(b, "openmpi"), h.Cmd(melt.Argv...)
