@@ -38,7 +38,7 @@ type functionKey struct{ name, module string }
 func (m *merger) add(p *Profile) {
 	sum := &m.sum
 	if m.byKey == nil {
-		m.byKey, m.skipped, m.noted = map[functionKey]*functionSum{}, map[Skip]bool{}, map[string]bool{}
+		m.byKey, m.skipped, m.noted = make(map[functionKey]*functionSum, len(p.Functions)), map[Skip]bool{}, map[string]bool{}
 		*sum = Profile{RunID: p.RunID, Command: slices.Clone(p.Command), Host: p.Host, PID: p.PID, Rank: p.Rank, Started: p.Started}
 	}
 	if p.Started.Before(sum.Started) {
@@ -58,18 +58,27 @@ func (m *merger) add(p *Profile) {
 	from := originOf(p)
 	m.gpu.add(p)
 	for i := range p.Functions {
-		f := &p.Functions[i]
-		key := functionKey{f.Name, f.Module}
-		if m.byKey[key] == nil {
-			m.byKey[key] = newFunctionSum(f)
-			m.functions = append(m.functions, m.byKey[key])
-		}
-		m.byKey[key].add(f, from)
+		m.sumOf(&p.Functions[i], i).add(&p.Functions[i], from)
 	}
+}
+
+// sumOf first tries the function's own place, since the ranks of a job mostly have the same rows.
+func (m *merger) sumOf(f *Function, place int) *functionSum {
+	if place < len(m.functions) && m.functions[place].Name == f.Name && m.functions[place].Module == f.Module {
+		return m.functions[place]
+	}
+	key := functionKey{f.Name, f.Module}
+	sum := m.byKey[key]
+	if sum == nil {
+		sum = newFunctionSum(f)
+		m.byKey[key], m.functions = sum, append(m.functions, sum)
+	}
+	return sum
 }
 
 func (m *merger) result() *Profile {
 	sum := &m.sum
+	sum.Functions = slices.Grow(sum.Functions, len(m.functions))
 	for _, f := range m.functions {
 		sum.Functions = append(sum.Functions, f.result())
 	}
@@ -130,6 +139,7 @@ func missingRanks(parts []Part) []int {
 	}
 	var ranks []int
 	for _, run := range present {
+		ranks = slices.Grow(ranks, max(len(run)-len(parts), 0))
 		for rank, there := range run {
 			if !there {
 				ranks = append(ranks, rank)

@@ -21,12 +21,13 @@ type functionSum struct {
 func newFunctionSum(first *Function) *functionSum {
 	return &functionSum{
 		Function: Function{Name: first.Name, Requested: first.Requested, Module: first.Module, Breakpoint: first.Breakpoint},
-		aliased:  map[string]bool{},
 	}
 }
 
 func (s *functionSum) add(f *Function, from origin) {
-	s.Aliases = appendNew(s.Aliases, f.Aliases, s.aliased)
+	if len(f.Aliases) > 0 && !slices.Equal(s.Aliases, f.Aliases) {
+		s.addAliases(f.Aliases)
+	}
 	if f.Breakpoint == trap {
 		s.Breakpoint = trap
 	}
@@ -34,7 +35,9 @@ func (s *functionSum) add(f *Function, from origin) {
 	s.Unfinished = addCounts(s.Unfinished, f.Unfinished)
 	s.likely = addCounts(s.likely, f.likelyCount())
 	s.Detached = s.Detached || f.Detached
-	s.Step = ladder.Lower(s.Step, f.Step)
+	if f.Step != s.Step {
+		s.Step = ladder.Lower(s.Step, f.Step)
+	}
 	s.JIT = s.JIT || f.JIT
 	s.Reattached = s.Reattached || f.Reattached
 	s.Overhead += f.Overhead
@@ -48,6 +51,13 @@ func (s *functionSum) add(f *Function, from origin) {
 	}
 }
 
+func (s *functionSum) addAliases(aliases []string) {
+	if s.aliased == nil {
+		s.aliased = map[string]bool{}
+	}
+	s.Aliases = appendNew(s.Aliases, aliases, s.aliased)
+}
+
 func (s *functionSum) addTime(t *Time) {
 	if s.Time == nil {
 		s.Time = &Time{ThreadMin: t.ThreadMin}
@@ -55,8 +65,12 @@ func (s *functionSum) addTime(t *Time) {
 	sum := s.Time
 	sum.Total += t.Total
 	sum.Exclusive += t.Exclusive
-	sum.CallMax = extreme(sum.CallMax, t.CallMax, math.Max)
-	sum.CallMin = extreme(sum.CallMin, t.CallMin, math.Min)
+	if t.CallMax != nil && (sum.CallMax == nil || *t.CallMax > *sum.CallMax) {
+		sum.CallMax = new(*t.CallMax)
+	}
+	if t.CallMin != nil && (sum.CallMin == nil || *t.CallMin < *sum.CallMin) {
+		sum.CallMin = new(*t.CallMin)
+	}
 	sum.ThreadMax = max(sum.ThreadMax, t.ThreadMax)
 	sum.ThreadMin = min(sum.ThreadMin, t.ThreadMin)
 	sum.Estimated = cmp.Or(sum.Estimated, t.Estimated)
@@ -67,18 +81,6 @@ func (s *functionSum) addTime(t *Time) {
 	} else if t.Estimated != "" {
 		s.unbounded = true
 	}
-}
-
-// extreme never returns b, which belongs to the caller.
-func extreme(a, b *float64, choose func(x, y float64) float64) *float64 {
-	switch {
-	case b == nil:
-		return a
-	case a == nil:
-		return new(*b)
-	}
-	*a = choose(*a, *b)
-	return a
 }
 
 func (s *functionSum) result() Function {

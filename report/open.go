@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/peak-profiler/peak/internal/runfiles"
@@ -92,18 +92,31 @@ func (r *reader) isNew(p *Profile) bool {
 
 // readAhead yields the parts in order, and decodes a few at a time.
 func readAhead(paths []string) iter.Seq2[*Profile, error] {
+	type result struct {
+		profile *Profile
+		err     error
+	}
 	return func(yield func(*Profile, error) bool) {
-		for batch := range slices.Chunk(paths, min(runtime.GOMAXPROCS(0), 8)) {
-			profiles, failures := make([]*Profile, len(batch)), make([]error, len(batch))
-			var reading sync.WaitGroup
-			for i, path := range batch {
-				reading.Go(func() { profiles[i], failures[i] = readPart(path) })
-			}
-			reading.Wait()
-			for i := range batch {
-				if !yield(profiles[i], failures[i]) {
-					return
+		done := make(chan struct{})
+		defer close(done)
+		lanes := make([]chan result, min(runtime.GOMAXPROCS(0), 8, len(paths)))
+		for lane := range lanes {
+			lanes[lane] = make(chan result)
+			go func() {
+				var text bytes.Buffer
+				for i := lane; i < len(paths); i += len(lanes) {
+					p, err := readPart(paths[i], &text)
+					select {
+					case lanes[lane] <- result{p, err}:
+					case <-done:
+						return
+					}
 				}
+			}()
+		}
+		for i := range paths {
+			if r := <-lanes[i%len(lanes)]; !yield(r.profile, r.err) {
+				return
 			}
 		}
 	}

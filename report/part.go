@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/peak-profiler/peak/internal/quickjson"
 	"github.com/peak-profiler/peak/internal/runfiles"
 )
 
@@ -27,14 +28,15 @@ const (
 // partFile is what a part holds: one Profile.
 type partFile struct {
 	Format int `json:"format"`
-	*Profile
+	Profile
 }
 
 func encodePart(w io.Writer, p *Profile) error {
-	return json.NewEncoder(w).Encode(partFile{partFormat, p})
+	return json.NewEncoder(w).Encode(&partFile{partFormat, *p})
 }
 
-func readPart(path string) (*Profile, error) {
+// readPart uses text as its memory.
+func readPart(path string, text *bytes.Buffer) (*Profile, error) {
 	f, size, err := runfiles.Open(path)
 	if err != nil {
 		return nil, err
@@ -43,7 +45,8 @@ func readPart(path string) (*Profile, error) {
 	if size > maxPartBytes {
 		return nil, fmt.Errorf("%s is over %d MiB, the limit for one part of a run", path, maxPartBytes>>20)
 	}
-	data := make([]byte, size)
+	text.Grow(int(size))
+	data := text.AvailableBuffer()[:size]
 	if _, err := io.ReadFull(f, data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -59,8 +62,8 @@ func decodePart(data []byte) (*Profile, error) {
 	if bytes.Count(data, []byte("{")) > maxPartObjects {
 		return nil, fmt.Errorf("has over %d entries, the limit for one part of a run", maxPartObjects)
 	}
-	part := partFile{Profile: &Profile{}}
-	err := json.Unmarshal(data, &part) // goes on past a field whose type has changed
+	part := new(partFile)
+	err := quickjson.Unmarshal(data, part) // goes on past a field whose type has changed
 	if part.Format > partFormat {
 		return nil, fmt.Errorf("has format %d, and this peak reads up to %d; read it with a newer peak", part.Format, partFormat)
 	}
@@ -73,7 +76,7 @@ func decodePart(data []byte) (*Profile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("is damaged, or no part of a run folder: %w", err)
 	}
-	return part.Profile, nil
+	return &part.Profile, nil
 }
 
 // check refuses what no supervisor writes, and what would upset sums.
