@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"net"
 	"slices"
@@ -17,13 +18,14 @@ import (
 // without sending it. Each sends a nonce, and signs its messages with a key made
 // of both, the secret and the run's id. The exchange is:
 //
-//	sender: nonce           collector: nonce
-//	sender: an empty hello  collector: an empty hello, once it has room
-//	sender: its profile     collector: an empty receipt, or why it is refused
-//	                        collector: an empty message, once that is published
+//	                             collector: nonce
+//	sender: nonce, empty hello   collector: an empty hello, once it has room
+//	sender: its profile          collector: an empty receipt, or why it is refused
+//	                             collector: an empty message, once that is published
 type link struct {
 	net.Conn
-	key            []byte
+	mac            hash.Hash
+	unsent         []byte // the sender's nonce, which goes with its hello
 	collects       bool
 	sent, received byte
 }
@@ -43,7 +45,10 @@ var errStranger = errors.New("the peer does not know this job's secret")
 func newLink(conn net.Conn, secret, runID string, collects bool) (*link, error) {
 	ours, theirs := make([]byte, nonceSize), make([]byte, nonceSize)
 	_, _ = rand.Read(ours) // it cannot fail
-	if _, err := conn.Write(ours); err != nil {
+	l := &link{Conn: conn, collects: collects}
+	if !collects {
+		l.unsent = ours
+	} else if _, err := conn.Write(ours); err != nil {
 		return nil, err
 	}
 	if _, err := io.ReadFull(conn, theirs); err != nil {
@@ -54,36 +59,43 @@ func newLink(conn net.Conn, secret, runID string, collects bool) (*link, error) 
 	}
 	key := hmac.New(sha256.New, []byte(secret))
 	key.Write(slices.Concat([]byte("peak merge 1"), ours, theirs, []byte(runID)))
-	return &link{Conn: conn, key: key.Sum(nil), collects: collects}, nil
+	l.mac = hmac.New(sha256.New, key.Sum(nil))
+	return l, nil
 }
 
 // sign covers a message's direction and number, so that none can be sent back or twice.
 func (l *link) sign(byCollector bool, number byte, message []byte) []byte {
-	mac := hmac.New(sha256.New, l.key)
-	mac.Write(fmt.Appendf(nil, "%t %d ", byCollector, number))
-	mac.Write(message)
-	return mac.Sum(nil)
+	direction := byte('s')
+	if byCollector {
+		direction = 'c'
+	}
+	l.mac.Reset()
+	l.mac.Write([]byte{direction, number})
+	l.mac.Write(message)
+	return l.mac.Sum(nil)
 }
 
 func (l *link) send(message []byte) error {
 	l.sent++
-	frame := net.Buffers{binary.LittleEndian.AppendUint32(nil, uint32(len(message))), message, l.sign(l.collects, l.sent, message)}
+	frame := net.Buffers{binary.LittleEndian.AppendUint32(l.unsent, uint32(len(message))), message, l.sign(l.collects, l.sent, message)}
+	l.unsent = nil
 	_, err := frame.WriteTo(l.Conn)
 	return err
 }
 
 // receive takes memory only as bytes come. progress is called whenever some have.
 func (l *link) receive(limit int, progress func()) ([]byte, error) {
-	var head [4]byte
-	if _, err := io.ReadFull(l, head[:]); err != nil {
+	const sizeBytes = 4
+	shortest := make([]byte, sizeBytes+sha256.Size)
+	got, err := io.ReadAtLeast(l, shortest, sizeBytes)
+	if err != nil {
 		return nil, err
 	}
-	size := int(binary.LittleEndian.Uint32(head[:]))
+	size, frame := int(binary.LittleEndian.Uint32(shortest)), shortest[sizeBytes:got]
 	if size > limit {
 		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d", size, limit)
 	}
 	const piece = 1 << 20
-	var frame []byte
 	for whole := size + sha256.Size; len(frame) < whole; progress() {
 		more := min(whole-len(frame), piece)
 		frame = slices.Grow(frame, more)[:len(frame)+more]

@@ -2,6 +2,8 @@ package mpiagg
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -165,7 +167,7 @@ func FuzzReceive(f *testing.F) {
 	f.Add("\x02\x00\x00\x00hi" + strings.Repeat("m", 32))
 	f.Add("\xff\xff\xff\x0f")
 	f.Fuzz(func(t *testing.T, input string) {
-		l := link{Conn: recording{input: strings.NewReader(input)}, key: []byte("key")}
+		l := link{Conn: recording{input: strings.NewReader(input)}, mac: hmac.New(sha256.New, []byte("key"))}
 		if message, err := l.receive(maxMessage, func() {}); err == nil {
 			t.Errorf("%q passes without the key", message)
 		}

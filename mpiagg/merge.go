@@ -81,10 +81,20 @@ func (r *merge) gather(ctx context.Context, c *collector, awaited []int) {
 				awaited = append(awaited[1:], r.strays(c, awaited[0])...)
 			}
 		case <-poll.C:
-			awaited = r.stillAwaited(c, awaited)
+			awaited = r.untilOneIsAwaited(c, awaited)
 			poll.Reset(r.backOff(firstLook))
 		}
 	}
+}
+
+// untilOneIsAwaited spares the file system: while one rank is to come, it does not matter which others are.
+func (r *merge) untilOneIsAwaited(c *collector, ranks []int) []int {
+	for i := range ranks {
+		if awaited := r.stillAwaited(c, ranks[i:i+1]); len(awaited) > 0 {
+			return append(awaited, ranks[i+1:]...)
+		}
+	}
+	return nil
 }
 
 // strays returns the ranks that may come without their parent: by a token, to rank 0.

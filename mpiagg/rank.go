@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/peak-profiler/peak/internal/procfs"
 )
@@ -105,10 +106,10 @@ func jobOfStarter(pid int, oneNode bool) string {
 }
 
 // machine differs between hosts even where their names do not.
-func machine() string {
+var machine = sync.OnceValue(func() string {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return strings.TrimSpace(string(boot))
-}
+})
 
 func digest(words ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(words, "\x00")))

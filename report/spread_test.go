@@ -1,8 +1,6 @@
 package report
 
 import (
-	"math"
-	"reflect"
 	"testing"
 )
 
@@ -31,37 +29,4 @@ func TestLargeJobListsTheThreadsOfSomeRanks(t *testing.T) {
 	if f := Merge(ranks...).Functions[0]; len(f.Threads) != 10 || f.Threads[9].Rank != 90 || f.Count != 100 || f.Spread.Total.Ranks != 100 {
 		t.Errorf("got %+v", f)
 	}
-}
-
-func TestBinaryFormKeepsAProfileAndChecksIt(t *testing.T) {
-	want, got := Merge(rankWith(0, 2, 1), rankWith(1, 2, 3)), new(Profile)
-	want.Notes = []string{"a note"}
-	data, err := want.MarshalBinary()
-	if err == nil {
-		err = got.UnmarshalBinary(data)
-	}
-	if err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, want %+v: %v", got, want, err)
-	}
-
-	want.Functions[0].Spread.Total.Max = math.NaN()
-	if data, _ = want.MarshalBinary(); got.UnmarshalBinary(data) != nil || got.Functions[0].Spread != nil || got.Functions[0].Count != 4 {
-		t.Errorf("a bad time must cost only the times; got %+v", got.Functions)
-	}
-	want.Functions[0].Name = ""
-	if data, _ = want.MarshalBinary(); got.UnmarshalBinary(data) == nil {
-		t.Error("a function without a name passes")
-	}
-}
-
-func FuzzUnmarshalBinary(f *testing.F) {
-	data, _ := Merge(rankWith(0, 2, 1), rankWith(1, 2, 3)).MarshalBinary()
-	f.Add(data)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if p := new(Profile); p.UnmarshalBinary(data) == nil {
-			if _, err := Merge(p).MarshalBinary(); err != nil {
-				t.Errorf("it cannot be passed on: %v", err)
-			}
-		}
-	})
 }

@@ -8,26 +8,30 @@ import (
 	"hash/crc32"
 	"reflect"
 	"sync"
+	"time"
 	"unsafe"
 )
 
 // A plan lists a type's fields by offset, so that reflection is paid for once.
 type plan struct {
-	steps  []step
-	layout uint32 // a checksum of the fields' names and kinds
-	slabs  int
+	steps          []step
+	layout         uint32 // a checksum of the fields' names and kinds
+	slabs, columns int
 }
 
 type step struct {
 	kind   reflect.Kind
 	offset uintptr
+	index  int // of its slab, or of a string's column
 
 	// Of a pointer or a slice:
 	element []step
 	size    uintptr
 	slice   reflect.Type // of elements
-	slab    int
 }
+
+// timeKind marks a time.Time.
+const timeKind = reflect.Invalid
 
 var plans sync.Map // by reflect.Type
 
@@ -47,6 +51,9 @@ func (p *plan) add(steps []step, t reflect.Type, offset uintptr) []step {
 	describe(t.Kind().String())
 	defer describe(";")
 	s := step{kind: t.Kind(), offset: offset}
+	if t == reflect.TypeFor[time.Time]() {
+		s.kind = timeKind
+	}
 	switch s.kind {
 	case reflect.Struct:
 		for field := range t.Fields() {
@@ -56,9 +63,12 @@ func (p *plan) add(steps []step, t reflect.Type, offset uintptr) []step {
 		return steps
 	case reflect.Pointer, reflect.Slice:
 		s.element, s.size, s.slice = p.add(nil, t.Elem(), 0), t.Elem().Size(), reflect.SliceOf(t.Elem())
-		s.slab = p.slabs
+		s.index = p.slabs
 		p.slabs++
-	case reflect.Bool, reflect.Int, reflect.Int64, reflect.Uint64, reflect.Float64, reflect.String:
+	case reflect.String, timeKind:
+		s.index = p.columns
+		p.columns++
+	case reflect.Bool, reflect.Int, reflect.Int64, reflect.Uint64, reflect.Float64:
 	default:
 		panic(fmt.Sprintf("packed: there is no encoding for %v", t))
 	}
