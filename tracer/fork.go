@@ -2,6 +2,7 @@ package tracer
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -13,6 +14,8 @@ import (
 // child holds all that the forked process needs, since it cannot allocate.
 // syscall.ForkExec will not do: it cannot wait to be seized, and it loses the signal state.
 type child struct {
+	pid                  int
+	program              string
 	path, shell          *byte
 	argv, shellArgv, env []*byte
 	start, failure       [2]int
@@ -22,9 +25,54 @@ type child struct {
 	errno                syscall.Errno
 }
 
+// spawn forks a child, which waits for proceed before it executes the program.
+func spawn(c Command) (*child, error) {
+	if len(c.Args) == 0 {
+		return nil, errors.New("the command names no program")
+	}
+	path, err := findProgram(c.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	ch, err := newChild(path, c)
+	if err == nil {
+		var errno syscall.Errno
+		if ch.pid, errno = ch.fork(); errno != 0 {
+			err = fmt.Errorf("cannot start a process: %w", errno)
+		}
+	}
+	_, _ = unix.Close(ch.start[0]), unix.Close(ch.failure[1])
+	if err != nil {
+		ch.close()
+		return nil, err
+	}
+	return ch, nil
+}
+
+func (ch *child) proceed() { _, _ = unix.Write(ch.start[1], []byte{1}) }
+
+func (ch *child) close() { _, _ = unix.Close(ch.start[1]), unix.Close(ch.failure[0]) }
+
+func (ch *child) kill() {
+	_ = unix.Kill(ch.pid, unix.SIGKILL)
+	_, _ = unix.Wait4(ch.pid, nil, 0, nil)
+}
+
+// execFailure waits for the child to execute its program, or to end.
+func (ch *child) execFailure() error {
+	var errno syscall.Errno
+	if n, _ := unix.Read(ch.failure[0], unsafe.Slice((*byte)(unsafe.Pointer(&errno)), 8)); n <= 0 {
+		return nil
+	}
+	if errno == unix.ENOENT {
+		return fmt.Errorf("%s: its interpreter or loader was %w; check its first line, or run it on the system it was built for", ch.program, ErrNotFound)
+	}
+	return fmt.Errorf("%s: %w: %w", ch.program, ErrNotExecutable, errno)
+}
+
 func newChild(path string, c Command) (*child, error) {
 	const shell = "/bin/sh"
-	ch := &child{ignored: c.Ignored, blocked: c.Blocked, all: ^uint64(0)}
+	ch := &child{program: path, start: [2]int{-1, -1}, failure: [2]int{-1, -1}, ignored: c.Ignored, blocked: c.Blocked, all: ^uint64(0)}
 	var errs [7]error
 	ch.path, errs[0] = syscall.BytePtrFromString(path)
 	ch.shell, errs[1] = syscall.BytePtrFromString(shell)

@@ -18,18 +18,20 @@ import (
 )
 
 // HelperCode returns the code that a thread runs when it works for the tracer.
-// A thread can block in its first instruction, with its own program counter and stack
-// pointer kept at fixed places up the stack, which depend on the architecture.
 // By default it is put in unused space after the program's own code, each time.
+// A caller that keeps a copy in the process saves that work with [Thread.UseHelper].
+// The bytes differ between architectures and between releases.
 func HelperCode() []byte { return []byte(helperCode) }
 
 // UseHelper says where HelperCode is in the thread's address space, until its next exec.
 func (th *Thread) UseHelper(address uint64) { th.helper = address }
 
-// A Caller makes a system call in another process.
+// A Caller makes a system call, with up to six arguments, on a borrowed thread.
+// The error is a [syscall.Errno], or [ErrGone].
 type Caller func(number uint64, arguments ...uint64) (uint64, error)
 
 // Borrow has an Idle thread make system calls for work, and leaves it stopped as it was.
+// It returns the error of work, and the Caller is good only until then.
 func (th *Thread) Borrow(work func(Caller) error) error {
 	if err := th.park(); err != nil {
 		return err

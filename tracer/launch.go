@@ -11,44 +11,35 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Why a program could not be started.
+// Launch and Start wrap these errors, which a shell reports as 127 and 126.
 var (
-	ErrNotFound      = errors.New("not found")
-	ErrNotExecutable = errors.New("not executable")
+	ErrNotFound      = errors.New("not found")      // the program, its interpreter or its loader
+	ErrNotExecutable = errors.New("not executable") // for any other reason
 )
 
-// A Command is a program to launch. It gets the caller's descriptors, limits and affinity.
+// A Command is a program to launch. It gets the caller's descriptors that are not
+// closed on exec, and its folder, limits and affinity.
 type Command struct {
-	Args, Env []string
-	// The signals that the program starts with ignored and blocked, as bit masks.
+	Args []string // the program, which is looked up in the caller's PATH, and its arguments
+	Env  []string // the whole environment; nil is an empty one
+	// The signals that the program starts with ignored and blocked. Signal n is bit n-1.
 	Ignored, Blocked uint64
 }
 
 // Launch starts a program, found as a shell would. Its first event is Executed.
 func (t *Tracer) Launch(c Command) (*Thread, error) {
-	path, err := findProgram(c.Args[0])
+	ch, err := spawn(c)
 	if err != nil {
 		return nil, err
 	}
-	ch, err := newChild(path, c)
-	if err != nil {
-		return nil, err
+	defer ch.close()
+	if err := ptrace(unix.PTRACE_SEIZE, ch.pid, 0, options); err != nil {
+		defer ch.kill()
+		return nil, explainDenial(ch.pid, err, true)
 	}
-	pid, errno := ch.fork()
-	_, _ = unix.Close(ch.start[0]), unix.Close(ch.failure[1])
-	defer func() { _, _ = unix.Close(ch.start[1]), unix.Close(ch.failure[0]) }()
-	if errno != 0 {
-		return nil, fmt.Errorf("cannot start a process: %w", errno)
-	}
-	if err := ptrace(unix.PTRACE_SEIZE, pid, 0, options); err != nil {
-		err = explainDenial(pid, err, true)
-		_ = unix.Kill(pid, unix.SIGKILL)
-		_, _ = unix.Wait4(pid, nil, 0, nil)
-		return nil, err
-	}
-	th := t.add(pid, pid)
-	t.child = pid
-	_, _ = unix.Write(ch.start[1], []byte{1})
+	th := t.add(ch.pid, ch.pid)
+	t.child = ch.pid
+	ch.proceed()
 	for th.state != exiting && t.collect(0) {
 		if len(t.queue) == 0 || th.state == exiting {
 			continue
@@ -59,10 +50,28 @@ func (t *Tracer) Launch(c Command) (*Thread, error) {
 		_, _ = t.Poll() // a signal that came before the exec
 		th.Resume()
 	}
-	if err := ch.execFailure(path); err != nil {
+	if err := ch.execFailure(); err != nil {
 		return nil, err
 	}
 	return th, nil // killed; the events say how
+}
+
+// Start is [Tracer.Launch] without tracing; the caller waits for the process. prepare is
+// called when that exists and has yet to execute the program, and can call it off.
+func Start(c Command, prepare func(pid int, program string) error) (pid int, err error) {
+	ch, err := spawn(c)
+	if err != nil {
+		return 0, err
+	}
+	defer ch.close()
+	if err = prepare(ch.pid, ch.program); err == nil {
+		ch.proceed()
+		err = ch.execFailure()
+	}
+	if err != nil {
+		ch.kill()
+	}
+	return ch.pid, err
 }
 
 func findProgram(name string) (string, error) {

@@ -26,10 +26,10 @@ func (th *Thread) Privileged() bool {
 		info.Mode&setgid == setgid && int(info.Gid) != os.Getegid()
 }
 
-// Release detaches a thread that has just Executed, and has it repeat the exec
-// untraced, so that the program gets its privileges. The program's first system
-// call, which comes before any code of its own, is borrowed for that.
-func (th *Thread) Release() error {
+// ExecUntraced detaches a thread that has just Executed, and has it repeat the
+// exec, so that a [Thread.Privileged] program gets its privileges.
+func (th *Thread) ExecUntraced() error {
+	// The program's first system call, which comes before any code of its own, is borrowed.
 	th.injecting = true
 	if err := th.park(); err != nil {
 		return err

@@ -11,7 +11,8 @@ import (
 	"github.com/peak-profiler/peak/internal/procfs"
 )
 
-// ErrGone means that a thread ended while it was being worked on.
+// ErrGone means that a thread ended while it was being worked on, or has an event
+// that must be polled first.
 var ErrGone = errors.New("the thread has ended")
 
 type state int
@@ -24,7 +25,8 @@ const (
 	exiting
 )
 
-// A Thread is a traced thread.
+// A Thread is a traced thread. Its registers and its signal mask can be used only
+// while it is Stopped: at an event that holds it, or after [Tracer.Stop].
 type Thread struct {
 	tracer       *Tracer
 	id, process  int
@@ -165,7 +167,8 @@ func (th *Thread) catchesSignal() bool {
 // control has stopped it. It is Signaled before it runs any of the program.
 func (th *Thread) TakeSignal() { _ = th.run(unix.PTRACE_CONT) }
 
-// Resume lets the thread go on, unless an event of its has yet to be polled.
+// Resume lets the thread go on, with its signal if it was Signaled. It stays where it is
+// if an event of its has yet to be polled, and a Suspended one stays so until SIGCONT.
 func (th *Thread) Resume() {
 	th.held = false
 	if !th.Stopped() || th.queued > 0 {
@@ -196,7 +199,8 @@ func (th *Thread) proceed(request int) {
 	}
 }
 
-// Detach lets go of an Idle thread, and tells whether it could.
+// Detach lets go of an Idle thread, and tells whether it could. It has no further
+// events, except that a launched process is still reported as Gone.
 func (th *Thread) Detach() bool {
 	if !th.injecting && th.park() != nil {
 		return false
@@ -276,13 +280,13 @@ func ptraceData(request, tid int, address uintptr, data unsafe.Pointer) error {
 	return nil
 }
 
-// Blocked returns the thread's signal mask.
+// Blocked returns a stopped thread's signal mask, in which signal n is bit n-1.
 func (th *Thread) Blocked() (mask uint64, err error) {
 	err = ptraceData(unix.PTRACE_GETSIGMASK, th.id, 8, unsafe.Pointer(&mask))
 	return mask, err
 }
 
-// SetBlocked sets the thread's signal mask.
+// SetBlocked sets a stopped thread's signal mask.
 func (th *Thread) SetBlocked(mask uint64) error {
 	return ptraceData(unix.PTRACE_SETSIGMASK, th.id, 8, unsafe.Pointer(&mask))
 }

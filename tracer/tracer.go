@@ -1,8 +1,13 @@
 // Package tracer follows processes with ptrace, so that they do not notice.
+// It works on Linux, on x86-64 and arm64.
+//
+// A [Tracer] launches or seizes a process, and then follows all threads and
+// processes that come of it. It restarts the system calls that tracing interrupts,
+// and leaves job control as it is. Tracees run on if the tracer dies.
 //
 // The kernel ties a tracee to one thread, so all calls must come from one
 // goroutine that is locked to its thread. A Tracer reaps every child of the
-// calling process.
+// calling process: have only one, and wait for no child beside it.
 package tracer
 
 import (
@@ -22,7 +27,8 @@ const options = unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK | unix.PTRACE
 // An EventKind says what a thread did.
 type EventKind int
 
-// After Started, Executed and Signaled, the thread stands still until Resume.
+// After Started, Executed and Signaled, the thread stands still until [Thread.Resume].
+// The others need no answer. More kinds may be added.
 const (
 	Started     EventKind = iota + 1 // a new thread or process has yet to run
 	Executed                         // the thread, now its process's only one, has a new program
@@ -38,13 +44,14 @@ type Event struct {
 	Kind   EventKind
 	Thread *Thread
 
-	// Parent started the thread. It is nil if it has been killed or has exec'd since.
-	Parent       *Thread
-	SharesMemory bool // with Parent
+	// Parent is the creator of a Started thread. It is nil if it has been killed or has exec'd since.
+	Parent *Thread
+	// SharesMemory tells whether a Started thread has Parent's address space, as after vfork.
+	SharesMemory bool
 
-	Signal syscall.Signal
-	Code   int // the signal's si_code
-	Sender int
+	Signal syscall.Signal // of a Signaled or Suspended thread
+	Code   int            // the si_code of a Signaled thread's signal
+	Sender int            // its si_pid: a process id, unless the kernel sent it
 
 	ThreadPointer uint64             // of an Exiting thread
 	Status        syscall.WaitStatus // of one that is Gone
@@ -73,7 +80,8 @@ func New() *Tracer {
 	return &Tracer{threads: map[int]*Thread{}, births: map[int]*birth{}, execs: map[int]int{}}
 }
 
-// Poll returns the next event, if there is one. SIGCHLD announces the next.
+// Poll returns the next event, if there is one, and never waits.
+// Once it has returned false, SIGCHLD announces the next.
 func (t *Tracer) Poll() (Event, bool) {
 	for len(t.queue) == 0 {
 		if !t.collect(unix.WNOHANG) {
@@ -244,9 +252,11 @@ func (t *Tracer) born(tid int, b *birth) {
 }
 
 // Pending tells whether Poll has an event that no further SIGCHLD will announce.
+// Calls that wait for a thread, such as Stop and Borrow, can leave those behind.
 func (t *Tracer) Pending() bool { return len(t.queue) > 0 }
 
 // Expecting tells whether a new thread is on its way to being Started.
+// A caller that wants to let go of everything must wait for it.
 func (t *Tracer) Expecting() bool { return len(t.births) > 0 }
 
 func eventOf(status syscall.WaitStatus) int { return int(status >> 16) }

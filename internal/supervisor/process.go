@@ -122,7 +122,7 @@ func (s *supervisor) executed(th *tracer.Thread) {
 	name := cmp.Or(procfs.Command(th.ID())[0], "the program")
 	if th.Privileged() {
 		s.note("%s is setuid, has capabilities or cannot be read, so peak let go of it and of all that it starts", name)
-		if err := th.Release(); err != nil && !errors.Is(err, tracer.ErrGone) {
+		if err := th.ExecUntraced(); err != nil && !errors.Is(err, tracer.ErrGone) {
 			s.note("%s may have run without its privileges: %v", name, err)
 		}
 		return

@@ -71,12 +71,22 @@ static void in_write(void) {
     join(reader);
 }
 
+static int main_thread_sleeps(void) {
+    char state = 0;
+    FILE *file = fopen("/proc/self/stat", "r");
+    CHECK(file && fscanf(file, "%*d (%*[^)]) %c", &state) == 1);
+    fclose(file);
+    return state == 'S';
+}
+
+/* Each signal waits its turn, or a slow machine would never get back into the call. */
 static void *rain(void *thread) {
     int ignored[] = {SIGCHLD, SIGWINCH, SIGURG, SIGUSR1};
     for (unsigned i = 0;; i++) {
         if (i % 3) pthread_kill((pthread_t)thread, ignored[i % 4]);
         else kill(getpid(), ignored[i % 4]);
-        nap_us(2000);
+        do nap_us(2000);
+        while (!main_thread_sleeps());
     }
     return NULL;
 }
