@@ -2,6 +2,7 @@ package signals
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -20,12 +21,15 @@ type Witness struct {
 	all, before uint64
 	info        [128]byte
 	name        [16]byte
+	arguments   []byte // the command line, where the kernel reads it
 }
 
 // NewWitness must be called on a thread that lasts as long as the process.
 func NewWitness() (*Witness, error) {
 	w := &Witness{all: ^uint64(0), parent: uintptr(unix.Getpid())}
-	copy(w.name[:], "signal-witness") // or killall peak would pass for a signal to the job
+	// It takes another name and command line, or pkill peak would pass for a signal to the job.
+	copy(w.name[:], "signal-witness")
+	w.arguments = unsafe.Slice(unsafe.StringData(os.Args[0]), len(strings.Join(os.Args, " ")))
 	if err := unix.Pipe2(w.pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return nil, fmt.Errorf("creating a pipe: %w", err)
 	}
@@ -49,6 +53,9 @@ func (w *Witness) fork() (errno syscall.Errno) {
 	}
 	_, _, _ = syscall.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0)
 	_, _, _ = syscall.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(&w.name)), 0)
+	for i := range w.arguments {
+		w.arguments[i] = w.name[min(i, len(w.name)-1)]
+	}
 	_, _, _ = syscall.RawSyscall(unix.SYS_DUP3, uintptr(w.pipe[1]), 0, 0)
 	_, _, _ = syscall.RawSyscall(unix.SYS_CLOSE_RANGE, 1, 1<<32-1, 0)
 	for {
