@@ -51,6 +51,16 @@ func TestAHandlerEndsAWaitThatIgnoredSignalsDoNot(t *testing.T) {
 	})
 }
 
+// Without perf events, sampling adds stops of peak's own.
+func TestOnlyHandlersCutCallsShortInAStorm(t *testing.T) {
+	t.Parallel()
+	c := h.Cmd(gcc(t, "storm.c"), fmt.Sprint(h.Emulated(h.Scale(200, 5000), h.Scale(60, 500))))
+	c.Wrapper = []string{gcc(t, "sampled/no_perf.c")}
+	if run := h.Check(t, c, "--sample"); strings.Contains(run.Stderr, interruptionNote) {
+		t.Errorf("peak was in doubt\n%v", run.Result)
+	}
+}
+
 // On arm64, a new kernel that is denied its newer requests leaves no way to restart a call.
 func TestAnInterruptionIsHiddenOrNoted(t *testing.T) {
 	t.Parallel()
