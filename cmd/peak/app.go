@@ -3,11 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/peak-profiler/peak/internal/manual"
 	"github.com/peak-profiler/peak/internal/spelling"
 )
 
@@ -18,7 +18,7 @@ func runApp(args []string) error {
 		Usage:          "find where an unmodified program spends its time",
 		UsageText:      "peak COMMAND [options] [ARG...]",
 		Description:    "peak run -- ./app finds the hot spots, and peak run -t NAME -- ./app times a function.\nUnder MPI, put the launcher first: srun peak run -- ./app",
-		Version:        version(),
+		Version:        manual.Version(),
 		Commands:       commands(),
 		Action:         noCommand,
 		OnUsageError:   usageError,
@@ -54,19 +54,6 @@ func commands() []*cli.Command {
 		completionCommand(),
 		manCommand(),
 	}
-}
-
-// packagedVersion is set by the linker, for packages.
-var packagedVersion string
-
-func version() string {
-	if packagedVersion != "" {
-		return packagedVersion
-	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 func noCommand(ctx *cli.Context) error {

@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"os/user"
 	"runtime"
-	"runtime/debug"
 	"strconv"
 	"syscall"
 
@@ -48,7 +47,7 @@ func app() *cli.App {
 		UsageText: "peakd [--socket PATH] [--metrics ADDR]",
 		Description: "It serves its own user, or as root everyone, each with their own rights. Its clients are peak attach --daemon, peak daemon and peak top.\n" +
 			"SIGTERM detaches from everything and writes the reports.",
-		Version:         version(),
+		Version:         manual.Version(),
 		HideHelpCommand: true,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "socket", Usage: "listen at `PATH` (default: $PEAKD_SOCKET, else /run/peakd/peakd.sock for root and $XDG_RUNTIME_DIR/peakd.sock for others)"},
@@ -62,18 +61,6 @@ func app() *cli.App {
 		OnUsageError:   func(_ *cli.Context, err error, _ bool) error { return fmt.Errorf("%w; see peakd --help", err) },
 		ExitErrHandler: func(*cli.Context, error) {}, // main decides the status
 	}
-}
-
-// packagedVersion is set by the linker, for packages.
-var packagedVersion string
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && packagedVersion == "" && info.Main.Version != "" {
-		return info.Main.Version
-	} else if packagedVersion == "" {
-		return "(devel)"
-	}
-	return packagedVersion
 }
 
 func act(ctx *cli.Context) error {

@@ -43,7 +43,7 @@ func (o *Output) MergeThroughMPI(line *stub.MPILine, p *report.Profile) (wait fu
 		if merged != nil {
 			o.present(merged, func() error { return nil })
 		}
-		o.Merged()
+		o.markMerged()
 	}()
 	return func() {
 		cancel()

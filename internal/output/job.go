@@ -81,7 +81,7 @@ func (o *Output) FinishTogether(ctx context.Context, p *report.Profile) {
 	case !ended:
 		o.log.Errorf("gave up on writing %s; check that file system, or choose another with -o", o.shortName(o.folder))
 	case err == nil:
-		o.Merged()
+		o.markMerged()
 		if merged != nil {
 			o.present(o.withStragglers(merged), func() error { return nil })
 		}
@@ -112,8 +112,8 @@ func (o *Output) withStragglers(merged *report.Profile) *report.Profile {
 	return merged
 }
 
-// Merged is for a rank whose profile is in a published one. It writes no more.
-func (o *Output) Merged() {
+// markMerged is for a rank whose profile is in a published one. It writes no more.
+func (o *Output) markMerged() {
 	o.stopCheckpoints(true)
 	o.merged = true
 	if o.member == nil {

@@ -54,39 +54,6 @@ func (o *Output) RunID() string { return o.runID }
 // RunDir returns the run's subfolder, which may not exist yet.
 func (o *Output) RunDir() string { return runfiles.Dir(o.folder, o.runID) }
 
-// Checkpoint has p written to the run folder, and returns at once. If the disk
-// cannot keep up, only the latest profile is written.
-func (o *Output) Checkpoint(p *report.Profile) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.finished {
-		return
-	}
-	o.pending = p
-	if !o.writing {
-		o.writing = true
-		o.writer.Go(o.writeCheckpoints)
-	}
-}
-
-func (o *Output) writeCheckpoints() {
-	for p := o.takePending(); p != nil; p = o.takePending() {
-		if err := o.save(o.folder, p); err != nil {
-			o.warnOnce.Do(func() {
-				o.log.Warnf("cannot write a checkpoint to %s: %v; %s", o.shortName(o.folder), cause(err), remedy(err, "-o"))
-			})
-		}
-	}
-}
-
-func (o *Output) takePending() *report.Profile {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	p := o.pending
-	o.pending, o.writing = nil, p != nil
-	return p
-}
-
 // Interim prints the table so far.
 func (o *Output) Interim(p *report.Profile) { o.log.Report(o.table(p, true)) }
 
@@ -96,14 +63,6 @@ func (o *Output) Finish(p *report.Profile) {
 	if !o.merged {
 		o.stopCheckpoints(true)
 		o.present(p, func() error { return o.saveOwn(p) })
-	}
-}
-
-func (o *Output) stopCheckpoints(dropPending bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.finished = true; dropPending {
-		o.pending = nil
 	}
 }
 
@@ -186,7 +145,8 @@ func rankLocal(p *report.Profile) bool { return p.Ranks > 1 && len(p.Parts) == 0
 
 func (o *Output) table(p *report.Profile, brief bool) string {
 	var text strings.Builder
-	text.WriteByte('\n')                                                                          // the program's last line may lack its end
+	// The program's last line may lack its end.
+	text.WriteByte('\n')
 	_ = report.WriteText(&text, p, report.TextOptions{Brief: brief, CutNames: o.config.CutNames}) // a Builder takes everything
 	return text.String()
 }
