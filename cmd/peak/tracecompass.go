@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/peak-profiler/peak/internal/mpicalls"
 	"github.com/peak-profiler/peak/internal/tracecompass"
 )
 
@@ -34,7 +35,7 @@ func installInTraceCompass(ctx *cli.Context) error {
 	}
 	self, err := os.Executable()
 	if err == nil {
-		err = tracecompass.Install(workspace, self)
+		err = tracecompass.Install(workspace, self, mpicalls.Names())
 	}
 	if err == nil {
 		_, err = fmt.Printf("Installed in %s. Restart Trace Compass, and open a CTF trace.\n", workspace)

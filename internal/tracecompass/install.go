@@ -17,8 +17,9 @@ import (
 const plugins = ".metadata/.plugins/"
 
 // Install writes a wrapper around the program peak for each analysis, registers
-// those, and adds the XML analyses. It replaces only what it wrote before.
-func Install(workspace, peak string) error {
+// those, and adds the XML analyses, whose timeline shows the MPI functions named
+// in mpiCalls. It replaces only what it wrote before.
+func Install(workspace, peak string, mpiCalls []string) error {
 	workspace, err := filepath.Abs(workspace)
 	if err != nil {
 		return err
@@ -47,7 +48,7 @@ func Install(workspace, peak string) error {
 		write("org.eclipse.tracecompass.analysis.lami.core/user-defined-configs/peak_"+a.Name+".properties",
 			"name=peak "+a.Name+"\ncommand="+property(path)+"\n")
 	}
-	write("org.eclipse.tracecompass.tmf.analysis.xml.core/xml_files/peak_timeline.xml", timeline())
+	write("org.eclipse.tracecompass.tmf.analysis.xml.core/xml_files/peak_timeline.xml", timeline(mpiCalls))
 	write("org.eclipse.tracecompass.tmf.analysis.xml.core/xml_files/peak_parallel_regions.xml", parallelRegions())
 	return err
 }

@@ -3,8 +3,6 @@ package tracecompass
 import (
 	"fmt"
 	"strings"
-
-	"github.com/peak-profiler/peak/internal/mpicalls"
 )
 
 const (
@@ -22,14 +20,14 @@ type state struct {
 }
 
 // states gives constructs that nest rows of their own, so that an end need only clear its row.
-func states() []state {
+func states(mpiCalls []string) []state {
 	mpi := []state{
 		{"MPI", "MPI wait", "#cc3311", "pmpi", nil},
 		{"MPI", "MPI message", "#ee7733", "pmpi", nil},
 		{"MPI", "MPI collective", "#aa3377", "pmpi", nil},
 		{"MPI", "MPI other", "#bbbbbb", "pmpi", nil},
 	}
-	for _, name := range mpicalls.Names() {
+	for _, name := range mpiCalls {
 		s := &mpi[groupOf(name)]
 		s.calls = append(s.calls, name)
 	}
@@ -61,9 +59,9 @@ func groupOf(mpiCall string) int {
 	return len(groups)
 }
 
-func timeline() string {
+func timeline(mpiCalls []string) string {
 	var values, handlers strings.Builder
-	for i, s := range states() {
+	for i, s := range states(mpiCalls) {
 		fmt.Fprintf(&values, "  <definedValue name=%q value=\"%d\" color=%q/>\n", s.name, i+1, s.color)
 		for _, call := range s.calls {
 			for _, edge := range [][2]string{{"begin", fmt.Sprintf(`type="int" value="%d"`, i+1)}, {"end", `type="null"`}} {
