@@ -89,6 +89,15 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestJITCodeHasOnlyLowerBounds(t *testing.T) {
+	compiled := timed("f", "jit", 1, 1)
+	compiled.JIT = true
+	r := rowsOf(Compare(serial(timed("f", "jit", 3, 3)), serial(compiled), Strong), "functions")["f"]
+	if r.Verdict != Unknown || !r.B.LowerBound || !r.B.CountEstimated {
+		t.Errorf("%s, with %+v", r.Verdict, *r.B)
+	}
+}
+
 func TestNamesakesAreNotGuessedAt(t *testing.T) {
 	c := Compare(serial(timed("f", "a", 1, 1), timed("f", "b", 2, 2)), serial(timed("f", "c", 1, 1)), Strong)
 	if text := textOf(t, c, false); strings.Count(text, "only in") != 3 || !strings.Contains(text, "f in b\n") {

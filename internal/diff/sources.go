@@ -27,11 +27,12 @@ func sources() []source {
 
 func functions(p *report.Profile) (figures []*Figure) {
 	for _, f := range p.Functions {
-		figure := &Figure{name: f.Name, Module: f.Module, Count: new(float64(max(f.Count, f.CountEstimate))), CountEstimated: f.Detached}
+		missedCalls := f.Detached || f.JIT
+		figure := &Figure{name: f.Name, Module: f.Module, Count: new(float64(max(f.Count, f.CountEstimate))), CountEstimated: missedCalls}
 		if t := f.Time; t != nil {
 			figure.Time, figure.Exclusive = new(t.Total), new(t.Exclusive)
 			figure.Estimated, figure.ExclusiveEstimated = t.Estimated != "", t.ExclusiveEstimated
-			figure.LowerBound = f.Detached && !figure.Estimated
+			figure.LowerBound = missedCalls && !figure.Estimated
 			if figure.Estimated && t.Error != nil {
 				figure.error = new(*t.Error)
 			}
