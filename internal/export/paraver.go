@@ -175,7 +175,7 @@ func (w *paraverWriter) writeNames(to io.Writer) error {
 	for direction := range trace.DefaultDirection + 1 {
 		values[paraverGPUWork] += fmt.Sprintf("%d copy %v\n", len(w.trace.Regions)+int(direction), direction)
 	}
-	for cause := trace.Overhead; cause <= trace.Damaged; cause++ {
+	for cause := trace.Overhead; cause <= trace.LastCause; cause++ {
 		values[paraverGap] += fmt.Sprintf("%d %v\n", cause, cause)
 	}
 	for _, kind := range []struct {

@@ -207,6 +207,7 @@ func TestParaver(t *testing.T) {
 	}
 	expectMatches(t, contents(t, stem+".pcf")+contents(t, stem+".row"), map[string]int{
 		`^0 50000001 MPI call\nVALUES\n0 End\n1 MPI_Send$`: 1, `^LEVEL THREAD SIZE 4\nrank 0 thread 100\nrank 0 GPU 1 stream 0$`: 1,
+		`^0 70000000 Gap\nVALUES\n0 End\n(\d .+\n){6}7 the calls could only be counted$`: 1,
 	})
 }
 

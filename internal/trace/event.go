@@ -122,6 +122,8 @@ const (
 	Unfinished
 	Damaged
 	Untimed
+
+	LastCause = Untimed
 )
 
 func (c Cause) String() string {
