@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -98,8 +99,13 @@ func TestTraceCompass(t *testing.T) {
 		return data
 	}
 	for _, a := range analysis.All() {
-		_, wrapper, _ := strings.Cut(string(read("analysis.lami.core/user-defined-configs/peak_"+a.Name+".properties")), "\ncommand=")
-		speakLAMI(t, strings.TrimSpace(wrapper), run)
+		_, command, _ := strings.Cut(string(read("analysis.lami.core/user-defined-configs/peak_"+a.Name+".properties")), "\ncommand=")
+		// Trace Compass splits it at spaces, except between double quotes.
+		wrapper, err := strconv.Unquote(strings.TrimSpace(command))
+		if err != nil {
+			t.Fatalf("the command %s is not one word", command)
+		}
+		speakLAMI(t, wrapper, run)
 	}
 
 	var document struct {

@@ -46,7 +46,7 @@ func Install(workspace, peak string, mpiCalls []string) error {
 			err = os.Chmod(path, 0o755)
 		}
 		write("org.eclipse.tracecompass.analysis.lami.core/user-defined-configs/peak_"+a.Name+".properties",
-			"name=peak "+a.Name+"\ncommand="+property(path)+"\n")
+			"name=peak "+a.Name+"\ncommand="+property(commandWord(path))+"\n")
 	}
 	write("org.eclipse.tracecompass.tmf.analysis.xml.core/xml_files/peak_timeline.xml", timeline(mpiCalls))
 	write("org.eclipse.tracecompass.tmf.analysis.xml.core/xml_files/peak_parallel_regions.xml", parallelRegions())
@@ -57,12 +57,17 @@ func Install(workspace, peak string, mpiCalls []string) error {
 func wrapper(peak, name string) string {
 	script := "#!/bin/sh\n"
 	if reader, err := pinsight.Reader(); err == nil {
-		script += "export PATH=" + quoted(filepath.Dir(reader)) + ":\"$PATH\"\n"
+		script += "export PATH=" + shellWord(filepath.Dir(reader)) + ":\"$PATH\"\n"
 	}
-	return script + "exec " + quoted(peak) + " analyze " + name + " --lami \"$@\"\n"
+	return script + "exec " + shellWord(peak) + " analyze " + name + " --lami \"$@\"\n"
 }
 
-func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+func shellWord(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// commandWord keeps Trace Compass from splitting a word of a command at its spaces.
+func commandWord(word string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(word) + `"`
+}
 
 // property escapes a value for a Java properties file.
 func property(value string) string {
