@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/peak-profiler/peak/internal/pinsight"
+	"github.com/peak-profiler/peak/internal/runfiles"
 	"github.com/peak-profiler/peak/internal/trace"
 	"github.com/peak-profiler/peak/report"
 )
@@ -75,10 +76,10 @@ func search(path string, found func(dir, run, note string)) error {
 
 func isPeaks(entry fs.DirEntry) bool {
 	name := entry.Name()
-	return isTrace(entry) || strings.HasPrefix(name, "part-") && strings.HasSuffix(name, ".json")
+	return isTrace(entry) || strings.HasPrefix(name, runfiles.PartPrefix) && strings.HasSuffix(name, runfiles.PartSuffix)
 }
 
-func isTrace(entry fs.DirEntry) bool { return strings.HasSuffix(entry.Name(), ".pkt") }
+func isTrace(entry fs.DirEntry) bool { return trace.IsFileName(entry.Name()) }
 
 // tracedDirs returns those of a run of peak's that have trace files.
 func (s *source) tracedDirs() []string {

@@ -3,8 +3,10 @@ package analysis
 import (
 	"bytes"
 	"encoding/xml"
+	"errors"
 	"math"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -107,6 +109,18 @@ func TestPercentilesOfManyValues(t *testing.T) {
 		if got, want := d.percentile(float64(p)), float64(values[1000*p]); math.Abs(got-want) > 0.0005*want {
 			t.Errorf("p%d is %v, want %v", p, got, want)
 		}
+	}
+}
+
+func TestAStrangersFileDoesNotHideTheRunsBelow(t *testing.T) {
+	s, above := simulate(t, 1), t.TempDir()
+	s.call(0, "f", 0, 1)
+	s.close()
+	if err := errors.Join(os.Rename(s.dir, above+"/job"), os.WriteFile(above+"/network.pkt", nil, 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	if in := open(t, above); in.Trace.Events != 2 {
+		t.Errorf("got %d events", in.Trace.Events)
 	}
 }
 

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/peak-profiler/peak/internal/analysis"
+	"github.com/peak-profiler/peak/internal/runfiles"
 	"github.com/peak-profiler/peak/internal/trace"
 	"github.com/peak-profiler/peak/internal/words"
 	"github.com/peak-profiler/peak/report"
@@ -60,6 +62,14 @@ func openTrace(p *report.Profile, paths []string) (*trace.Trace, error) {
 	}
 	if len(paths) > 1 && slices.ContainsFunc(p.Parts, func(part report.Part) bool { return part.RunID != p.Parts[0].RunID }) {
 		return nil, errors.New("several runs are added up; name one to see its timeline")
+	}
+	// A run folder's newest trace may be of a run that has no profile yet.
+	paths = slices.Clone(paths)
+	for i := 0; i < len(paths) && len(p.Parts) > 0; i++ {
+		own := runfiles.Dir(paths[i], p.Parts[0].RunID)
+		if _, err := os.Stat(own); err == nil {
+			paths[i] = own
+		}
 	}
 	t, err := trace.Open(paths[0], paths[1:]...)
 	switch {

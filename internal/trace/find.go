@@ -39,7 +39,8 @@ func FindRun(path string) (dir, note string, err error) {
 	return dir, fmt.Sprintf("%s holds %d runs; this is the newest, %s. Name another's subfolder to read that.", path, len(runs), filepath.Base(dir)), nil
 }
 
-// startOf does not go by file times, which copying changes.
+// startOf goes by a file time, which copying changes, only for a profile that
+// cannot be read: as in report.Open, that must not give way to an older run.
 func startOf(run string) time.Time {
 	if p, _, err := report.Open(run); err == nil {
 		return p.Started
@@ -50,7 +51,16 @@ func startOf(run string) time.Time {
 			return time.Unix(0, t.Begin)
 		}
 	}
+	parts, _ := children(run, runfiles.PartPrefix, runfiles.PartSuffix, false)
+	if info, err := os.Stat(run); err == nil && len(parts) > 0 {
+		return info.ModTime()
+	}
 	return time.Time{}
+}
+
+// IsFileName reports whether a Writer could have given its file that name.
+func IsFileName(name string) bool {
+	return strings.HasPrefix(name, filePrefix) && strings.HasSuffix(name, fileSuffix)
 }
 
 // filesOf returns at least one path, or an error.

@@ -290,6 +290,20 @@ func TestFolders(t *testing.T) {
 	}
 }
 
+func TestAnOlderRunDoesNotStandInForADamagedOne(t *testing.T) {
+	dir := t.TempDir()
+	w := NewWriter(filepath.Join(dir, "run-old"), Process{Epoch: 1e18}, Options{}) // in 2001
+	writeCalls(w, 1)
+	mustClose(t, w)
+	damaged := filepath.Join(dir, "run-new")
+	if err := errors.Join(os.Mkdir(damaged, 0o777), os.WriteFile(damaged+"/part-r0.json", nil, 0o666), os.Mkdir(dir+"/run-empty", 0o777)); err != nil {
+		t.Fatal(err)
+	}
+	if found, _, err := FindRun(dir); found != damaged {
+		t.Errorf("got %s, %v", found, err)
+	}
+}
+
 // The input is wrapped in valid records, or checksums would stop all of it.
 func FuzzRead(f *testing.F) {
 	f.Add([]byte(`{"process":{},"tracks":[{}],"regions":[{}],"comms":[{"members":[[0,2,1]]}],"clocks":[{"local_ns":5}]}`),
