@@ -44,61 +44,6 @@ func Named(name string) (*Analysis, error) {
 	return nil, fmt.Errorf("there is no analysis or folder %q; the analyses are %s", name, strings.Join(names, ", "))
 }
 
-// A Type says what a column's cells are. A cell that is not known is nil.
-type Type string
-
-// The types. Int and Bytes are Go integers, String is a string, and the rest are float64.
-const (
-	Int      Type = "int"
-	String   Type = "string"
-	Number   Type = "number"
-	Duration Type = "duration_s"
-	Ratio    Type = "ratio"
-	Bytes    Type = "bytes"
-)
-
-// A Column describes the cells at one index of a table's rows.
-type Column struct {
-	Name string `json:"name"`
-	Type Type   `json:"type"`
-}
-
-// A Table is one part of a Result.
-type Table struct {
-	Name    string   `json:"name"`
-	Title   string   `json:"title"`
-	Columns []Column `json:"columns"`
-	Rows    [][]any  `json:"rows"`
-
-	textRows int // the most that the text shows; 0 for all
-	// extra marks an addition to PEAM's tables. CSV leaves it out, since a second table changes its form.
-	extra bool
-}
-
-func extra(t Table) Table {
-	t.extra = true
-	return t
-}
-
-// table takes columns as "name:type", or just the name for a duration.
-func table(name, title, columns string) Table {
-	t := Table{Name: name, Title: title, Rows: [][]any{}}
-	for column := range strings.FieldsSeq(columns) {
-		name, kind, typed := strings.Cut(column, ":")
-		if !typed {
-			kind = string(Duration)
-		}
-		t.Columns = append(t.Columns, Column{name, Type(kind)})
-	}
-	return t
-}
-
-func (t *Table) add(cells ...any) { t.Rows = append(t.Rows, cells) }
-
-func (t *Table) column(name string) int {
-	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
-}
-
 // A Result is what an analysis found.
 type Result struct {
 	Analysis string   `json:"analysis"`
@@ -114,8 +59,8 @@ func (r *Result) say(format string, args ...any) {
 	r.Summary = append(r.Summary, fmt.Sprintf(format, args...))
 }
 
-// Accepts says why a cannot run on in, if so.
-func (a *Analysis) Accepts(in *Input) error {
+// accepts says why a cannot run on in, if so.
+func (a *Analysis) accepts(in *Input) error {
 	if len(in.others) > 0 && !a.takesRuns {
 		return fmt.Errorf("%s and %s are different runs, and only efficiency compares runs; name one", in.Name, in.others[0].Name)
 	}
@@ -127,13 +72,13 @@ func (a *Analysis) Accepts(in *Input) error {
 
 // Run runs the analysis.
 func (a *Analysis) Run(in *Input) (*Result, error) {
-	if err := a.Accepts(in); err != nil {
+	if err := a.accepts(in); err != nil {
 		return nil, err
 	}
 	r := &Result{Analysis: a.Name, Span: [2]int64{in.begin, in.end}, Tables: slices.Clone(a.Tables), of: a}
 	if err := a.fill(in, r); err != nil {
 		return nil, err
 	}
-	r.Notes = append(r.Notes, in.Notes()...)
+	r.Notes = append(r.Notes, in.allNotes()...)
 	return r, nil
 }

@@ -22,6 +22,16 @@ func (c *call) first(kind trace.Kind) *trace.Event {
 	return nil
 }
 
+// peerOf takes the source of a wildcard from the status, if the call has that.
+func (c *call) peerOf(e *trace.Event) int32 {
+	if e.Peer == trace.AnyPeer {
+		if status := c.first(trace.Receive); status != nil {
+			return status.Peer
+		}
+	}
+	return e.Peer
+}
+
 // eachCall visits calls as they end, one track after another. other, which
 // may be nil, gets GPU work and samples.
 func (in *Input) eachCall(visit func(*call), other func(*trace.Event)) error {

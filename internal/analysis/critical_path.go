@@ -31,8 +31,8 @@ type Path struct {
 
 // A Segment is a stretch of the critical path on one track.
 type Segment struct {
-	Track, Rank int
-	Begin, End  int64
+	Track      int
+	Begin, End int64
 }
 
 // CriticalPath reads the trace a second time. It needs one.
@@ -56,7 +56,7 @@ func (r *replay) walkBack(segments *spill) (count int) {
 	track, now := slices.MaxFunc(r.mains, func(a, b *thread) int {
 		return cmp.Compare(in.Trace.Tracks[a.track].End, in.Trace.Tracks[b.track].End)
 	}).track, in.end
-	for h, ok := r.jumps.pop(); ok; h, ok = r.jumps.pop() {
+	for h, ok := r.hops.pop(); ok; h, ok = r.hops.pop() {
 		// A wait that outlasts now is one that the end of the window has cut.
 		if h.waiter == track && h.since < now && (h.time <= now || now == in.end) {
 			if h.time < now {
@@ -95,10 +95,10 @@ func (r *replay) findPath() (*Path, error) {
 		p.byPath.add(walkers[s.waiter].path, s.time-now)
 		p.byRank[in.ranks[s.waiter]] += s.time - s.since
 		if !p.Thinned || s.time-s.since >= (in.end-in.begin)/mostSegments {
-			p.Segments = append(p.Segments, Segment{int(s.waiter), int(in.ranks[s.waiter]), s.since, s.time})
+			p.Segments = append(p.Segments, Segment{int(s.waiter), s.since, s.time})
 		}
 	}
-	return p, cmp.Or(tracks.Close(), r.jumps.failure(), segments.failure())
+	return p, cmp.Or(tracks.Close(), r.hops.failure(), segments.failure())
 }
 
 func fillCriticalPath(in *Input, result *Result) error {

@@ -71,7 +71,7 @@ func fillEfficiency(first *Input, r *Result) error {
 		if i == 0 {
 			reference = u.sum
 		} else {
-			first.note(in.Notes()...)
+			first.note(in.allNotes()...)
 		}
 		if len(first.others) > 0 {
 			add("computation_scaling", quotient(reference, u.sum))

@@ -23,18 +23,18 @@ const (
 	leastBusy    = 0.25 // for time in MPI or GPU calls, some of which any run needs
 )
 
-// A Finding is one loss of time, with its evidence.
-type Finding struct {
-	Kind     string  // a Pattern's name, load_imbalance, mpi_time, gpu_time or openmp_imbalance
-	Rank     int     // the one that causes it, or -1
-	Seconds  float64 // lost by each rank that it affects, on average
-	Share    float64 // of the run
-	Sentence string  // may hold any characters that a program's names do
+// A finding is one loss of time, with its evidence.
+type finding struct {
+	kind     string  // a Pattern's name, load_imbalance, mpi_time, gpu_time or openmp_imbalance
+	rank     int     // the one that causes it, or -1
+	cost     float64 // seconds lost by each rank that it affects, on average
+	share    float64 // of the run
+	sentence string  // may hold any characters that a program's names do
 }
 
 type findingList struct {
 	runtime float64
-	found   []Finding
+	found   []finding
 }
 
 func (l *findingList) matters(cost, share float64) bool {
@@ -43,11 +43,11 @@ func (l *findingList) matters(cost, share float64) bool {
 
 func (l *findingList) add(kind string, rank int, cost float64, format string, args ...any) {
 	share := min(cost/l.runtime, 1)
-	l.found = append(l.found, Finding{kind, rank, cost, share, fmt.Sprintf(format, args...) + ". That is " + percent(share) + " of the run."})
+	l.found = append(l.found, finding{kind, rank, cost, share, fmt.Sprintf(format, args...) + ". That is " + percent(share) + " of the run."})
 }
 
-// Findings returns the few losses that cost the most, the costliest first.
-func (in *Input) Findings() ([]Finding, error) {
+// costliest returns the few losses that cost the most, the costliest first.
+func (in *Input) costliest() ([]finding, error) {
 	l := &findingList{}
 	if in.Trace != nil {
 		r, err := in.replay()
@@ -67,20 +67,20 @@ func (in *Input) Findings() ([]Finding, error) {
 	if in.Profile != nil && !in.windowed {
 		findInOpenMP(l, in.Profile)
 	}
-	slices.SortFunc(l.found, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Sentence, b.Sentence))
+	slices.SortFunc(l.found, func(a, b finding) int {
+		return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(a.sentence, b.sentence))
 	})
 	return l.found[:min(len(l.found), mostFindings)], nil
 }
 
 func fillFindings(in *Input, r *Result) error {
-	found, err := in.Findings()
+	found, err := in.costliest()
 	for _, f := range found {
 		var rank any
-		if f.Rank >= 0 {
-			rank = f.Rank
+		if f.rank >= 0 {
+			rank = f.rank
 		}
-		r.Tables[0].add(f.Kind, rank, f.Seconds, f.Share, f.Sentence)
+		r.Tables[0].add(f.kind, rank, f.cost, f.share, f.sentence)
 	}
 	if len(found) == 0 {
 		r.say("No finding: no wait or imbalance that was measured stands out. peak report shows where the time goes.")

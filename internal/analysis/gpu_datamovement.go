@@ -16,20 +16,6 @@ func gpuDataMovement() *Analysis {
 	}}
 }
 
-// A device is one GPU of one host.
-type device struct {
-	host   string
-	number int32
-}
-
-func (in *Input) deviceOf(e *trace.Event) device {
-	return device{in.hostOf(e.Track), in.Trace.Tracks[e.Track].Device}
-}
-
-func compareDevices(a, b device) int {
-	return cmp.Or(cmp.Compare(a.host, b.host), cmp.Compare(a.number, b.number))
-}
-
 func fillGPUDataMovement(in *Input, r *Result) error {
 	type kind struct{ call, direction string }
 	type calls struct {

@@ -131,36 +131,13 @@ func (in *Input) noteGap(e *trace.Event) {
 	in.gaps[e.Cause][in.ranks[e.Track]] = true
 }
 
-// Notes returns what a reader must know to trust the analyses run so far.
-func (in *Input) Notes() []string {
+// allNotes returns what a reader must know to trust the analyses run so far.
+func (in *Input) allNotes() []string {
 	notes := slices.Clone(in.notes)
 	for _, cause := range slices.Sorted(maps.Keys(in.gaps)) {
 		notes = append(notes, fmt.Sprintf("Events of %s are missing, since %s.", someRanks(slices.Sorted(maps.Keys(in.gaps[cause]))), cause))
 	}
 	return notes
-}
-
-// hosts returns each rank's host, or "?".
-func (in *Input) hosts() func(rank int32) string {
-	hosts := map[int32]string{}
-	for i, track := range in.Trace.Tracks {
-		if track.Kind == trace.Thread {
-			hosts[in.ranks[i]] = in.hostOf(int32(i))
-		}
-	}
-	return func(rank int32) string {
-		if host, known := hosts[rank]; known {
-			return host
-		}
-		return "?"
-	}
-}
-
-func (in *Input) hostOf(track int32) string {
-	if host := in.Trace.Processes[in.Trace.Tracks[track].Process].Host; host != "" {
-		return host
-	}
-	return "?"
 }
 
 func (in *Input) nameOf(r trace.RegionID) string { return in.Trace.Regions[r].Name }

@@ -5,14 +5,14 @@ import "github.com/peak-profiler/peak/internal/trace"
 // A Pattern is a kind of wait state.
 type Pattern uint8
 
-// The patterns, as Scalasca defines them.
+// These are as Scalasca defines them.
 const (
-	LateSender Pattern = iota
-	LateReceiver
-	WaitBarrier
-	WaitNxN
-	EarlyReduce
-	LateBroadcast
+	lateSender Pattern = iota
+	lateReceiver
+	waitBarrier
+	waitNxN
+	earlyReduce
+	lateBroadcast
 
 	// These two shape the critical path, and are no wait states.
 	waitInit
@@ -80,7 +80,7 @@ func (r *replay) judge(c *mpiCall) {
 		if w.until > longest.until {
 			longest = w
 		}
-		if pattern == LateSender && w.until > sender.until {
+		if pattern == lateSender && w.until > sender.until {
 			sender = w
 		}
 	}
@@ -94,7 +94,7 @@ func (r *replay) judge(c *mpiCall) {
 	r.charge(c, c.enter, sender)
 	r.charge(c, sender.until, longest)
 	if r.in.clip(c.enter, longest.until) > 0 {
-		r.jumps.push(hop{c.thread.track, longest.late.thread.track, longest.until, c.enter})
+		r.hops.push(hop{c.thread.track, longest.late.thread.track, longest.until, c.enter})
 	}
 }
 
@@ -113,9 +113,9 @@ func (r *replay) cause(c *mpiCall, op *operation) (pattern Pattern, late *mpiCal
 		if op.partner.enter > c.leave {
 			r.backwards++
 		}
-		return LateSender, op.partner, op.partner.idealEnter(r.in)
+		return lateSender, op.partner, op.partner.idealEnter(r.in)
 	case op.partner.enter > c.enter && op.partner.enter < c.leave:
-		return LateReceiver, op.partner, op.partner.idealEnter(r.in)
+		return lateReceiver, op.partner, op.partner.idealEnter(r.in)
 	}
 	return 0, nil, 0
 }
@@ -124,7 +124,7 @@ func (r *replay) causeInGroup(c *mpiCall, op *operation) (pattern Pattern, late 
 	g := op.group
 	switch role, isRoot := op.started.role, op.started == g.root; {
 	case role&oneToAll != 0 && g.root != nil && !isRoot:
-		return LateBroadcast, g.root, g.root.idealEnter(r.in)
+		return lateBroadcast, g.root, g.root.idealEnter(r.in)
 	case role&(startsMPI|endsMPI) != 0:
 		if g.missing > 0 || g.last.enter > c.leave { // they need not synchronise
 			return 0, nil, 0
@@ -133,11 +133,11 @@ func (r *replay) causeInGroup(c *mpiCall, op *operation) (pattern Pattern, late 
 		}
 		return waitFinalize, g.last, 0
 	case role&barrier != 0:
-		pattern = WaitBarrier
+		pattern = waitBarrier
 	case role&allToAll != 0:
-		pattern = WaitNxN
+		pattern = waitNxN
 	case role&allToOne != 0 && isRoot:
-		pattern = EarlyReduce
+		pattern = earlyReduce
 	default:
 		return 0, nil, 0
 	}

@@ -13,11 +13,11 @@ type object = map[string]any
 
 func (t Type) lamiClass() string {
 	switch t {
-	case Duration:
+	case typeDuration:
 		return "duration"
-	case Bytes:
+	case typeBytes:
 		return "size"
-	case Int:
+	case typeInt:
 		return "number"
 	}
 	return string(t)
@@ -74,7 +74,7 @@ func (r *Result) lamiTable(t Table) object {
 				data[i] = append(data[i], object{"class": "unknown"})
 				continue
 			}
-			if kind == Duration {
+			if kind == typeDuration {
 				cell = int64(math.Round(cell.(float64) * 1e9))
 			}
 			data[i] = append(data[i], object{"class": kind.lamiClass(), "value": cell})

@@ -39,37 +39,6 @@ func sizeScope(elements uint64) scope {
 	return s
 }
 
-// links returns a function that tells whether two ranks share a host.
-func (in *Input) links() func(a, b int32) scope {
-	host, numbers := in.hosts(), map[string]int32{"?": 0}
-	nodes := make([]int32, in.Trace.Ranks)
-	for rank := range nodes {
-		name := host(int32(rank))
-		if _, known := numbers[name]; !known {
-			numbers[name] = int32(len(numbers))
-		}
-		nodes[rank] = numbers[name]
-	}
-	return func(a, b int32) scope {
-		if b < 0 || int(b) >= len(nodes) || nodes[a] == 0 || nodes[b] == 0 {
-			return unknownNode
-		} else if nodes[a] == nodes[b] {
-			return sameNode
-		}
-		return crossNode
-	}
-}
-
-// peerOf takes the source of a wildcard from the status, if the call has that.
-func (c *call) peerOf(e *trace.Event) int32 {
-	if e.Peer == trace.AnyPeer {
-		if status := c.first(trace.Receive); status != nil {
-			return status.Peer
-		}
-	}
-	return e.Peer
-}
-
 func fillMPILatency(in *Input, r *Result) error {
 	times, link := make([]*[scopes]distribution, len(in.roles)), in.links()
 	var regions []trace.RegionID

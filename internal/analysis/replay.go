@@ -17,7 +17,7 @@ type replay struct {
 
 	waits map[waitKey]*int64
 	blame map[waitKey]*blame // by the rank that was waited for
-	jumps *spill             // the waits, for the critical path
+	hops  *spill             // the waits, for the critical path
 	path  *Path
 
 	mains       []*thread // of each rank that has one, by rank
@@ -63,7 +63,7 @@ func (in *Input) replay() (*replay, error) {
 		return in.replayed, nil
 	}
 	r := &replay{in: in, paths: callPaths{in, make([]callPath, 1), map[uint64]pathID{}}, matcher: newMatcher(in),
-		waits: map[waitKey]*int64{}, blame: map[waitKey]*blame{}, jumps: &spill{}}
+		waits: map[waitKey]*int64{}, blame: map[waitKey]*blame{}, hops: &spill{}}
 	processes := make([]requests, len(in.Trace.Processes))
 	r.threads = make([]thread, len(in.Trace.Tracks))
 	for i, track := range in.Trace.Tracks {
@@ -71,7 +71,7 @@ func (in *Input) replay() (*replay, error) {
 			requests: &processes[track.Process]}
 	}
 	if err := readAhead(in.Trace, r.visit); err != nil {
-		r.jumps.close()
+		r.hops.close()
 		return nil, err
 	}
 	r.judgeEnded(0)
@@ -82,7 +82,7 @@ func (in *Input) replay() (*replay, error) {
 
 func (in *Input) forgetReplay() {
 	if in.replayed != nil {
-		in.replayed.jumps.close()
+		in.replayed.hops.close()
 		in.replayed = nil
 	}
 }

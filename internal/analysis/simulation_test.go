@@ -112,7 +112,7 @@ func run(t testing.TB, name string, in *Input) *Result {
 				t.Fatalf("%v does not fit %s", row, table.Name)
 			}
 			for i, cell := range row {
-				want := map[Type]string{Int: "int", Bytes: "int", String: "string"}[table.Columns[i].Type]
+				want := map[Type]string{typeInt: "int", typeBytes: "int", typeString: "string"}[table.Columns[i].Type]
 				if want == "" {
 					want = "float64"
 				}

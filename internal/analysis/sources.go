@@ -112,7 +112,7 @@ func (a *Analysis) Check(paths ...string) error {
 	sources, err := findSources(paths)
 	for _, s := range sources {
 		if s.run == "" {
-			_, err = pinsight.Reader()
+			_, err = pinsight.FindBabeltrace()
 		} else if !a.takesProfile && len(s.tracedDirs()) == 0 {
 			return fmt.Errorf("%s %w", s.name, trace.ErrNoTrace)
 		}

@@ -170,7 +170,7 @@ func TestLateFinalizeIsFound(t *testing.T) {
 	in := s.open()
 	wantRows(t, run(t, "wait_states", in).Tables[0])
 	wantEfficiency(t, run(t, "efficiency", in), 2.0/3, 2.0/3, 1, 1, 1)
-	if found, _ := in.Findings(); len(found) != 1 || found[0].Rank != 1 || found[0].Seconds != 0.2 {
+	if found, _ := in.costliest(); len(found) != 1 || found[0].rank != 1 || found[0].cost != 0.2 {
 		t.Errorf("got %+v", found)
 	}
 }
@@ -204,8 +204,8 @@ func TestCriticalPathFollowsTheSlowest(t *testing.T) {
 	for step := range work {
 		middle := epoch + int64(7*step+3)*ms
 		on := path.Segments[slices.IndexFunc(path.Segments, func(s Segment) bool { return s.End > middle })]
-		if work[step][on.Rank] != ranks-1 {
-			t.Fatalf("step %d, with work %v, is on rank %d", step, work[step], on.Rank)
+		if work[step][on.Track] != ranks-1 {
+			t.Fatalf("step %d, with work %v, is on rank %d", step, work[step], on.Track)
 		}
 	}
 }

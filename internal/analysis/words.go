@@ -17,6 +17,7 @@ func quotient[T int64 | float64](a, b T) any {
 	return float64(a) / float64(b)
 }
 
+// Figures here stand in sentences, so unlike those of package words they have no trailing zeros.
 func threeDigits(x float64) string {
 	if math.Abs(x) >= 999.5 {
 		return strconv.FormatFloat(x, 'f', 0, 64)

@@ -73,9 +73,9 @@ func cellText(cell any, kind Type) string {
 	switch {
 	case cell == nil:
 		return "-"
-	case kind == Duration:
+	case kind == typeDuration:
 		return duration(value)
-	case kind == Ratio:
+	case kind == typeRatio:
 		return fmt.Sprintf("%.1f%%", value*100)
 	case fractional:
 		return threeDigits(value)
@@ -90,7 +90,7 @@ func (r *Result) WriteText(w io.Writer) error {
 		t := &r.Tables[i]
 		if column := t.column(r.of.sentences); column >= 0 {
 			for n, row := range t.Rows {
-				parts = append(parts, fmt.Sprintf("%d. %s\n", n+1, cellText(row[column], String)))
+				parts = append(parts, fmt.Sprintf("%d. %s\n", n+1, cellText(row[column], typeString)))
 			}
 		} else if len(t.Rows) > 0 {
 			parts = append(parts, t.text())
@@ -119,7 +119,7 @@ func (t *Table) text() string {
 	}
 	lines, widths := t.cells(rows, cellText), make([]int, len(t.Columns))
 	for i, column := range t.Columns {
-		if column.Type == Duration { // the cells have their units
+		if column.Type == typeDuration { // the cells have their units
 			lines[0][i] = strings.TrimSuffix(column.Name, "_s")
 		}
 		for _, line := range lines {
@@ -131,7 +131,7 @@ func (t *Table) text() string {
 	for _, line := range lines {
 		for i, cell := range line {
 			padding := strings.Repeat(" ", max(widths[i]-printable.Width(cell), 0))
-			if line[i] = padding + cell; t.Columns[i].Type == String {
+			if line[i] = padding + cell; t.Columns[i].Type == typeString {
 				line[i] = cell + padding
 			}
 		}

@@ -190,7 +190,7 @@ func (c *Comparison) judge(r *Row) {
 		r.Ratio = new(b / a)
 	}
 	noise := math.Hypot(*cmp.Or(r.A.error, new(0.0)), *cmp.Or(r.B.error, new(0.0)))
-	if r.Estimated() && r.A.Estimated == (r.A.error != nil) && r.B.Estimated == (r.B.error != nil) {
+	if r.estimated() && r.A.Estimated == (r.A.error != nil) && r.B.Estimated == (r.B.error != nil) {
 		r.Error = &noise
 	}
 	switch {

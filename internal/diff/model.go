@@ -92,12 +92,12 @@ type Figure struct {
 	error *float64 // of Time, if that is Estimated
 }
 
-// Estimated tells whether the row's change rests on an estimate.
-func (r *Row) Estimated() bool {
+// estimated tells whether the row's change rests on an estimate.
+func (r *Row) estimated() bool {
 	return r.A != nil && r.A.Estimated || r.B != nil && r.B.Estimated
 }
 
-// ExclusiveEstimated is the same for its exclusive change and its loss.
-func (r *Row) ExclusiveEstimated() bool {
-	return r.Estimated() || r.A != nil && r.A.ExclusiveEstimated || r.B != nil && r.B.ExclusiveEstimated
+// exclusiveEstimated is the same for its exclusive change and its loss.
+func (r *Row) exclusiveEstimated() bool {
+	return r.estimated() || r.A != nil && r.A.ExclusiveEstimated || r.B != nil && r.B.ExclusiveEstimated
 }

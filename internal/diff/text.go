@@ -33,7 +33,7 @@ func WriteText(w io.Writer, c *Comparison, all bool) error {
 			fmt.Fprintf(&out, "... and %d more, which --all shows.\n", hidden)
 		}
 		for _, r := range rows {
-			estimates, bounds = estimates || r.ExclusiveEstimated(), bounds || r.Verdict == Unknown
+			estimates, bounds = estimates || r.exclusiveEstimated(), bounds || r.Verdict == Unknown
 		}
 	}
 	out.WriteByte('\n')
@@ -125,9 +125,9 @@ func cells(r Row) []string {
 	}
 	var by string
 	if r.Ratio != nil && *r.Ratio >= 10 {
-		by = markIf(r.Estimated(), "~") + words.ThreeDigits(*r.Ratio) + "x"
+		by = markIf(r.estimated(), "~") + words.ThreeDigits(*r.Ratio) + "x"
 	} else if r.Ratio != nil {
-		by = change(new(*r.Ratio-1), r.Estimated(), words.Percent)
+		by = change(new(*r.Ratio-1), r.estimated(), words.Percent)
 	}
 	calls := count(r.A)
 	if after := count(r.B); r.A == nil || r.B == nil {
@@ -136,8 +136,8 @@ func cells(r Row) []string {
 		calls += " -> " + after
 	}
 	return []string{
-		seconds(r.A), seconds(r.B), change(r.Change, r.Estimated(), words.Duration), by,
-		change(r.ExclusiveChange, r.ExclusiveEstimated(), words.Duration), change(r.Loss, r.ExclusiveEstimated(), words.Percent),
+		seconds(r.A), seconds(r.B), change(r.Change, r.estimated(), words.Duration), by,
+		change(r.ExclusiveChange, r.exclusiveEstimated(), words.Duration), change(r.Loss, r.exclusiveEstimated(), words.Percent),
 		calls, strings.NewReplacer("only_a", "only in A", "only_b", "only in B").Replace(string(r.Verdict)),
 	}
 }

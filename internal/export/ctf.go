@@ -11,7 +11,8 @@ import (
 	"github.com/peak-profiler/peak/internal/trace"
 )
 
-const pinsight = "_pinsight_lttng_ust:"
+// providerSuffix stands in PInsight's event names between the provider's own name and the event's.
+const providerSuffix = "_pinsight_lttng_ust:"
 
 // writeCTF writes a trace for each host, with a stream for each track.
 func writeCTF(r Request, t *trace.Trace) error {
@@ -71,7 +72,7 @@ func (w *ctfTrack) event(e *trace.Event) {
 		if e.Kind == trace.CopyRun {
 			name, last = "cudaMemcpyActivity", ctfField{"bytes", e.Bytes}
 		}
-		w.add(e.Time, "cupti"+pinsight+name, []ctfField{
+		w.add(e.Time, "cupti"+providerSuffix+name, []ctfField{
 			{"devId", w.device}, {"correlationId", e.ID}, {"start_gpu", uint64(e.Time)}, {"end_gpu", uint64(e.Time + e.Duration)}, last,
 		})
 	case trace.Sample:
@@ -106,7 +107,7 @@ func (w *ctfTrack) writeEnergy() error {
 			// Readers take 0 for a counter that could not be read, and use only differences.
 			totals[class], time = append(totals[class], reading.Value+1), max(time, reading.Time)
 		}
-		stream.add(time, "energy"+pinsight+name, []ctfField{
+		stream.add(time, "energy"+providerSuffix+name, []ctfField{
 			w.context[0], w.context[1], {"cpu_uj", totals[trace.CPUEnergy]}, {"gpu_uj", totals[trace.GPUEnergy]}, {"seq", uint64(0)},
 		})
 	}

@@ -40,25 +40,25 @@ func ctfClass(id trace.RegionID, r trace.Region) (name string, both, first []ctf
 		default:
 			first = []ctfField{{"count", zero}}
 		}
-		return "pmpi" + pinsight + r.Name, []ctfField{{"mpi_codeptr", uint64(0)}}, append(first, ctfField{"bytes", uint64(0)})
+		return "pmpi" + providerSuffix + r.Name, []ctfField{{"mpi_codeptr", uint64(0)}}, append(first, ctfField{"bytes", uint64(0)})
 	case trace.OpenMPParallel, trace.OpenMPTask, trace.OpenMPWork, trace.OpenMPBarrier:
 		name = []string{"parallel", "implicit_task", "work", "barrier_implicit_sync"}[r.Class-trace.OpenMPParallel]
 		both = []ctfField{{"parallel_codeptr", uint64(id)}, {"parallel_record_id", zero}, {"name", r.Name}}
-		return "ompt" + pinsight + name, both, []ctfField{{"team_size", zero}}
+		return "ompt" + providerSuffix + name, both, []ctfField{{"team_size", zero}}
 	case trace.CUDA:
 		both = []ctfField{{"devId", zero}, {"correlationId", uint64(0)}, {"kernel_func", uint64(0)}, {"name", r.Name}}
 		copied := []ctfField{{"count", uint64(0)}, {"cudaMemcpyKind", uint32(trace.DefaultDirection)}}
 		switch {
 		case has("launch"):
-			return "cupti" + pinsight + "cudaKernelLaunch", both, nil
+			return "cupti" + providerSuffix + "cudaKernelLaunch", both, nil
 		case has("memcpy") && has("async"):
-			return "cupti" + pinsight + "cudaMemcpyAsync", both, copied
+			return "cupti" + providerSuffix + "cudaMemcpyAsync", both, copied
 		case has("memcpy"):
-			return "cupti" + pinsight + "cudaMemcpy", both, copied
+			return "cupti" + providerSuffix + "cudaMemcpy", both, copied
 		case has("ctxsync") || has("devicesync"):
-			return "cupti" + pinsight + "cudaDeviceSync", both, nil
+			return "cupti" + providerSuffix + "cudaDeviceSync", both, nil
 		case has("sync"):
-			return "cupti" + pinsight + "cudaStreamSync", both, nil
+			return "cupti" + providerSuffix + "cudaStreamSync", both, nil
 		}
 	}
 	return "peak:function", []ctfField{{"name", r.Name}}, nil

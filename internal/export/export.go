@@ -2,14 +2,9 @@
 package export
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"strings"
 
-	"github.com/peak-profiler/peak/internal/atomicfile"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -65,24 +60,4 @@ func (r Request) openProfile() (*report.Profile, error) {
 		r.Warnf("the profile is incomplete; peak report says why")
 	}
 	return profile, err
-}
-
-// writeFile leaves a regular file whole or as it was. Pipes and devices are written in place.
-func (r Request) writeFile(fill func(io.Writer) error) error {
-	if r.Output == "-" {
-		return fill(os.Stdout)
-	}
-	var err error
-	if info, statErr := os.Lstat(r.Output); statErr != nil || info.Mode().IsRegular() {
-		err = atomicfile.Write(r.Output, atomicfile.Options{Replace: true}, fill)
-	} else {
-		var f *os.File
-		if f, err = os.Create(r.Output); err == nil {
-			err = errors.Join(fill(f), f.Close())
-		}
-	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write %s: %w", r.Output, failure.Err)
-	}
-	return err
 }

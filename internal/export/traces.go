@@ -1,12 +1,7 @@
 package export
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
 
 	"github.com/peak-profiler/peak/internal/trace"
 )
@@ -26,32 +21,6 @@ func fromTrace(write func(Request, *trace.Trace) error) func(Request) error {
 		}
 		return write(r, t)
 	}
-}
-
-// writeFolder has fill write a hidden folder, which then takes the place of a missing or empty one.
-func (r Request) writeFolder(fill func(dir string) error) error {
-	if r.Output == "-" {
-		return errors.New("this format is several files; give -o a new folder")
-	}
-	output, err := filepath.Abs(r.Output)
-	if err != nil {
-		return err
-	}
-	if entries, err := os.ReadDir(output); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s exists and is kept; give -o a new or empty folder", r.Output)
-	}
-	hidden := filepath.Join(filepath.Dir(output), fmt.Sprintf(".peak-%016x.tmp", rand.Uint64()))
-	if err = os.MkdirAll(hidden, 0o777); err == nil {
-		err = fill(hidden)
-	}
-	if err == nil {
-		_ = os.Remove(output) // it is empty, if it is there at all
-		err = os.Rename(hidden, output)
-	}
-	if err != nil {
-		return errors.Join(fmt.Errorf("cannot write %s: %w", r.Output, err), os.RemoveAll(hidden))
-	}
-	return nil
 }
 
 // readTrack visits the events of one track.

@@ -21,7 +21,7 @@ func (r *run) analyse(in *analysis.Input) error {
 		{"efficiency", "summary", parallel, []string{"efficiency"}},
 		{"wait_states", "mpi", parallel && traced, []string{"wait_states", "wait_causes"}},
 		{"critical_path", "timeline", parallel && traced, []string{"critical_path"}},
-		{"mpi_gpu_energy_report", "energy", traced && slices.ContainsFunc(in.Trace.Regions, isEnergy), []string{"energy"}},
+		{"mpi_gpu_energy_report", "energy", traced && slices.ContainsFunc(in.Trace.Regions, trace.Region.IsEnergy), []string{"energy"}},
 	} {
 		if !want.applies {
 			continue
@@ -62,8 +62,4 @@ func (r *run) addWaits(in *analysis.Input) error {
 		r.Waits[s.Pattern.String()] = byRank
 	}
 	return err
-}
-
-func isEnergy(r trace.Region) bool {
-	return r.Class == trace.CPUEnergy || r.Class == trace.GPUEnergy || r.Class == trace.NodeEnergy
 }

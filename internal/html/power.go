@@ -29,7 +29,7 @@ func newMeters(t *trace.Trace) *meters {
 // add spreads the energy since a meter's last reading evenly over that time.
 func (m *meters) add(e *trace.Event) {
 	t := m.trace
-	if !isEnergy(t.Regions[e.Region]) {
+	if !t.Regions[e.Region].IsEnergy() {
 		return
 	}
 	key := meterKey{t.Processes[t.Tracks[e.Track].Process].Host, e.Region, e.Device}

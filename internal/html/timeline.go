@@ -159,7 +159,7 @@ func regionsOf(t *trace.Trace) []region {
 // regionOf returns what a call's Enter, or work on a GPU, is drawn as.
 func regionOf(t *trace.Trace, e *trace.Event) trace.RegionID {
 	if e.Kind == trace.CopyRun {
-		return trace.RegionID(len(t.Regions)) + trace.RegionID(min(e.Direction, trace.DefaultDirection))
+		return trace.RegionID(len(t.Regions)) + trace.RegionID(e.Direction)
 	}
 	return e.Region
 }

@@ -16,8 +16,8 @@ import (
 // work and energy, which PInsight records without a rank.
 const HostProcess = -1
 
-// Reader returns the path of babeltrace2.
-func Reader() (string, error) {
+// FindBabeltrace returns the path of babeltrace2.
+func FindBabeltrace() (string, error) {
 	path, err := exec.LookPath("babeltrace2")
 	if err != nil {
 		return "", errors.New("reading a CTF trace needs babeltrace2, which is not in PATH; install the package of that name")
@@ -28,7 +28,7 @@ func Reader() (string, error) {
 // Open converts the CTF traces in dirs, which are absolute. The result's files
 // lie in scratch, which the caller removes.
 func Open(dirs []string, scratch string) (*trace.Trace, error) {
-	reader, err := Reader()
+	reader, err := FindBabeltrace()
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,11 @@ type Region struct {
 	Module string `json:"module,omitempty"`
 }
 
+// IsEnergy reports whether r is a counter of energy.
+func (r Region) IsEnergy() bool {
+	return r.Class == CPUEnergy || r.Class == GPUEnergy || r.Class == NodeEnergy
+}
+
 // A Comm is an MPI communicator. Members are ranks of MPI_COMM_WORLD, in the
 // communicator's order. What is read shares these slices: do not change them.
 type Comm struct {

@@ -56,7 +56,7 @@ func Install(workspace, peak string, mpiCalls []string) error {
 // wrapper pins the paths, since a desktop gives its programs little of the shell's PATH.
 func wrapper(peak, name string) string {
 	script := "#!/bin/sh\n"
-	if reader, err := pinsight.Reader(); err == nil {
+	if reader, err := pinsight.FindBabeltrace(); err == nil {
 		script += "export PATH=" + shellWord(filepath.Dir(reader)) + ":\"$PATH\"\n"
 	}
 	return script + "exec " + shellWord(peak) + " analyze " + name + " --lami \"$@\"\n"
