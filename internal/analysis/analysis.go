@@ -1,5 +1,6 @@
 // Package analysis explains a run from its trace or profile. An analysis is one
-// file: it declares its tables and fills them, and is listed in All.
+// file that declares its tables and fills them, such as gpu_datamovement.go; text,
+// CSV, JSON and LAMI follow from those. List a new one in All and in the command's help.
 package analysis
 
 import (

@@ -1,5 +1,11 @@
 // Package html writes a run, or a comparison of two, as one page that needs no
 // server and no network. The Go side gathers and bounds the data, and the scripts in web/ show it.
+//
+// The scripts use no library, and are embedded as they are. Their types are in
+// JSDoc and types.d.ts, which .ci/run checks with tsc. To see a change, with Chromium:
+//
+//	TEST_SCREENSHOTS=/tmp go test ./test/browser  # saves each view, light and dark
+//	go test ./test/browser -run '^$' -bench LargePage
 package html
 
 import (
