@@ -96,8 +96,7 @@ func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {
 		hint = base + reach - 2*size
 	}
 	err = s.borrow(func(_ int, call tracer.Caller) (err error) {
-		a.Address, err = call(unix.SYS_MMAP, hint, size,
-			unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uint64(0), 0)
+		a.Address, err = mapCode(call, hint, size)
 		if err == nil && !near(a.Address, base) {
 			_, _ = call(unix.SYS_MUNMAP, a.Address, size)
 			return errors.New("no address space is free within a jump of its code")
@@ -108,6 +107,10 @@ func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {
 		return a, err
 	}
 	return a, s.stub.AddArena(a)
+}
+
+func mapCode(call tracer.Caller, hint, size uint64) (address uint64, err error) {
+	return call(unix.SYS_MMAP, hint, size, unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uint64(0), 0)
 }
 
 // gapNear picks the top of a gap, as the kernel would, below base if it can. It

@@ -32,22 +32,6 @@ const maxGenerations = 50_000
 
 func checksum(code []byte) uint64 { return crc64.Checksum(code, crc64.MakeTable(crc64.ECMA)) }
 
-// InModule tells whether an address is in the code of a program or library.
-func (s *Space) InModule(address uint64) bool {
-	for _, m := range s.modules {
-		if m.holdsCode(address) {
-			return true
-		}
-	}
-	return false
-}
-
-// OverlapsOwnCode tells whether a range reaches into the stub or the trampolines.
-func (s *Space) OverlapsOwnCode(start, end uint64) bool {
-	offset, inStub := s.stub.CodeOffset(start)
-	return inStub || -offset < end-start || slices.ContainsFunc(s.arenas, func(a arena) bool { return start < a.Address+a.Size && a.Address < end })
-}
-
 // PatchGenerated installs breakpoints in functions that do not overlap, in one pause.
 func (s *Space) PatchGenerated(all []*Generated) {
 	err := s.pause(func() error {
@@ -91,12 +75,6 @@ func (s *Space) keep(g *Generated, placed *site, failure error) error {
 	s.generations = slices.Insert(s.generations, s.generationAfter(start),
 		generation{placed, start, start + uint64(len(g.Code)), g.Fixed, checksum(g.Code[:g.Fixed])})
 	return nil
-}
-
-func (s *Space) read(address uint64, size int) []byte {
-	code := make([]byte, size)
-	n, _ := s.memory.ReadAt(code, int64(address))
-	return code[:n]
 }
 
 func (s *Space) inPlace(site *site) bool {

@@ -36,13 +36,11 @@ func (s *Space) implementation(i *catalog.IFunc, code uint64) []placement {
 	if name := i.Function.Name; (name == "memcpy" || name == "memmove") && i.Function.Requested == name {
 		s.env.Note("the C library has one implementation for memcpy and memmove, so their calls are counted together")
 	}
-	for _, m := range s.modules {
-		if m.holdsCode(code) {
-			if p := m.library.Implementation(i, code-m.bias); p != nil {
-				return []placement{{m, p}}
-			}
-			return nil
+	if m := s.moduleAt(code); m != nil {
+		if p := m.library.Implementation(i, code-m.bias); p != nil {
+			return []placement{{m, p}}
 		}
+		return nil
 	}
 	if s.inVDSO(code) {
 		s.env.Catalog.Skip(i.Function, "it resolves to code in the kernel's vDSO, which peak leaves alone")

@@ -58,3 +58,10 @@ func (s *Space) open() (err error) {
 	}
 	return err
 }
+
+// read returns as much as can be read.
+func (s *Space) read(address uint64, size int) []byte {
+	data := make([]byte, size)
+	n, _ := s.memory.ReadAt(data, int64(address))
+	return data[:n]
+}

@@ -40,6 +40,25 @@ func (m *module) holdsCode(address uint64) bool {
 	return slices.ContainsFunc(m.library.File.Text(), func(r symbols.Range) bool { return address-m.bias-r.Start < r.End-r.Start })
 }
 
+// moduleAt returns the module that has code at an address, or nil.
+func (s *Space) moduleAt(address uint64) *module {
+	for _, m := range s.modules {
+		if m.holdsCode(address) {
+			return m
+		}
+	}
+	return nil
+}
+
+// placements returns one for each of the module's points.
+func (m *module) placements() []placement {
+	work := make([]placement, len(m.library.Points))
+	for i, p := range m.library.Points {
+		work[i] = placement{m, p}
+	}
+	return work
+}
+
 // headers returns the first mapping of each file that has code mapped.
 func headers(layout procfs.Maps) []procfs.Mapping {
 	var found []procfs.Mapping

@@ -85,3 +85,17 @@ func (s *Space) resumptions() ([]resumption, error) {
 	}
 	return found, nil
 }
+
+// Halt has look see one running thread stand still, if that stops in time.
+func (s *Space) Halt(tid int, timeout time.Duration, look func(*tracer.Thread)) {
+	for th := range s.threads {
+		if th.ID() != tid || s.pauses > 0 || th.Stopped() || th.Ending() || th.Suspended() {
+			continue
+		}
+		defer th.Resume()
+		if s.env.Tracer.Stop([]*tracer.Thread{th}, timeout) && th.Idle() {
+			look(th)
+		}
+		return
+	}
+}

@@ -3,8 +3,6 @@ package instrument
 import (
 	"os"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/tracer"
 )
@@ -20,8 +18,7 @@ func (s *Space) setPosts() {
 	_ = s.borrow(func(_ int, call tracer.Caller) (err error) {
 		a := stub.Arena{Address: s.stub.Scratch() &^ uint64(os.Getpagesize()-1), Size: size}
 		for range posts {
-			if a.Address, err = call(unix.SYS_MMAP, a.Address-(reach-size), size,
-				unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uint64(0), 0); err != nil {
+			if a.Address, err = mapCode(call, a.Address-(reach-size), size); err != nil {
 				return err
 			}
 			if err := s.stub.AddArena(a); err != nil {

@@ -53,12 +53,3 @@ func (s *Space) Serve() (err error) {
 	}
 	return err
 }
-
-// whenFree is for work that borrows a thread: the only one may first have a signal to take.
-func (s *Space) whenFree(work func() error) error {
-	err := s.retry(func(bool) (bool, error) { return finished(work()) })
-	if errors.Is(err, ErrBusy) {
-		s.env.Note("a library was loaded while the program could not be stopped, so its first calls may be missing")
-	}
-	return err
-}

@@ -10,9 +10,7 @@ func (s *Space) Retarget() error {
 	}
 	var work []placement
 	for _, m := range s.modules {
-		for _, p := range m.library.Points {
-			work = append(work, placement{m, p})
-		}
+		work = append(work, m.placements()...)
 		work = append(work, s.resolvedIFuncs(m)...)
 	}
 	if work = s.wanted(work); len(work) == 0 {

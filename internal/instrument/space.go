@@ -102,3 +102,15 @@ func (s *Space) Close() {
 	}
 	s.modules, s.closed, s.measures = nil, true, false
 }
+
+// PID returns the process's id.
+func (s *Space) PID() int { return s.pid }
+
+// Started tells whether the program's code may have run.
+func (s *Space) Started() bool { return s.started }
+
+// Stub returns the stub, from Connected on.
+func (s *Space) Stub() *stub.Stub { return s.stub }
+
+// Memory returns the process's memory.
+func (s *Space) Memory() procfs.Memory { return s.memory }

@@ -35,9 +35,7 @@ func (s *Space) add(added []*module) (err error) {
 	var work []placement
 	for _, m := range added {
 		s.modules[m.key] = m
-		for _, p := range m.library.Points {
-			work = append(work, placement{m, p})
-		}
+		work = append(work, m.placements()...)
 	}
 	for _, m := range added {
 		work = append(work, s.resolvedIFuncs(m)...)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/peak-profiler/peak/internal/catalog"
-	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
 )
 
@@ -85,18 +84,6 @@ func (s *Space) TakeEvents() {
 		s.Notify(Emitted{cmp.Or(tids[e.Pointer], s.pid), e})
 	})
 }
-
-// PID returns the process's id.
-func (s *Space) PID() int { return s.pid }
-
-// Started tells whether the program's code may have run.
-func (s *Space) Started() bool { return s.started }
-
-// Stub returns the stub, from Connected on.
-func (s *Space) Stub() *stub.Stub { return s.stub }
-
-// Memory returns the process's memory.
-func (s *Space) Memory() procfs.Memory { return s.memory }
 
 // Modules returns what is loaded, by address.
 func (s *Space) Modules() []Module {

@@ -10,28 +10,6 @@ import (
 	"github.com/peak-profiler/peak/tracer"
 )
 
-// How long threads get to leave peak's code. One that is stopped, or in a long signal handler, will not.
-const patience = 500 * time.Millisecond
-
-// retry handles events and naps between tries of step, until that is done. Only the
-// naps use up its patience: on a crowded machine one pause can take all of that.
-func (s *Space) retry(step func(late bool) (done bool, err error)) error {
-	var napped time.Duration
-	for start := time.Now(); !s.closed; s.env.Drain() {
-		overdue := time.Since(start) > 10*patience
-		done, err := step(napped > patience || overdue)
-		if done || err != nil && (!errors.Is(err, ErrBusy) || overdue) {
-			return err
-		}
-		nap := min(napped/4+50*time.Microsecond, 100*time.Millisecond)
-		time.Sleep(nap)
-		napped += nap
-	}
-	return tracer.ErrGone
-}
-
-func finished(err error) (bool, error) { return err == nil, err }
-
 // onceQuiet takes the breakpoints out, but for the unwinders' hooks, waits for
 // the threads to leave peak's code, and then does work in a pause.
 func (s *Space) onceQuiet(work func(quiet bool) error) error {

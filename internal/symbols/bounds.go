@@ -6,7 +6,8 @@ import (
 	"github.com/peak-profiler/peak/internal/symbols/ehframe"
 )
 
-func (f *File) frameIndex() *ehframe.Index {
+// Frames returns the file's unwind tables.
+func (f *File) Frames() *ehframe.Index {
 	if f.frames != nil {
 		return f.frames
 	}
@@ -44,7 +45,7 @@ func (f *File) FunctionAt(addr uint64) (start, end uint64, ok bool) {
 	if ok {
 		return start, end, true
 	}
-	if fde, found := f.frameIndex().Find(addr); found {
+	if fde, found := f.Frames().Find(addr); found {
 		return fde.Start, fde.End, true
 	}
 	if nearest != (entry{}) && nearest.size() == 0 {
@@ -73,7 +74,7 @@ func (f *File) NextFunction(addr uint64) uint64 {
 			next = min(next, above[0].addr)
 		}
 	}
-	if start, ok := f.frameIndex().Next(addr); ok && start > addr {
+	if start, ok := f.Frames().Next(addr); ok && start > addr {
 		next = min(next, start)
 	}
 	return next
@@ -94,6 +95,6 @@ func (f *File) EnteredByCall(addr uint64) bool {
 			}
 		}
 	}
-	fde, ok := f.frameIndex().Find(addr)
+	fde, ok := f.Frames().Find(addr)
 	return !ok || fde.ReturnAddressOnTop(addr)
 }

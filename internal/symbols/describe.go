@@ -3,12 +3,7 @@ package symbols
 import (
 	"slices"
 	"strings"
-
-	"github.com/peak-profiler/peak/internal/symbols/ehframe"
 )
-
-// Frames returns the file's unwind tables.
-func (f *File) Frames() *ehframe.Index { return f.frameIndex() }
 
 // IsProgram tells a program from a library.
 func (f *File) IsProgram() bool { return f.isProgram }
@@ -32,4 +27,10 @@ func (f *File) NameAt(addr uint64) (symbol, display string) {
 	}
 	symbol = strings.Clone(slices.MinFunc(hits, comparePreference).raw)
 	return symbol, f.parseName(addr, symbol).Display()
+}
+
+// DisplayName is NameAt's name for display.
+func (f *File) DisplayName(addr uint64) string {
+	_, display := f.NameAt(addr)
+	return display
 }

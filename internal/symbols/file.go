@@ -18,8 +18,8 @@ import (
 var (
 	// ErrNotELF is returned for scripts and data.
 	ErrNotELF = errors.New("not an ELF file")
-	// ErrUnsupported is returned for 32-bit files, other machines, objects and core dumps.
-	ErrUnsupported = errors.New("not an " + machineName + " program or shared library")
+	// errUnsupported is returned for 32-bit files, other machines, objects and core dumps.
+	errUnsupported = errors.New("not an " + machineName + " program or shared library")
 
 	errDamaged = errors.New("damaged ELF file")
 )

@@ -37,7 +37,7 @@ func TestRefusals(t *testing.T) {
 		data []byte
 		want error
 	}{
-		{nil, ErrNotELF}, {[]byte("#!/bin/sh\n"), ErrNotELF}, {changed(4, 1), ErrUnsupported}, {changed(18, 183), ErrUnsupported},
+		{nil, ErrNotELF}, {[]byte("#!/bin/sh\n"), ErrNotELF}, {changed(4, 1), errUnsupported}, {changed(18, 183), errUnsupported},
 		{sound[:30], errDamaged}, {sound[:4096], errDamaged},
 	} {
 		if _, err := Open(bytes.NewReader(c.data), int64(len(c.data)), "x", ""); !errors.Is(err, c.want) {

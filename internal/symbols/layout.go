@@ -79,7 +79,7 @@ func (f *File) IsGo(addr uint64) bool {
 	text := f.goCode()
 	if text == everywhere {
 		// Without symbols, C is told by its unwind tables, which Go does not emit.
-		_, isC := f.frameIndex().Find(addr)
+		_, isC := f.Frames().Find(addr)
 		return !isC && find(f.codeLayout().code, addr) != nil
 	}
 	return text.holds(addr)

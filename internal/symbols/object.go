@@ -51,7 +51,7 @@ func (o *object) readHeader(base uint64) (programs []byte, err error) {
 		return nil, fmt.Errorf("%w: its header is cut short", errDamaged)
 	case elf.Class(h[elf.EI_CLASS]) != elf.ELFCLASS64, elf.Data(h[elf.EI_DATA]) != elf.ELFDATA2LSB,
 		elf.Machine(le.Uint16(h[18:])) != machine, o.kind != elf.ET_EXEC && o.kind != elf.ET_DYN:
-		return nil, ErrUnsupported
+		return nil, errUnsupported
 	case le.Uint16(h[54:]) != programHeaderSize:
 		return nil, fmt.Errorf("%w: its program headers have the wrong size", errDamaged)
 	}

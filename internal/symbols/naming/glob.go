@@ -5,11 +5,11 @@ import (
 	"strings"
 )
 
-// A Glob is a shell pattern whose * also crosses slashes. Case and all but spaces count.
-type Glob struct {
+// A glob is a shell pattern whose * also crosses slashes. Case and all but spaces count.
+type glob struct {
 	steps []step
 	words []string // the runs of identifier characters in its literal text
-	Wild  bool     // it holds a wildcard
+	wild  bool     // it holds a wildcard
 }
 
 // A step is a star, or else the set of bytes that may come next.
@@ -26,11 +26,11 @@ func (s *step) add(low, high byte) {
 
 func (s *step) has(c byte) bool { return s.set[c/64]>>(c%64)&1 != 0 }
 
-// ParseGlob compiles a pattern. Stars and brackets that belong to a C++ or Go name stay literal.
-func ParseGlob(pattern string) (*Glob, error) {
-	g := &Glob{}
+// parseGlob compiles a pattern. Stars and brackets that belong to a C++ or Go name stay literal.
+func parseGlob(pattern string) (*glob, error) {
+	g := &glob{}
 	var literal []byte
-	wildcard := func(s step) { g.steps, g.Wild, literal = append(g.steps, s), true, append(literal, ' ') }
+	wildcard := func(s step) { g.steps, g.wild, literal = append(g.steps, s), true, append(literal, ' ') }
 	depth := 0
 	for i := 0; i < len(pattern); {
 		rest, length := pattern[i:], 1
@@ -121,7 +121,7 @@ func parseClass(s string) (class step, length int, err error) {
 }
 
 // Matches reports whether g matches all of s.
-func (g *Glob) Matches(s string) bool {
+func (g *glob) Matches(s string) bool {
 	next, afterStar, retry := 0, -1, 0
 	for i := 0; i < len(s); {
 		switch {

@@ -8,7 +8,7 @@ import (
 // A Library is the part of a target before its "!".
 type Library struct {
 	Text string
-	glob *Glob
+	glob *glob
 }
 
 // cutLibrary leaves alone the "!" of operator!= and of [!a].
@@ -28,7 +28,7 @@ func cutLibrary(target string) (library, name string) {
 }
 
 func parseLibrary(text string) (*Library, error) {
-	glob, err := ParseGlob(text)
+	glob, err := parseGlob(text)
 	return &Library{Text: text, glob: glob}, err
 }
 

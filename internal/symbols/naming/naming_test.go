@@ -86,7 +86,7 @@ func TestGlobAgreesWithPathMatch(t *testing.T) {
 	}
 	for range 20_000 {
 		pattern, name := draw("a", "b", "*", "?", "[a-b]", "[^a]"), draw("a", "b", "c")
-		g, err := ParseGlob(pattern)
+		g, err := parseGlob(pattern)
 		if want, _ := path.Match(pattern, name); err != nil || g.Matches(name) != want {
 			t.Fatalf("%q on %q: want %v (%v)", pattern, name, want, err)
 		}

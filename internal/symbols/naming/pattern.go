@@ -18,7 +18,7 @@ type Pattern struct {
 	fortran fortranName
 	cxx     cxxPattern
 
-	glob, lowerGlob *Glob
+	glob, lowerGlob *glob
 	globWords       []string // all occur in a mangled symbol whose demangled name matches
 }
 
@@ -55,12 +55,12 @@ func ParsePattern(target string) (*Pattern, error) {
 }
 
 func (p *Pattern) parseGlob() error {
-	glob, err := ParseGlob(p.exact)
-	if err != nil || !glob.Wild {
+	glob, err := parseGlob(p.exact)
+	if err != nil || !glob.wild {
 		return err
 	}
 	p.glob = glob
-	if p.lowerGlob, err = ParseGlob(strings.ToLower(p.exact)); err != nil {
+	if p.lowerGlob, err = parseGlob(strings.ToLower(p.exact)); err != nil {
 		p.lowerGlob = glob // a range such as [A-_] has no lower case
 	}
 	for _, word := range glob.words {

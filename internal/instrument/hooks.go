@@ -10,17 +10,14 @@ import (
 func (s *Space) AddHooks(hooks []catalog.Hook) error {
 	var work []placement
 	for _, h := range hooks {
-		var point *catalog.Point
-		for _, m := range s.modules {
-			if point == nil && m.holdsCode(h.Addr) {
-				h.Addr -= m.bias
-				point = m.library.AddHook(h)
-				work = append(work, placement{m, point})
-			}
-		}
-		if point == nil {
+		m := s.moduleAt(h.Addr)
+		if m == nil {
 			s.giveUp(&catalog.Point{HookedName: h.Name}, errors.New("its code is outside any library"))
-		} else if point.Hook == 0 {
+			continue
+		}
+		h.Addr -= m.bias
+		point := m.library.AddHook(h)
+		if work = append(work, placement{m, point}); point.Hook == 0 {
 			s.giveUp(&catalog.Point{HookedName: h.Name}, errors.New("it is a target"))
 		}
 	}

@@ -1,11 +1,6 @@
 package instrument
 
-import (
-	"slices"
-	"time"
-
-	"github.com/peak-profiler/peak/tracer"
-)
+import "slices"
 
 // Origin looks an address up among the trampolines. If it is in the copy of an
 // instruction, origin is the address of the original; for peak's own code it is 0.
@@ -35,16 +30,11 @@ func (s *Space) Origin(address uint64, exactly bool) (origin uint64, inTrampolin
 	return 0, true
 }
 
-// Halt has look see one running thread stand still, if that stops in time.
-func (s *Space) Halt(tid int, timeout time.Duration, look func(*tracer.Thread)) {
-	for th := range s.threads {
-		if th.ID() != tid || s.pauses > 0 || th.Stopped() || th.Ending() || th.Suspended() {
-			continue
-		}
-		defer th.Resume()
-		if s.env.Tracer.Stop([]*tracer.Thread{th}, timeout) && th.Idle() {
-			look(th)
-		}
-		return
-	}
+// InModule tells whether an address is in the code of a program or library.
+func (s *Space) InModule(address uint64) bool { return s.moduleAt(address) != nil }
+
+// OverlapsOwnCode tells whether a range reaches into the stub or the trampolines.
+func (s *Space) OverlapsOwnCode(start, end uint64) bool {
+	offset, inStub := s.stub.CodeOffset(start)
+	return inStub || -offset < end-start || slices.ContainsFunc(s.arenas, func(a arena) bool { return start < a.Address+a.Size && a.Address < end })
 }
