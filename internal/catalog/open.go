@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"syscall"
 
 	"github.com/peak-profiler/peak/internal/procfs"
@@ -56,10 +57,7 @@ func (c *Catalog) openFile(location string, info os.FileInfo, path, root string)
 // OpenMapped returns the library whose header a thread has mapped at m: from the
 // very file if that can still be had, else from memory.
 func (c *Catalog) OpenMapped(tid int, memory io.ReaderAt, m procfs.Mapping) (*Library, error) {
-	root := procfs.Path(tid, "root")
-	if sameFile(root, "/") && sameFile(procfs.Path(tid, "ns/mnt"), "/proc/self/ns/mnt") {
-		root = "" // still of use when the process has ended
-	}
+	root := rootOf(tid)
 	for _, location := range []string{
 		root + m.Path,
 		procfs.Path(tid, "exe"),
@@ -90,10 +88,29 @@ func (c *Catalog) OpenMapped(tid int, memory io.ReaderAt, m procfs.Mapping) (*Li
 	return c.add(key, nil, file), nil
 }
 
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
+// rootOf returns what to put before a thread's paths. That is nothing if it sees
+// the files that peak does, so that they can be had when the process has ended too.
+func rootOf(tid int) string {
+	if own := ownView(); own != (view{}) && own == viewOf(procfs.Path(tid, "")) {
+		return ""
+	}
+	return procfs.Path(tid, "root")
+}
+
+// A view is a root folder and a mount namespace; zero if they are not known.
+type view [2]fileKey
+
+var ownView = sync.OnceValue(func() view { return viewOf("/proc/self/") })
+
+func viewOf(process string) (v view) {
+	for i, name := range []string{"root", "ns/mnt"} {
+		var stat syscall.Stat_t
+		if syscall.Stat(process+name, &stat) != nil {
+			return view{}
+		}
+		v[i] = fileKey{device: stat.Dev, inode: stat.Ino}
+	}
+	return v
 }
 
 // startsAlike compares the first page, which holds the build id.

@@ -35,18 +35,21 @@ func (s *Space) loaderChanged() error {
 // loaderState returns the address of the first link, or 0. A loader that is midway has
 // only announced a change, and will give notice again when that is made.
 func (s *Space) loaderState() (first uint64, midway bool) {
-	const firstOffset, stateOffset, adding, deleting = 8, 24, 1, 2 // in struct r_debug
+	const size, firstOffset, stateOffset, adding, deleting = 32, 8, 24, 1, 2 // of struct r_debug
 	for _, m := range s.modules {
-		if slot := m.library.File.DebugSlot; slot != 0 {
-			// Only the program's own slot is filled in.
-			if debug, _ := procfs.ReadWord(s.memory, m.bias+slot); debug != 0 {
-				first, _ = procfs.ReadWord(s.memory, debug+firstOffset)
-				state, _ := procfs.ReadWord(s.memory, debug+stateOffset)
-				return first, uint32(state) == adding || uint32(state) == deleting
-			}
+		if s.loaderRecord != 0 {
+			break
+		}
+		if slot := m.library.File.DebugSlot; slot != 0 { // only the program's own is filled in
+			s.loaderRecord, _ = procfs.ReadWord(s.memory, m.bias+slot)
 		}
 	}
-	return 0, false
+	record := s.read(s.loaderRecord, size)
+	if s.loaderRecord == 0 || len(record) < size {
+		return 0, false
+	}
+	state := binary.NativeEndian.Uint32(record[stateOffset:])
+	return binary.NativeEndian.Uint64(record[firstOffset:]), state == adding || state == deleting
 }
 
 // readLinks returns nil if the list is damaged. Most links are where they were the last

@@ -36,12 +36,14 @@ type Space struct {
 	watchers []Watcher
 
 	modules  map[moduleKey]*module
-	links    []uint64  // the addresses of the loader's list, when it was last read
 	prepared []*module // during Attach: those opened before its pauses
 	targets  []Target
 	indices  map[*catalog.Function]int
 	arenas   []arena
 	traps    map[uint64]uint64 // to their trampolines
+
+	loaderRecord uint64   // the address of r_debug, once known
+	links        []uint64 // those of the loader's list, when it was last read
 
 	generations     []generation // by address
 	generationsMade int

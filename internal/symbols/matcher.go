@@ -82,7 +82,8 @@ func (m *Matcher) Match(f *File) ([]Match, error) {
 		words = m.set.Words()
 	}
 	err := f.scanFunctions(func(e entry, name naming.Name) {
-		if _, cold := name.ColdOwner(); cold {
+		// No group has a C++ name, and they are most of what a run with no options looks at.
+		if _, cold := name.ColdOwner(); cold || len(m.patterns) == 0 && strings.HasPrefix(name.Raw, "_Z") {
 			return
 		}
 		found = slices.DeleteFunc(m.set.Match(name, found), func(i int) bool {
