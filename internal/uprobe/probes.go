@@ -45,7 +45,7 @@ const bundleSize = 256
 
 // place probes a library's targets, once. layout is nil if it is not loaded yet.
 func (p *process) place(l *catalog.Library, bias uint64, layout procfs.Maps) {
-	if p.placed[l] {
+	if p.placed[l] || p.probed(l) != nil {
 		return
 	}
 	if p.placed[l] = true; p.outlines[l] == nil {
@@ -80,6 +80,9 @@ func (p *process) place(l *catalog.Library, bias uint64, layout procfs.Maps) {
 			}
 			p.targets = append(p.targets, t)
 		}
+	}
+	if len(p.targets) > first {
+		p.files = append(p.files, newProbedFile(l, p.targets[first:]))
 	}
 	for targets := range slices.Chunk(p.targets[first:], bundleSize) {
 		p.addBundle(l, targets)

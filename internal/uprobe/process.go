@@ -1,7 +1,6 @@
 package uprobe
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -13,14 +12,13 @@ import (
 
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/governor"
-	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/ledger"
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/mpiagg"
 	"github.com/peak-profiler/peak/report"
 )
 
-// lookInterval is how often a process is looked at for new libraries and ended threads.
+// lookInterval is how often a process is looked at for new or rewritten libraries, and ended threads.
 const lookInterval = 100 * time.Millisecond
 
 // A process keeps its probes through an exec, since they belong to files.
@@ -33,6 +31,7 @@ type process struct {
 	targets    []*target
 	bundles    []*bundle
 	generation uint64
+	files      []*probedFile
 	placed     map[*catalog.Library]bool
 	looks      map[procfs.FileID]int
 
@@ -68,6 +67,7 @@ func (p *process) hasEnded() bool {
 
 func (p *process) step() (next time.Time) {
 	if !time.Now().Before(p.nextLook) {
+		p.leaveRewritten()
 		_ = p.findLibraries(true) // it may be ending
 		p.retire()
 		p.nextLook = time.Now().Add(lookInterval)
@@ -82,37 +82,6 @@ func (p *process) step() (next time.Time) {
 		return p.nextBeat
 	}
 	return p.nextLook
-}
-
-// findLibraries places probes in those that have none yet.
-func (p *process) findLibraries(late bool) error {
-	const looks = 3 // the loader may be midway at the first
-	layout, err := procfs.ReadMaps(p.tables.pid)
-	if err == nil && len(layout) == 0 {
-		return errors.New("its main thread has ended, and the kernel finds a process's code by that; use jump breakpoints")
-	}
-	news := false
-	for _, m := range layout {
-		if m.Exec && m.File.Inode != 0 && p.looks[m.File] < looks {
-			p.looks[m.File]++
-			news = true
-		}
-	}
-	if !news {
-		return err
-	}
-	modules, err := instrument.Inspect(&instrument.Env{Catalog: p.catalog, Note: p.note}, p.tables.pid)
-	layout, _ = procfs.ReadMaps(p.tables.pid) // with all of those
-	for _, m := range modules {
-		before := len(p.targets)
-		p.place(m.Library, m.Bias, layout)
-		if !late || len(p.targets) == before {
-			continue
-		}
-		p.note("%s was found only after it had been loaded, so its first calls may be missing", m.File.Name)
-		p.markPartial(p.targets[before:], "its library got probes only after it had been loaded")
-	}
-	return err
 }
 
 func (p *process) markPartial(targets []*target, reason string) {

@@ -117,7 +117,7 @@ func (p *process) retire() {
 	all, worst := p.record(p.ledger, readings)
 	p.retiredCost, p.worstCost = p.retiredCost+all, max(p.worstCost, worst)
 	for key, r := range readings {
-		p.look(key, r.counter)
+		p.noteCalls(key, r.counter)
 		delete(p.seen, key)
 		_ = p.tables.counters.Delete(key)
 	}

@@ -31,8 +31,8 @@ func (t *target) missedSoFar() float64 {
 	return t.missed
 }
 
-// look notes a thread's calls since it was last looked at.
-func (p *process) look(key counterKey, c counter) {
+// noteCalls adds a thread's new calls to their target's history.
+func (p *process) noteCalls(key counterKey, c counter) {
 	t, before := p.targets[key.Target], p.seen[key]
 	if p.seen[key] = c; c.Count > before.Count {
 		t.calls += c.Count - before.Count
@@ -46,7 +46,7 @@ func (p *process) look(key counterKey, c counter) {
 func (p *process) beat() {
 	cost := p.retiredCost
 	for key, c := range p.counters() {
-		p.look(key, c)
+		p.noteCalls(key, c)
 		cost += float64(c.Count+c.Timed) * p.price
 	}
 	now := time.Now()

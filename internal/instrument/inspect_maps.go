@@ -1,0 +1,17 @@
+package instrument
+
+import (
+	"os"
+
+	"github.com/peak-profiler/peak/internal/procfs"
+)
+
+// InspectMaps is Inspect for some of a process's mappings.
+func InspectMaps(env *Env, pid int, layout procfs.Maps) (modules []Module) {
+	s := &Space{env: env, pid: pid}
+	s.memory, _ = os.Open(procfs.Path(pid, "mem")) // needed only for deleted files, and kept for them
+	for _, m := range s.findModules(layout) {
+		modules = append(modules, m.public())
+	}
+	return modules
+}

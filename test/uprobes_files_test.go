@@ -1,0 +1,70 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/testenv"
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+func awaitNote(t *testing.T, folder, words string) {
+	t.Helper()
+	h.Eventually(t, "a checkpoint says "+words, func() bool {
+		report, _ := h.TryReport(t, folder)
+		return strings.Contains(fmt.Sprint(report.Notes), words)
+	})
+}
+
+// A new library makes peak look at all of them again.
+func TestUprobesKnowAFileThatWasTouchedOrDeleted(t *testing.T) {
+	each(t, []string{"touched", "deleted"}, func(t *testing.T, fate string) {
+		folder, program := h.Folder(t), h.Copy(t, gcc(t, "holder.c"), h.Dir(t), "holder")
+		library := h.Copy(t, plugin(t), h.Dir(t), "libfirst.so")
+		s := startSample(t, h.Cmd(program))
+		s.do("hold " + library)
+		c := privileged(t, h.PeakCmd(t, "attach", byUprobe, "-t", "work,plugin_work", "-o", folder, strconv.Itoa(s.pid)))
+		c.Wrapper = []string{testenv.Tool(t, "setpriv", "util-linux"), "--bounding-set=-sys_admin,-checkpoint_restore"} // which open deleted files
+		peak := c.Start(t)
+		peak.AwaitStderr("attached to")
+		s.do("work 10")
+		for _, path := range []string{program, library} {
+			if fate == "deleted" {
+				h.Must(t, os.Remove(path))
+			} else {
+				h.Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Hour)))
+			}
+		}
+		s.do("hold " + h.Copy(t, plugin(t), h.Dir(t), "libsecond.so"))
+		awaitNote(t, folder, "libsecond.so was found")
+		s.do("work 10")
+		report := detachUprobes(t, peak, folder)
+		if report.ExpectCounts(t, counts{"work": 20}); len(report.Skipped) > 0 {
+			t.Errorf("functions that have probes are named as skipped\n%v", report)
+		}
+		s.finish(t)
+	})
+}
+
+func TestUprobesLeaveAFileThatWasRewritten(t *testing.T) {
+	t.Parallel()
+	source := h.WriteFile(t, h.Dir(t), "version.c", `__attribute__((noipa)) int version(void) { return VERSION; }
+		static __attribute__((constructor)) void check(void) { if (version() != VERSION) __builtin_trap(); }`)
+	library := h.Copy(t, h.Library(t, "gcc", source, "-DVERSION=1"), h.Dir(t), "libplugin.so")
+	s := startSample(t, h.Cmd(gcc(t, "holder.c")))
+	s.do("hold " + library)
+	peak, folder := attachUprobes(t, s.pid, "-t", "version")
+	s.do("drop", "hold "+library, "drop")
+	h.Must(t, os.WriteFile(library, []byte(h.ReadFile(t, h.Library(t, "gcc", source, "-DVERSION=2"))), 0))
+	awaitNote(t, folder, "libplugin.so was rewritten")
+	s.do("hold " + library)
+	report := detachUprobes(t, peak, folder)
+	if f := report.Row(t, "version"); f.Count != 1 || f.CountExact {
+		t.Errorf("want the one call of the old code, as a lower bound\n%v", report)
+	}
+	s.finish(t)
+}
