@@ -30,8 +30,8 @@ func (m *Map) Lookup(address uint64) (Record, bool) {
 	return Record{}, false
 }
 
-// Add enters a record from a Reader in place of all that it overlaps. A full Map only forgets those.
-func (m *Map) Add(r Record) {
+// add enters a record from a Reader in place of all that it overlaps. A full Map only forgets those.
+func (m *Map) add(r Record) {
 	first, last := r.Address>>bucketBits, (r.end()-1)>>bucketBits
 	for b := first; b <= last; b++ {
 		for {
@@ -67,9 +67,9 @@ func (m *Map) remove(r *Record) {
 
 // Update adds all that a Reader has not yet given.
 func (m *Map) Update(from *Reader) {
-	for line := range from.Lines() {
-		if line.Kind == Complete {
-			m.Add(line.Record)
+	for line := range from.lines() {
+		if line.kind == wholeLine {
+			m.add(line.Record)
 		}
 	}
 }

@@ -63,28 +63,28 @@ func (p *process) tick() {
 	p.paused += p.space.Paused - before
 }
 
-// read goes to the end of the map, or with a budget maybe not.
-func (p *process) read(budget bool) {
-	lines, start := 0, time.Now()
+// read goes to the end of the map. If bounded, it leaves what is over the budget of lines.
+func (p *process) read(bounded bool) {
+	count, start := 0, time.Now()
 	p.hurries = false
-	for line := range p.reader.Lines() {
-		switch line.Kind {
-		case Complete:
+	for line := range p.reader.lines() {
+		switch line.kind {
+		case wholeLine:
 			p.listed(line.Record)
-		case Partial:
+		case partialLine:
 			p.traceRecord(line.Record, "partial-record")
-		case Overlong:
+		case overlongLine:
 			p.traceRecord(line.Record, "overlong-record")
 			p.badLines++
-		case Malformed:
+		case malformedLine:
 			p.badLines++
 		}
-		if lines++; budget && lines >= p.config.Budget {
+		if count++; bounded && count >= p.config.Budget {
 			p.hurries = true
 			break
 		}
 	}
-	if lines > 0 {
+	if count > 0 {
 		p.lastLine = start
 	}
 	if !p.hurries {
@@ -117,7 +117,7 @@ func (p *process) listed(r Record) {
 		p.waiting = append(p.waiting, &candidate{Record: r, function: f, listed: time.Now()})
 	}
 	if len(p.waiting) > 0 {
-		p.newest.Add(r)
+		p.newest.add(r)
 	}
 }
 

@@ -11,21 +11,19 @@ import (
 	"time"
 )
 
-// A Line is what a Reader has found. Only a Complete one is sure to have a Record.
-type Line struct {
+// A mapLine is what a Reader has found. Only a whole one is sure to have a Record.
+type mapLine struct {
 	Record
-	Kind Kind
+	kind lineKind
 }
 
-// A Kind says what a Line is.
-type Kind int
+type lineKind int
 
-// The kinds.
 const (
-	Complete  Kind = iota
-	Partial        // it has no newline yet, and will come again
-	Overlong       // skipped
-	Malformed      // skipped
+	wholeLine     lineKind = iota
+	partialLine            // it has no newline yet, and will come again
+	overlongLine           // skipped
+	malformedLine          // skipped
 )
 
 var errLeftOver = errors.New("it is left over from an earlier program")
@@ -33,8 +31,8 @@ var errLeftOver = errors.New("it is left over from an earlier program")
 // A Reader follows the perf map of one process, which need not exist yet.
 type Reader struct {
 	location
-	// Err says why the file could not be read at the last try; it is nil once it has been.
-	Err error
+	// err says why the file could not be read at the last try; it is nil once it has been.
+	err error
 
 	file     *os.File
 	info     os.FileInfo
@@ -42,13 +40,13 @@ type Reader struct {
 	last     []byte // what came before offset; if that changes, the file was rewritten
 	leftOver bool   // all before offset is from an earlier program
 	overlong bool   // offset is in the middle of such a line
-	partial  int64  // the size of the file when a Partial was last given
+	partial  int64  // the size of the file when a partial line was last given
 }
 
 // Follow returns a Reader for a live process. path is "" for /tmp/perf-PID.map.
 // It can still be read when the process has ended.
 func Follow(pid int, path string) *Reader {
-	return &Reader{location: locate(pid, path), Err: os.ErrNotExist}
+	return &Reader{location: locate(pid, path), err: os.ErrNotExist}
 }
 
 // Close releases its descriptors.
@@ -57,9 +55,9 @@ func (r *Reader) Close() {
 	r.file, r.root = nil, nil
 }
 
-// Lines yields those that have come since the last call. The loop may be left at any of them.
-func (r *Reader) Lines() iter.Seq[Line] {
-	return func(yield func(Line) bool) {
+// lines yields those that have come since the last call. The loop may be left at any of them.
+func (r *Reader) lines() iter.Seq[mapLine] {
+	return func(yield func(mapLine) bool) {
 		if !r.refresh() {
 			return
 		}
@@ -72,7 +70,7 @@ func (r *Reader) Lines() iter.Seq[Line] {
 				if len(raw) > 0 && !continued && r.partial != r.info.Size() {
 					r.partial = r.info.Size()
 					record, _ := parse(string(raw))
-					yield(Line{record, Partial})
+					yield(mapLine{record, partialLine})
 				}
 				return
 			}
@@ -85,14 +83,14 @@ func (r *Reader) Lines() iter.Seq[Line] {
 	}
 }
 
-func classify(line string) Line {
+func classify(line string) mapLine {
 	if len(line) > maxLine {
-		return Line{Kind: Overlong}
+		return mapLine{kind: overlongLine}
 	}
 	if record, ok := parse(line); ok {
-		return Line{record, Complete}
+		return mapLine{record, wholeLine}
 	}
-	return Line{Kind: Malformed}
+	return mapLine{kind: malformedLine}
 }
 
 func (r *Reader) before() []byte {
@@ -109,7 +107,7 @@ func (r *Reader) refresh() bool {
 		_ = r.file.Close()
 		r.file = file
 	case r.file == nil:
-		r.Err = err
+		r.err = err
 		return false
 	default: // it was deleted, and may still be written to
 		if info, err = r.file.Stat(); err != nil {
@@ -124,15 +122,15 @@ func (r *Reader) refresh() bool {
 			r.last = r.before()
 		}
 	}
-	r.info, r.Err = info, nil
+	r.info, r.err = info, nil
 	if r.leftOver = r.leftOver && info.Size() == r.offset; r.leftOver {
-		r.Err = errLeftOver
+		r.err = errLeftOver
 	}
 	return info.Size() > r.offset
 }
 
-// SkipPresent is for a program that has yet to run: what /tmp/perf-PID.map holds now is not its own.
-func (r *Reader) SkipPresent() {
+// skipPresent is for a program that has yet to run: what /tmp/perf-PID.map holds now is not its own.
+func (r *Reader) skipPresent() {
 	if !r.born.IsZero() {
 		r.born = time.Now().Add(time.Hour)
 		r.refresh()

@@ -37,30 +37,30 @@ func follow(t testing.TB) (*Reader, string) {
 	return r, path
 }
 
-func expect(t *testing.T, r *Reader, want ...Line) {
+func expect(t *testing.T, r *Reader, want ...mapLine) {
 	t.Helper()
-	if got := slices.Collect(r.Lines()); !slices.Equal(got, want) {
+	if got := slices.Collect(r.lines()); !slices.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
 	}
 }
 
-func whole(address, size uint64, name string) Line {
-	return Line{Record{address, size, name}, Complete}
+func whole(address, size uint64, name string) mapLine {
+	return mapLine{Record{address, size, name}, wholeLine}
 }
 
 func TestReaderFollowsAGrowingFile(t *testing.T) {
 	r, path := follow(t)
 	expect(t, r)
 	appendTo(t, path, "\ufeff10 5 one\r\n\n0x2A\t0XF  two words \n30 4 thr")
-	expect(t, r, whole(0x10, 5, "one"), whole(0x2a, 15, "two words"), Line{Record{0x30, 4, "thr"}, Partial})
+	expect(t, r, whole(0x10, 5, "one"), whole(0x2a, 15, "two words"), mapLine{Record{0x30, 4, "thr"}, partialLine})
 	expect(t, r)
 	appendTo(t, path, "ee\n40 4 "+strings.Repeat("x", 3*maxLine))
-	expect(t, r, whole(0x30, 4, "three"), Line{Kind: Overlong})
+	expect(t, r, whole(0x30, 4, "three"), mapLine{kind: overlongLine})
 	appendTo(t, path, " 50 4 tail\n60 4 four\n")
 	expect(t, r, whole(0x60, 4, "four"))
 	for _, bad := range []string{"zz 4 f", "10 4", "10 4 ", "10 0 f", "10 -4 f", "ffffffffffffffff 4 f", "10 ffffffffff f", "10 4 a\x00b"} {
 		appendTo(t, path, bad+"\n")
-		expect(t, r, Line{Kind: Malformed})
+		expect(t, r, mapLine{kind: malformedLine})
 	}
 }
 
@@ -81,16 +81,16 @@ func TestReaderStartsAgain(t *testing.T) {
 func TestReaderRefusesOtherFiles(t *testing.T) {
 	r, path := follow(t)
 	must(t, unix.Mkfifo(path, 0o600))
-	if expect(t, r); !strings.Contains(fmt.Sprint(r.Err), "regular") {
-		t.Errorf("a FIFO gives %v", r.Err)
+	if expect(t, r); !strings.Contains(fmt.Sprint(r.err), "regular") {
+		t.Errorf("a FIFO gives %v", r.err)
 	}
 	must(t, os.Remove(path))
 	appendTo(t, path, "10 4 f\n")
 	if os.Chown(path, 12345, 12345) != nil {
 		t.Skip("only root can give a file away")
 	}
-	if expect(t, r); !strings.Contains(fmt.Sprint(r.Err), "another user") {
-		t.Errorf("another user's file gives %v", r.Err)
+	if expect(t, r); !strings.Contains(fmt.Sprint(r.err), "another user") {
+		t.Errorf("another user's file gives %v", r.err)
 	}
 }
 
@@ -116,7 +116,7 @@ func TestMapAgreesWithAList(t *testing.T) {
 	var list []Record
 	for i := range 3000 {
 		r := Record{1 + random.Uint64N(1<<21), 1 + random.Uint64N(1<<random.UintN(18)), fmt.Sprint(i)}
-		m.Add(r)
+		m.add(r)
 		list = append(slices.DeleteFunc(list, func(old Record) bool { return old.Address < r.end() && r.Address < old.end() }), r)
 		for _, address := range []uint64{r.Address - 1, r.Address, r.end() - 1, r.end(), random.Uint64N(1 << 21)} {
 			var want Record
@@ -150,9 +150,9 @@ func FuzzReader(f *testing.F) {
 			var m Map
 			for _, part := range parts {
 				appendTo(t, path, part)
-				for line := range r.Lines() {
-					if line.Kind == Complete {
-						m.Add(line.Record)
+				for line := range r.lines() {
+					if line.kind == wholeLine {
+						m.add(line.Record)
 						if got, _ := m.Lookup(line.Address); got != line.Record || got.Function() == "" {
 							t.Fatalf("%v is found as %v", line, got)
 						}

@@ -15,17 +15,22 @@ import (
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/instrument"
-	"github.com/peak-profiler/peak/internal/output"
 	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/report"
 )
+
+// A Trace takes a row for each thing that a Tracker does.
+type Trace interface {
+	Row(fields ...string)
+	Close()
+}
 
 // A Tracker puts breakpoints on the targets that the processes' perf maps list.
 type Tracker struct {
 	config   config.JIT
 	overhead float64 // the cap, or 0
 	catalog  *catalog.Catalog
-	trace    *output.Trace
+	trace    Trace
 
 	foreign   map[*symbols.File]bool
 	processes []*process
@@ -40,7 +45,7 @@ type Tracker struct {
 }
 
 // NewTracker returns a Tracker, or nil if no provider is known. It closes the trace.
-func NewTracker(c config.JIT, overhead float64, targets *catalog.Catalog, trace *output.Trace) *Tracker {
+func NewTracker(c config.JIT, overhead float64, targets *catalog.Catalog, trace Trace) *Tracker {
 	t := &Tracker{
 		config: c, overhead: overhead, catalog: targets, trace: trace, foreign: map[*symbols.File]bool{},
 		patched: map[*catalog.Function]bool{}, problems: map[*catalog.Function]error{},
@@ -60,7 +65,7 @@ func NewTracker(c config.JIT, overhead float64, targets *catalog.Catalog, trace 
 }
 
 func (t *Tracker) traceRow(event, provider string, r Record, result string) {
-	if t.trace == nil {
+	if t.config.TracePath == "" { // a map can have millions of lines
 		return
 	}
 	var now unix.Timespec
@@ -88,7 +93,7 @@ func (t *Tracker) Watch(space, _ *instrument.Space) instrument.Watcher {
 		case instrument.Connected:
 			p.reader, p.runtime.keepsCode = Follow(space.PID(), t.config.MapPath), keepsCode(space.PID())
 			if !space.Started() {
-				p.reader.SkipPresent()
+				p.reader.skipPresent()
 			}
 			for _, m := range space.Modules() {
 				p.loaded(m)
@@ -153,9 +158,9 @@ func (t *Tracker) Report(profile *report.Profile) {
 }
 
 func (t *Tracker) noteOutcome(r *Reader) {
-	if r.Err == nil {
+	if r.err == nil {
 		t.found = true
-	} else if !errors.Is(r.Err, os.ErrNotExist) && !errors.Is(r.Err, errLeftOver) {
-		t.unread = fmt.Sprintf("the perf map %s was not read: %v", r.Path, r.Err)
+	} else if !errors.Is(r.err, os.ErrNotExist) && !errors.Is(r.err, errLeftOver) {
+		t.unread = fmt.Sprintf("the perf map %s was not read: %v", r.Path, r.err)
 	}
 }
