@@ -56,7 +56,7 @@ func Probe() []Source {
 	return h.Sources
 }
 
-// A Host is the meters of one. It belongs to one goroutine.
+// A Host holds the meters of a machine. It belongs to one goroutine.
 type Host struct {
 	Sources []Source
 	meters  []*Meter
@@ -66,7 +66,7 @@ type Host struct {
 // Open finds the meters, given where sysfs is. With gpus it may start nvidia-smi,
 // and wait for that. What two sources measure is taken from the first.
 func Open(sysfs string, gpus bool) *Host {
-	h := &Host{stop: func() {}}
+	h := &Host{}
 	add := func(name string, scope Scope, open func() ([]*Meter, error)) {
 		if slices.ContainsFunc(h.meters, func(m *Meter) bool { return m.Scope == scope }) {
 			return
@@ -78,7 +78,7 @@ func Open(sysfs string, gpus bool) *Host {
 	add("RAPL", CPU, func() ([]*Meter, error) { return openRAPL(sysfs + "/class/powercap") })
 	if gpus {
 		add("NVML", GPU, func() (meters []*Meter, err error) {
-			meters, h.stop, err = openNVML()
+			meters, h.stop, err = openNVML(sysfs)
 			return meters, err
 		})
 	}
@@ -101,7 +101,11 @@ func (h *Host) Read(now time.Time, visit func(m *Meter, microjoules uint64)) (sp
 }
 
 // Close ends nvidia-smi.
-func (h *Host) Close() { h.stop() }
+func (h *Host) Close() {
+	if h.stop != nil {
+		h.stop()
+	}
+}
 
 func firstWord(path string) (string, error) {
 	text, err := os.ReadFile(path)

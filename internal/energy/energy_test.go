@@ -102,6 +102,30 @@ func TestUnavailableIsNoMeter(t *testing.T) {
 	}
 }
 
+func TestADriverWithoutItsToolIsNotAbsent(t *testing.T) {
+	s := tree{t, t.TempDir()}
+	t.Setenv("PATH", s.root)
+	s.write("module/nvidia/version", "550.54")
+	if nvml := Open(s.root, true).Sources[2]; nvml.Absent() || !strings.Contains(fmt.Sprint(nvml.Why), "PATH") {
+		t.Errorf("%+v", nvml)
+	}
+}
+
+func TestWithoutAPathTheUsualFoldersAreSearched(t *testing.T) {
+	s := tree{t, t.TempDir()}
+	s.smiDouble("echo 0, 250; echo 0, 250")
+	defer func(real []string) { usualFolders = real }(usualFolders)
+	usualFolders = []string{s.root, s.root + "/bin"}
+	if err := os.Unsetenv("PATH"); err != nil { // smiDouble has it put back
+		t.Fatal(err)
+	}
+	h := Open(s.root, true)
+	defer h.Close()
+	if nvml := h.Sources[2]; len(nvml.Meters) != 1 {
+		t.Errorf("%+v", nvml)
+	}
+}
+
 func TestGPUsAreThoseThatReportPower(t *testing.T) {
 	s := tree{t, t.TempDir()}
 	s.smiDouble(`while printf '0, [N/A]\r\n1, 250.00\r\n'; do sleep 0.02; done`)

@@ -35,21 +35,42 @@ type gpuPower struct {
 	spoilt        bool
 }
 
-// openNVML always returns a way to stop.
-func openNVML() (meters []*Meter, stop func(), why error) {
-	path, err := exec.LookPath("nvidia-smi")
+// usualFolders are for a process with no PATH, such as a worker of peakd.
+var usualFolders = []string{"/usr/local/bin", "/usr/bin", "/bin"}
+
+func findSMI(sysfs string) (string, error) {
+	candidates := []string{"nvidia-smi"}
+	if _, set := os.LookupEnv("PATH"); !set {
+		for _, folder := range usualFolders {
+			candidates = append(candidates, folder+"/nvidia-smi")
+		}
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	if _, err := os.Stat(sysfs + "/module/nvidia"); err != nil {
+		return "", errAbsent
+	}
+	return "", errors.New("the driver is loaded, but nvidia-smi was not found; put it on the PATH")
+}
+
+// openNVML returns a way to stop if it returns meters.
+func openNVML(sysfs string) (meters []*Meter, stop func(), why error) {
+	path, err := findSMI(sysfs)
 	if err != nil {
-		return nil, func() {}, fmt.Errorf("%w, or nvidia-smi is not on the PATH", errAbsent)
+		return nil, nil, err
 	}
 	output, input, err := os.Pipe()
 	if err != nil {
-		return nil, func() {}, err
+		return nil, nil, err
 	}
 	// If peak is killed, it ends at its next line. The job's signals are not for it.
 	smi := exec.Command(path, "--query-gpu=index,power.draw", "--format=csv,noheader,nounits", "--loop-ms=200")
 	smi.Stdout, smi.Stderr, smi.SysProcAttr = input, input, &syscall.SysProcAttr{Setpgid: true}
 	if err := errors.Join(smi.Start(), input.Close()); err != nil {
-		return nil, func() {}, errors.Join(err, output.Close())
+		return nil, nil, errors.Join(err, output.Close())
 	}
 	stop = func() {
 		_ = smi.Process.Kill() // it may have ended
@@ -64,7 +85,7 @@ func openNVML() (meters []*Meter, stop func(), why error) {
 	}
 	if meters, why = log.meters(); why != nil {
 		stop()
-		return nil, func() {}, why
+		return nil, nil, why
 	}
 	return meters, stop, nil
 }
