@@ -5,6 +5,9 @@
 // which bytes can safely change. [Plan.Place] binds such a plan to the addresses
 // of one process, and the resulting [Breakpoint] writes and restores the bytes.
 // Stopping threads and mapping memory are left to the caller.
+//
+// Code is planned for the processor that the package is built for, x86-64 or
+// arm64. On any other, every site is declined.
 package breakpoint
 
 // Kind says how a call reaches the handler.
@@ -18,6 +21,7 @@ const (
 	Trap
 )
 
+// String returns "jump" or "trap".
 func (k Kind) String() string {
 	if k == Trap {
 		return "trap"
@@ -33,7 +37,7 @@ func (r Range) contains(addr uint64) bool { return r.Start <= addr && addr < r.E
 // Module is an executable or a library. All its addresses are link-time addresses.
 type Module interface {
 	// ReadAt reads the original bytes of any loaded segment. The read is short
-	// at a segment's end.
+	// at a segment's end, and empty outside all segments.
 	ReadAt(p []byte, addr int64) (int, error)
 	// Text lists the executable ranges.
 	Text() []Range
@@ -47,8 +51,9 @@ type Module interface {
 
 // Site is a function that should take a breakpoint.
 type Site struct {
-	Addr, Size uint64  // Size is 0 if unknown
-	Parts      []Range // its .cold parts
+	Addr  uint64  // of its entry
+	Size  uint64  // 0 if unknown
+	Parts []Range // its .cold parts
 	// NoFaults is for Go code, whose runtime must know the address of every
 	// fault: no instruction that can fault is moved, and no trap is used.
 	NoFaults bool
@@ -58,7 +63,7 @@ type Site struct {
 
 func (s Site) needsJump() bool { return s.NoFaults || s.JumpOnly }
 
-// Options set the policy of a Planner.
+// Options set the policy of a Planner. The zero value uses a jump wherever that is safe.
 type Options struct {
 	// Trap uses traps everywhere, except at JumpOnly and NoFaults sites.
 	Trap bool
@@ -70,8 +75,8 @@ type Options struct {
 	AllowUnsafe bool
 }
 
-// Outcome is the plan for a site, or a sentence for users on why it has none.
+// Outcome is what a Planner has decided for a site.
 type Outcome struct {
-	Plan *Plan
-	Err  error
+	Plan *Plan // nil if the site is declined
+	Err  error // why it is, as a sentence for users
 }

@@ -8,10 +8,12 @@ import (
 	"slices"
 )
 
-// ErrChanged means that the code in memory is neither the original nor ours.
+// ErrChanged means that the code in memory is neither the original nor the patch.
+// Install and Remove wrap it.
 var ErrChanged = errors.New("the code was changed by something else, such as a debugger or another profiler")
 
-// Memory is the address space of a process.
+// Memory is the address space of a process, such as /proc/PID/mem. Its offsets are
+// addresses, and its writes must pass over page protections.
 type Memory interface {
 	io.ReaderAt
 	io.WriterAt
@@ -62,8 +64,9 @@ func (b *Breakpoint) Install(m Memory) error {
 	return nil
 }
 
-// Remove restores the original bytes, the entry first. On ErrChanged nothing
-// was written, since a patch that stays may depend on all those before it.
+// Remove restores the original bytes, the entry first. No thread may be running
+// in the patched bytes. On ErrChanged nothing was written, since a patch that
+// stays may depend on all those before it.
 func (b *Breakpoint) Remove(m Memory) error {
 	installed, err := b.inspect(m, nil)
 	if err != nil {

@@ -5,16 +5,20 @@ package breakpoint
 type Outline struct {
 	// Entry runs once in each call, and once more after each of Restarts. The
 	// stack pointer there is that of the call.
-	Entry    uint64
+	Entry uint64
+	// Restarts are the function's jumps back to its own start.
 	Restarts []uint64
-	// Returns are where calls end. If they do not tell all, there are none, and Untimed says why.
+	// Returns are where calls end. It is empty unless all of those are known.
 	Returns []uint64
+	// Untimed says why Returns is empty, as a sentence for users.
 	Untimed string
 }
 
-// Outline finds that of a site, or says in a sentence for users why it has none.
+// Outline returns the outline of a site, or a sentence for users on why its calls
+// cannot be watched. It claims no bytes. Only on x86-64 does it find returns.
+//
 // frameless tells whether the return address is on top of the stack at an
-// instruction, and is true where that is not known.
+// instruction, as unwind tables do. It must return true where that is not known.
 func (p *Planner) Outline(s Site, frameless func(addr uint64) bool) (Outline, error) {
 	return p.outline(s, frameless)
 }

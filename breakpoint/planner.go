@@ -30,9 +30,9 @@ func NewPlanner(m Module, o Options) *Planner {
 	return &Planner{module: m, options: o, text: text, plans: map[uint64]*Plan{}, claimed: byteSet{}}
 }
 
-// Plan returns an outcome for each site. It may be called again, and gives the
-// same Plan for an address that has one. One call for many sites is much faster
-// than a call for each.
+// Plan returns an outcome for each site, in their order. It may be called again,
+// and gives the same Plan for an address that has one. One call for many sites is
+// much faster than a call for each.
 func (p *Planner) Plan(sites []Site) []Outcome {
 	fresh := p.unplanned(sites)
 	for _, s := range fresh {
