@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
 )
 
 // runtimeHooks returns them by function. libomp has libgomp's functions as well as its own.
+// A hook's word is the number of arguments that the stub must pass on.
 func runtimeHooks() map[string]catalog.Hook {
 	hooks := map[string]catalog.Hook{}
 	add := func(hook stub.Hook, word uint64, prefix string, names ...string) {
@@ -51,4 +53,14 @@ func (*Measurement) Hooks(file *symbols.File) (hooks []catalog.Hook) {
 		}
 	}
 	return hooks
+}
+
+// IsRuntime tells whether a module starts parallel regions.
+func IsRuntime(m instrument.Module) bool {
+	for _, p := range m.Points {
+		if p.Hook == stub.HookGOMPParallel || p.Hook == stub.HookKMPFork {
+			return true
+		}
+	}
+	return false
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,8 +17,42 @@ import (
 	"github.com/peak-profiler/peak/report"
 )
 
-// identify returns a region's row, without figures.
-func identify(m instrument.Module, r stub.ParallelRegion) report.OpenMPRegion {
+// name gives rows to the regions that have none yet.
+func (p *process) name(regions []stub.ParallelRegion) {
+	unnamed := slices.DeleteFunc(slices.Clone(regions), func(r stub.ParallelRegion) bool { return p.rows[r.Body].Name != "" })
+	if len(unnamed) == 0 {
+		return
+	}
+	for _, r := range unnamed {
+		p.rows[r.Body] = report.OpenMPRegion{Name: "[generated code]", Address: r.Body}
+	}
+	for _, m := range p.space.Modules() {
+		if m.File == nil {
+			continue
+		}
+		for _, text := range m.File.Text() {
+			read := false
+			for _, r := range unnamed {
+				if address := r.Body - m.Bias; address >= text.Start && address < text.End {
+					p.rows[r.Body], read = describe(m, r), true
+				}
+			}
+			if read {
+				m.File.Release()
+			}
+		}
+	}
+}
+
+// Identify names one region of a live process.
+func Identify(space *instrument.Space, r stub.ParallelRegion) report.OpenMPRegion {
+	p := process{space: space, rows: map[uint64]report.OpenMPRegion{}}
+	p.name([]stub.ParallelRegion{r})
+	return p.rows[r.Body]
+}
+
+// describe returns the row of a region in a module, without figures.
+func describe(m instrument.Module, r stub.ParallelRegion) report.OpenMPRegion {
 	body := r.Body - m.Bias
 	row := report.OpenMPRegion{Module: m.File.Name, Address: body, Name: fmt.Sprintf("%s+%#x", m.File.Name, body)}
 	own, _ := symbolAt(m.File, body)

@@ -60,16 +60,6 @@ func (m *Measurement) Watch(space, _ *instrument.Space) instrument.Watcher {
 	}
 }
 
-// IsRuntime tells whether a module starts parallel regions.
-func IsRuntime(m instrument.Module) bool {
-	for _, p := range m.Points {
-		if p.Hook == stub.HookGOMPParallel || p.Hook == stub.HookKMPFork {
-			return true
-		}
-	}
-	return false
-}
-
 func (m *Measurement) readAll(into *sum, p *process) {
 	if !p.hasRuntime {
 		return
@@ -97,39 +87,6 @@ func (m *Measurement) read(into *sum, p *process, tables stub.Tables) {
 	if n := len(into.Regions); n/batch != (n-len(regions))/batch {
 		into.OpenMP = *report.Merge(&report.Profile{OpenMP: &into.OpenMP}).OpenMP
 	}
-}
-
-func (p *process) name(regions []stub.ParallelRegion) {
-	unnamed := slices.DeleteFunc(slices.Clone(regions), func(r stub.ParallelRegion) bool { return p.rows[r.Body].Name != "" })
-	if len(unnamed) == 0 {
-		return
-	}
-	for _, r := range unnamed {
-		p.rows[r.Body] = report.OpenMPRegion{Name: "[generated code]", Address: r.Body}
-	}
-	for _, m := range p.space.Modules() {
-		if m.File == nil {
-			continue
-		}
-		for _, text := range m.File.Text() {
-			read := false
-			for _, r := range unnamed {
-				if address := r.Body - m.Bias; address >= text.Start && address < text.End {
-					p.rows[r.Body], read = identify(m, r), true
-				}
-			}
-			if read {
-				m.File.Release()
-			}
-		}
-	}
-}
-
-// Identify names one region of a live process.
-func Identify(space *instrument.Space, r stub.ParallelRegion) report.OpenMPRegion {
-	p := process{space: space, rows: map[uint64]report.OpenMPRegion{}}
-	p.name([]stub.ParallelRegion{r})
-	return p.rows[r.Body]
 }
 
 // withFigures scales the watched teams to all of a region's runs.

@@ -34,7 +34,7 @@ func (r *Recorder) startClock() {
 		defer close(r.clock.idle)
 		if r.Job.Count > 1 && r.Job.Index == 0 {
 			if err := r.serveClock(); err != nil {
-				r.host.note("Rank 0 could not offer its clock to the other hosts: %v.", err)
+				r.remark("Rank 0 could not offer its clock to the other hosts: %v.", err)
 			}
 		} else if own := clockIdentity(); r.Job.Count > 1 && r.volunteer("clock-"+own) {
 			r.followClock(own)

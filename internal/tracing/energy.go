@@ -32,7 +32,7 @@ func (r *Recorder) recordEnergy(meters *energy.Host, stop <-chan struct{}) error
 	available := false
 	for _, source := range meters.Sources {
 		if available = available || source.Why == nil; source.Why != nil && !source.Absent() {
-			r.host.note("Energy from %s is unavailable: %v.", source.Name, source.Why)
+			r.remark("Energy from %s is unavailable: %v.", source.Name, source.Why)
 		}
 	}
 	if !available {

@@ -114,7 +114,7 @@ func (p *Process) RanOnGPU(work *stub.GPUTimed, delay float64) {
 		return
 	}
 	it := gpuItem(work.Item)
-	e := trace.Event{Kind: trace.CopyRun, Time: p.Time(work.HostStart) + int64(delay*1e9), Duration: int64(work.Nanoseconds), ID: work.HostStart}
+	e := trace.Event{Kind: trace.CopyRun, Time: p.timeOf(work.HostStart) + int64(delay*1e9), Duration: int64(work.Nanoseconds), ID: work.HostStart}
 	if it.kind() == stub.GPUCopy {
 		e.Direction, e.Bytes = it.direction(), work.Size
 	} else {

@@ -24,7 +24,7 @@ func (p *Process) HeapHolds(ticks, bytes uint64) {
 		h.track = p.file().Track(trace.Track{Kind: trace.Counters, Name: "memory"})
 		h.last = trace.Event{Kind: trace.Sample, Region: p.file().Region(trace.Region{Class: trace.Memory, Name: "heap"})}
 	}
-	time := p.Time(ticks)
+	time := p.timeOf(ticks)
 	if time >= h.stepEnd {
 		h.endStep()
 		h.stepEnd = time + heapStep

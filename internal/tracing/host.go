@@ -20,9 +20,9 @@ import (
 type host struct {
 	epoch int64
 
-	mu    sync.Mutex
-	syncs []trace.ClockSync
-	notes []string
+	mu      sync.Mutex
+	syncs   []trace.ClockSync
+	remarks []string
 
 	clock      clock
 	stopEnergy func()
@@ -47,10 +47,11 @@ func epoch() (wallLessMonotonic int64) {
 	return wallLessMonotonic
 }
 
-func (h *host) note(format string, args ...any) {
+// remark is for the trace, whereas a note is for the profile.
+func (h *host) remark(format string, args ...any) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.notes = append(h.notes, fmt.Sprintf(format, args...))
+	h.remarks = append(h.remarks, fmt.Sprintf(format, args...))
 }
 
 // tell writes each finding to one file, which serves the whole host.
@@ -60,10 +61,10 @@ func (h *host) tell(w *trace.Writer) {
 	for _, s := range h.syncs {
 		w.SyncClock(s)
 	}
-	for _, note := range h.notes {
-		w.Note(note)
+	for _, remark := range h.remarks {
+		w.Note(remark)
 	}
-	h.syncs, h.notes = nil, nil
+	h.syncs, h.remarks = nil, nil
 }
 
 // identity is the same for the ranks that run on one machine, and agree in the other words.

@@ -38,7 +38,7 @@ func (p *Process) mpiRegion(what uint32) trace.RegionID {
 	return *r
 }
 
-// Ranked holds what a process's MPI says above what its launcher has said. r may be nil.
+// Ranked takes a process's rank from its MPI, in place of what its launcher has said. r may be nil.
 func (r *Recorder) Ranked(pid, rank, ranks int) {
 	if r == nil {
 		return

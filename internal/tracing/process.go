@@ -94,8 +94,8 @@ func (p *Process) file() *trace.Writer {
 	return p.writer
 }
 
-// Time converts a recent reading of the stub's clock.
-func (p *Process) Time(ticks uint64) int64 {
+// timeOf converts a recent reading of the stub's clock.
+func (p *Process) timeOf(ticks uint64) int64 {
 	if !p.line.Covers(ticks) {
 		p.line = p.recorder.Env.Clock.Line(p.drained)
 	}
