@@ -17,8 +17,8 @@ type probedFile struct {
 	library   *catalog.Library
 	targets   []*target
 	info      os.FileInfo
-	checksum  uint32        // of the code at the probes
-	mappedAs  procfs.FileID // once it has been seen in the process
+	checksum  uint32         // of the code at the probes
+	mappedAs  procfs.Mapping // once it has been seen in the process
 	rewritten bool
 }
 
@@ -38,6 +38,11 @@ func (f *probedFile) sumCode() (sum uint32) {
 		}
 	}
 	return sum
+}
+
+// isMappedAt looks at the path too, since the subvolumes of a file system may repeat inode numbers.
+func (f *probedFile) isMappedAt(m procfs.Mapping) bool {
+	return m.File.Inode != 0 && m.File == f.mappedAs.File && (m.Deleted || m.Path == f.mappedAs.Path)
 }
 
 // probed returns nil if the library's file has had no probes.
@@ -71,16 +76,15 @@ func (p *process) findLibraries(late bool) error {
 	if !news {
 		return nil
 	}
-	// A deleted file would be read from memory, probes and all.
+	// A file that is deleted, even now, would be read from memory, probes and all.
 	unread := slices.DeleteFunc(slices.Clone(layout), func(m procfs.Mapping) bool {
-		return m.Deleted && slices.ContainsFunc(p.files, func(f *probedFile) bool { return f.mappedAs == m.File })
+		return slices.ContainsFunc(p.files, func(f *probedFile) bool { return f.isMappedAt(m) })
 	})
 	for _, m := range instrument.InspectMaps(&instrument.Env{Catalog: p.catalog, Note: p.note}, p.tables.pid, unread) {
 		before := len(p.targets)
 		p.place(m.Library, m.Bias, layout)
 		if f := p.probed(m.Library); f != nil {
-			code, _ := layout.At(m.Bias + f.targets[0].Entry)
-			f.mappedAs = code.File
+			f.mappedAs, _ = layout.At(m.Bias + f.targets[0].Entry)
 		}
 		if late && len(p.targets) > before {
 			p.note("%s was found only after it had been loaded, so its first calls may be missing", m.File.Name)
