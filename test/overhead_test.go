@@ -106,9 +106,15 @@ func (s sample) tinyCode(t *testing.T) []byte {
 	return h.Memory(t, s.pid, address, 16)
 }
 
+// thinned has calls that take some 25 times as long as counting one, which in an emulator takes 40 ns.
+func thinned(t *testing.T) h.Command {
+	t.Helper()
+	return h.Cmd(gcc(t, "thinned.c", h.Emulated("-DSTEPS=32", "-DSTEPS=512")))
+}
+
 func TestTheDefaultBudgetKeepsCountsAndMarksEstimates(t *testing.T) {
 	t.Parallel()
-	run := h.Profile(t, h.Cmd(gcc(t, "thinned.c")), "-t", "modest,seldom")
+	run := h.Profile(t, thinned(t), "-t", "modest,seldom")
 	run.Report.ExpectCounts(t, run.Calls())
 	run.Says(t, "overhead|cost", "estimate")
 	f := run.Report.Row(t, "modest")
@@ -122,7 +128,7 @@ func TestTheDefaultBudgetKeepsCountsAndMarksEstimates(t *testing.T) {
 
 func TestOverheadOffTimesEveryCall(t *testing.T) {
 	t.Parallel()
-	if run := h.Check(t, h.Cmd(gcc(t, "thinned.c"))); !run.Report.Row(t, "modest").TimeExact {
+	if run := h.Check(t, thinned(t)); !run.Report.Row(t, "modest").TimeExact {
 		t.Errorf("want measured times\n%v", run.Report)
 	}
 }

@@ -2,7 +2,7 @@
    long enough to count. */
 #include "sample.h"
 
-enum { STEPS = 32, CALLS = 320000000 / STEPS };
+enum { CALLS = 320000000 / STEPS };
 
 TARGET unsigned long modest(unsigned long x) {
     for (int i = 0; i < STEPS; i++) {
