@@ -42,3 +42,5 @@ func (f FDE) ReturnAddressOnTop(pc uint64) bool {
 func withoutSignature(address uint64) uint64 { return address }
 
 func fixedRegister(uint64) (uint64, bool) { return 0, false }
+
+func (FDE) amend(*Row) {}

@@ -40,6 +40,25 @@ func SignalRow() Row {
 	return r
 }
 
+// amend corrects the table of glibc's lazy binding, which leaves the two words that
+// the PLT has pushed out of the frame. It is known by a return address above the frame.
+func (f FDE) amend(r *Row) {
+	const pushed = 2 * wordSize
+	first, _ := f.writtenRow(f.Start + instructionSize)
+	if saved := first.ruleFor(linkRegister); r.Signal || saved.kind != atOffset || saved.number != wordSize {
+		return
+	}
+	r.cfaOffset += pushed
+	for i := range r.rules {
+		if r.rules[i].kind == atOffset {
+			r.rules[i].number -= pushed
+		}
+	}
+	if r.cfaRegister == StackPointer && r.cfaOffset == 0 { // they have been popped
+		r.set(linkRegister, rule{})
+	}
+}
+
 // ReturnAddressOnTop reports whether the stack and x30 at pc are as a call leaves them.
 func (f FDE) ReturnAddressOnTop(pc uint64) bool {
 	r, ok := f.RowAt(pc)

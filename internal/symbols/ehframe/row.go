@@ -36,6 +36,12 @@ type Row struct {
 
 // RowAt returns the row for an address in f, unless the record is damaged.
 func (f FDE) RowAt(pc uint64) (Row, bool) {
+	r, sound := f.writtenRow(pc)
+	f.amend(&r)
+	return r, sound
+}
+
+func (f FDE) writtenRow(pc uint64) (Row, bool) {
 	m := machine{cie: f.cie, location: f.Start}
 	m.Signal, m.returnColumn, m.cfaRegister = f.cie.signalFrame, f.cie.returnColumn, registerCount
 	sound := m.run(f.cie.program, pc)
