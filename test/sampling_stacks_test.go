@@ -58,10 +58,54 @@ func TestSampledStacksReachTheirRoot(t *testing.T) {
 		run := h.Profile(t, stacksProgram(t, strings.Fields(c.arguments)...), strings.Fields(c.options)...)
 		expectStack(t, run.Folder, c.function, c.stack, c.share)
 		samples := run.Report.Samples(t)
-		if c.share > 0.9 && samples.CutOff > 2+samples.Count/100 || samples.Function("[unknown]").Count > h.Emulated(0.0, 2) {
+		if c.share > 0.9 && samples.CutOff > 2+samples.Count/100 || samples.Function("[unknown]").Count > 0 {
 			t.Errorf("some stacks are cut off, or hold unknown code\n%v", h.Stacks(t, run.Folder))
 		}
 	})
+}
+
+// requirePerf is for what stopping the threads cannot do.
+func requirePerf(t *testing.T, run h.Run) h.Samples {
+	t.Helper()
+	samples := run.Report.Samples(t)
+	if samples.Method != "perf" {
+		t.Skip("perf events are forbidden here")
+	}
+	return samples
+}
+
+func TestUntouchedPagesOfAStackNeedNoStops(t *testing.T) {
+	t.Parallel()
+	run := h.Profile(t, h.Cmd(gcc(t, "sampled/stacks.c", "-fno-stack-clash-protection"), "frame", "40000"))
+	if requirePerf(t, run); strings.Contains(run.Stderr, "by stopping them") {
+		t.Errorf("a stack of 40 KB can be copied\n%v", run.Result)
+	}
+	expectStack(t, run.Folder, "leaf", `^_start;.*main;large_frame;leaf`, 0.8)
+}
+
+func TestTheLastSamplesPassThroughTimedCalls(t *testing.T) {
+	each(t, []string{"exit", "fork"}, func(t *testing.T, ending string) {
+		run := h.Profile(t, stacksProgram(t, ending), "--sample", "-t", "last_moment")
+		requirePerf(t, run)
+		expectStack(t, run.Folder, "last_moment", `^_start;.*main;last_moment`, 1)
+	})
+}
+
+func TestSamplesPassThroughLazyBinding(t *testing.T) {
+	t.Parallel()
+	c := h.Cmd(gcc(t, "sampled/stacks.c", "-Wl,-z,lazy"), "vdso").With("LD_BIND_NOT=1") // so that each call is bound anew
+	run := h.Profile(t, c)
+	expectStack(t, run.Folder, "reads_clock", `^_start;.*main;reads_clock`, 0.99)
+	expectStack(t, run.Folder, "reads_clock", `;(ld-linux|_dl_)`, 0.3)
+}
+
+func TestSamplesInALibraryThatIsStillBeingLoaded(t *testing.T) {
+	t.Parallel()
+	library := h.Library(t, "gcc", "sampled/early.c", "-fno-plt")
+	run := h.Profile(t, h.Cmd(gcc(t, "sampled/stacks.c", "-Wl,--no-as-needed", library), "nothing"))
+	if samples := requirePerf(t, run); samples.Function("chosen").Count == 0 || samples.Function("[unknown]").Total > 0 {
+		t.Errorf("some code is not known\n%v", h.Stacks(t, run.Folder))
+	}
 }
 
 func TestSamplesHaveLinesAndInlinedFunctions(t *testing.T) {
@@ -94,10 +138,7 @@ func TestTimeInTheKernelIsShownAsSuch(t *testing.T) {
 	c := stacksProgram(t, "kernel")
 	for _, c.Root = range slices.Compact([]bool{false, os.Geteuid() == 0}) {
 		run := h.Profile(t, c)
-		samples := run.Report.Samples(t)
-		if samples.Method != "perf" {
-			t.Skip("perf events are forbidden here")
-		}
+		samples := requirePerf(t, run)
 		if samples.Areas[0].Name != "[kernel]" {
 			t.Errorf("root: %v; the time went to %v", c.Root, samples.Areas)
 		}

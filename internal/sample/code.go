@@ -155,14 +155,15 @@ func (c *code) newStep(m *image, address uint64) *step {
 	} else {
 		s.place = c.intern(r, address)
 	}
-	const entryCode = 128 // the loader's has no unwind table, and may have no symbol
 	switch {
 	case s.row.Outermost(), r.Name == "__start_context", r.Name == "__startcontext", r.Name == "runtime.goexit.abi0":
 		s.way = atRoot
 	case s.way == byTable:
-	case address-m.file.Entry < entryCode && m.file.Entry != 0 && (r.start == 0 || r.start == m.file.Entry || r.Name == "_dl_start_user"):
+	case m.nearEntry(address) && (r.start == m.file.Entry || r.Name == "_dl_start_user"):
 		s.way = atRoot
-	case address == r.start, m.file.InPLT(address):
+	case m.file.InPLT(address):
+		s.way, s.row = byTable, pltRow(m.file, address)
+	case address == r.start:
 		s.way, s.row = byTable, ehframe.EntryRow()
 	case m.file.IsGo(address):
 		s.way = byFramePointer
@@ -172,6 +173,12 @@ func (c *code) newStep(m *image, address uint64) *step {
 		}
 	}
 	return s
+}
+
+// nearEntry is for the loader's first code, which has no unwind table, and may have no symbol.
+func (m *image) nearEntry(address uint64) bool {
+	const entryCode = 128
+	return m.file.Entry != 0 && address-m.file.Entry < entryCode
 }
 
 // A routine is a function in an image.
@@ -186,6 +193,8 @@ func (m *image) routineAt(address uint64) *routine {
 	inPLT := m.file.InPLT(address)
 	if inPLT {
 		start = ^uint64(0)
+	} else if start == 0 && m.nearEntry(address) {
+		start = m.file.Entry
 	}
 	r := m.routines[start]
 	if r != nil {

@@ -18,7 +18,8 @@ type process struct {
 	vdso    uint64
 	stub    *image
 	origins map[originKey]origin
-	fixed   map[uint64]uint64 // words of the stub's thunks, which outlast the process here
+	fixed   map[uint64]uint64 // words of the stub's thunks
+	strays  strays
 
 	compiled  jit.Map
 	jitReader *jit.Reader
@@ -35,8 +36,10 @@ func (p *process) notice(notice any) {
 		p.stub = &image{frames: p.space.Stub().Frames()}
 	case instrument.Loaded:
 		p.regions, p.origins = nil, nil
+		p.strays.settle()
 	case instrument.Unloaded:
 		p.drainAll() // while its addresses still mean something
+		p.strays.settle()
 		p.regions, p.origins = nil, nil
 	case instrument.ThreadStarted:
 		if p.threads[n.TID] == nil {
@@ -52,6 +55,9 @@ func (p *process) notice(notice any) {
 	case instrument.Tick:
 		p.cost.charge(&p.cost.perf, func() {
 			p.drainAll()
+			if p.strays.overdue() {
+				p.strays.settle()
+			}
 			for _, t := range p.threads {
 				t.adapt()
 			}
@@ -63,6 +69,7 @@ func (p *process) notice(notice any) {
 		for _, t := range p.threads {
 			t.finish()
 		}
+		p.strays.settle()
 		if p.ended = true; p.jitReader != nil {
 			p.jitReader.Close()
 		}
@@ -90,12 +97,10 @@ func (p *process) compiledAt(address uint64) (jit.Record, bool) {
 
 // fixedWord reads a word that a thunk's unwind rule needs.
 func (p *process) fixedWord(address uint64) (uint64, bool) {
-	word, known := p.fixed[address]
-	if !known && p.space.Stub().Fixed(address) {
-		var err error
-		if word, err = procfs.ReadWord(p.space.Memory(), address); err == nil && word != 0 {
-			p.fixed[address], known = word, true
-		}
+	word := p.fixed[address]
+	if word == 0 {
+		word = p.space.Stub().FixedWord(address)
+		p.fixed[address] = word
 	}
-	return word, known
+	return word, word != 0
 }

@@ -88,3 +88,6 @@ func calleeSaved(argument x86asm.Arg) int {
 	}
 	return 0
 }
+
+// pltRow is for a PLT with no unwind table. It is wrong only amid lazy binding.
+func pltRow(io.ReaderAt, uint64) ehframe.Row { return ehframe.EntryRow() }

@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 
@@ -44,4 +45,14 @@ func prologueRow(code io.ReaderAt, start, address uint64) (ehframe.Row, bool) {
 		}
 	}
 	return ehframe.RowOf(ehframe.StackPointer, depth, saved), true
+}
+
+// pltRow knows the first entry, which pushes two registers on its way to the loader's lazy binding.
+func pltRow(code io.ReaderAt, address uint64) ehframe.Row {
+	const push, toJump = "\xf0\x7b\xbf\xa9", 16 // stp x16, x30, [sp, -16]!
+	var before [toJump]byte
+	if n, _ := code.ReadAt(before[:], int64(address&^3-toJump)); n == toJump && bytes.Contains(before[:], []byte(push)) {
+		return ehframe.RowOf(ehframe.StackPointer, 16, nil)
+	}
+	return ehframe.EntryRow()
 }

@@ -102,10 +102,10 @@ func (t *thread) takeHalted(th *tracer.Thread) {
 		elapsed = min(time.Since(t.halted.looked), t.stopInterval())
 	}
 	w := walk{process: t.process, live: true}
-	if elapsed == 0 || !w.follow(&registers) {
+	if elapsed == 0 || !w.follow(registers) {
 		return
 	}
-	if t.halted.shallow++; w.beyond >= t.copyable {
+	if t.halted.shallow++; w.beyond >= t.overflow.copied {
 		t.halted.shallow = 0
 	}
 	t.lastNode = t.tree.insert(w.places, w.rooted)

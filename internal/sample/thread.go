@@ -45,11 +45,7 @@ type thread struct {
 	counting bool // its event has hardware counters
 	checked  time.Time
 
-	// The stacks that went beyond the copy, less an allowance for the others.
-	overflows   float64
-	copyable    uint64 // bytes, of the last of those
-	largerHelps bool
-
+	overflow overflow
 	halted   *halted
 	lastNode node
 }
@@ -57,7 +53,7 @@ type thread struct {
 func (t *thread) wantedPeriod() time.Duration { return t.cost.stretch(periodAt(t.used), t.cost.perf) }
 
 func (t *thread) start() {
-	t.period, t.last, t.overflows = t.wantedPeriod(), perf.Reading{}, 0
+	t.period, t.last, t.overflow.count = t.wantedPeriod(), perf.Reading{}, 0
 	var err error
 	if t.event, err = t.open(t.tid, t.period, t.stack); err == nil || errors.Is(err, unix.ESRCH) {
 		t.counting, t.checked = t.counters != nil, time.Now()
@@ -84,23 +80,24 @@ func (t *thread) take(s *perf.Sample) {
 	t.countSample()
 	weight := t.account(s.Reading, s.LostBefore)
 	w := walk{process: t.process, copied: s.Stack}
-	if !w.follow(&s.Registers) {
+	if !w.follow(s.Registers) {
 		return
 	}
-	const allowed = 0.002
-	if w.beyond > 0 {
-		t.overflows, t.copyable = t.overflows+1, uint64(len(s.Stack))
-		// The kernel also stops copying at a page that has never been touched.
-		t.largerHelps = s.Truncated && t.stack < perf.MaxStack && w.beyond < perf.MaxStack
-	} else {
-		t.overflows = max(t.overflows-allowed, 0)
+	t.overflow.note(&w)
+	if !w.strayed || !t.strays.hold(t, *s, weight) {
+		t.lastNode = t.enter(&w, s.InKernel, weight)
 	}
-	t.lastNode = t.tree.insert(w.places, w.rooted)
-	if weight.Count = 1; s.InKernel {
-		t.add(t.tree.child(t.lastNode, kernelPlace), weight)
+}
+
+// enter adds one sample to the tree, and returns its stack outside the kernel.
+func (t *thread) enter(w *walk, inKernel bool, weight report.Weight) node {
+	n := t.tree.insert(w.places, w.rooted)
+	if weight.Count = 1; inKernel {
+		t.add(t.tree.child(n, kernelPlace), weight)
 	} else {
-		t.add(t.lastNode, weight)
+		t.add(n, weight)
 	}
+	return n
 }
 
 // account enters the time up to a reading, but for what a sample there stands for, which it returns.
@@ -164,16 +161,9 @@ func (t *thread) adapt() {
 	if t.event == nil {
 		return
 	}
-	const tooMany = 2.5
 	switch {
-	case t.overflows > tooMany && t.largerHelps:
-		t.stopEvent()
-		t.stack = perf.MaxStack
-		t.start()
-	case t.overflows > tooMany:
-		t.stopEvent()
-		t.noteStops("the kernel could not copy their stacks, which were over 63 KiB or not in one piece")
-		t.startHalting(true)
+	case t.overflow.count > tooManyOverflows:
+		t.outgrow()
 	case t.countersContended():
 		t.env.Note("the hardware counters could not be had all the time, so peak gave them up; some samples may be missing")
 		t.counters = nil

@@ -20,14 +20,15 @@ type walk struct {
 	from   uint64 // the address of copied
 	top    uint64 // the stack pointer at the start
 
-	places []place // the innermost first; valid until the next walk
-	rooted bool
+	places  []place // the innermost first; valid until the next walk
+	rooted  bool
+	strayed bool // it ended in no known code
 	// beyond is how far from top it had to read, if that was outside the copy.
 	beyond uint64
 }
 
 // follow reports whether the sample counts. One in peak's own code does not.
-func (w *walk) follow(registers *ehframe.Registers) bool {
+func (w *walk) follow(registers ehframe.Registers) bool {
 	w.top, w.places = registers.Values[ehframe.StackPointer], w.tree.path[:0]
 	w.from = w.top
 	certain := maxDepth
@@ -44,6 +45,7 @@ func (w *walk) follow(registers *ehframe.Registers) bool {
 	for depth := range maxDepth {
 		pc, sp := registers.Values[ehframe.ProgramCounter], registers.Values[ehframe.StackPointer]
 		s, own := w.stepAt(pc, returns)
+		w.strayed = s == nil && !own && pc != 0
 		switch {
 		case own && depth == 0:
 			return false
@@ -69,7 +71,7 @@ func (w *walk) follow(registers *ehframe.Registers) bool {
 			chained = s.way != byTable
 		}
 		before := w.beyond
-		if !row.Unwind(registers, read) {
+		if !row.Unwind(&registers, read) {
 			if chained { // more of the stack would not help a frame pointer that is none
 				w.beyond = before
 			}

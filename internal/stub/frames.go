@@ -2,7 +2,11 @@ package stub
 
 import (
 	"bytes"
+	"encoding/binary"
+	"slices"
+	"sync/atomic"
 
+	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/symbols/ehframe"
 )
 
@@ -21,5 +25,32 @@ func (s *Stub) CodeOffset(address uint64) (uint64, bool) {
 // Fixed tells whether the word at an address is one that unwinding a thunk reads.
 // Once set, those never change.
 func (s *Stub) Fixed(address uint64) bool {
-	return address-s.base < atCodeEnd || address-s.base-atOriginals < 8<<thunkBits
+	return address-s.base-atThunks < thunkSize<<thunkBits || address-s.base-atOriginals < 8<<thunkBits
+}
+
+// FixedWord returns such a word, even if the process has ended. It is 0 if it is not set.
+func (s *Stub) FixedWord(address uint64) uint64 {
+	if offset := address - s.base - atThunks; offset < thunkSize<<thunkBits {
+		var thunks [2 * thunkSize]byte
+		repeatThunk(thunks[:], offset/thunkSize)
+		return binary.LittleEndian.Uint64(thunks[offset%thunkSize:])
+	}
+	if word, err := procfs.ReadWord(s.memory, address); err == nil {
+		return word
+	}
+	for _, claims := range [][]claim{s.ownClaims(), s.inherited} {
+		for _, c := range slices.Backward(claims) {
+			if s.base+atOriginals+8*c.Thunk == address {
+				return c.Original
+			}
+		}
+	}
+	return 0
+}
+
+func (s *Stub) ownClaims() []claim {
+	if s.control == nil {
+		return nil
+	}
+	return s.control.Claims[:min(atomic.LoadUint64(&s.control.Claimed), 1<<thunkBits)]
 }

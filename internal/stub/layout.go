@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "8d0810ccaf717d11"
+const sourceHash = "90eaa2145ad2aa59"
 
 const (
 	gpuMaxTimers      = 65536
@@ -190,6 +190,11 @@ type blockHead struct {
 	Padding [5]uint64
 }
 
+type claim struct {
+	Thunk    uint64
+	Original uint64
+}
+
 type control struct {
 	RobustLink uint64
 	Supervisor uint32
@@ -202,6 +207,8 @@ type control struct {
 	Dropped    [8]uint64
 	Requests   [16]request
 	Periods    [65536]uint32
+	Claimed    uint64
+	Claims     [32768]claim
 }
 
 type counter struct {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -36,6 +37,7 @@ type Stub struct {
 	maxFrames  uint64
 	generation uint64
 	records    []record
+	inherited  []claim // by the processes that this one was forked from, the nearest last
 
 	shared  *os.File
 	control *control
@@ -131,7 +133,7 @@ var ErrChanged = errors.New("the child is not a copy of its parent as that is no
 
 // Fork returns the stub of a child of the process. It measures nothing until Connect.
 func (s *Stub) Fork(memory procfs.Memory) (*Stub, error) {
-	child := &Stub{memory: memory, base: s.base}
+	child := &Stub{memory: memory, base: s.base, inherited: slices.Concat(s.inherited, s.ownClaims())}
 	if err := child.readJournal(); err != nil {
 		return nil, err
 	}

@@ -25,7 +25,6 @@ type Sample struct {
 	LostBefore uint64
 	Registers  ehframe.Registers // as it left user space; none is known for 32-bit code
 	Stack      []byte            // from the stack pointer up
-	Truncated  bool              // the stack may go on
 }
 
 const headerSize = 8
@@ -93,7 +92,7 @@ func (f *fields) reading() (r Reading) {
 func (s *Sample) parse(record []byte) bool {
 	f := fields{data: record[headerSize:]}
 	s.InKernel = binary.NativeEndian.Uint16(record[4:])&unix.PERF_RECORD_MISC_CPUMODE_MASK == unix.PERF_RECORD_MISC_KERNEL
-	s.Reading, s.Registers, s.Stack, s.Truncated = f.reading(), ehframe.Registers{}, nil, false
+	s.Reading, s.Registers, s.Stack = f.reading(), ehframe.Registers{}, nil
 	if abi := f.word(); abi != unix.PERF_SAMPLE_REGS_ABI_NONE {
 		for _, register := range registerOrder {
 			s.Registers.Set(int(register), f.word())
@@ -104,8 +103,7 @@ func (s *Sample) parse(record []byte) bool {
 	}
 	if room := f.word(); room > 0 {
 		s.Stack = f.take(room)
-		copied := min(f.word(), uint64(len(s.Stack)))
-		s.Stack, s.Truncated = s.Stack[:copied], copied == room
+		s.Stack = s.Stack[:min(f.word(), uint64(len(s.Stack)))]
 	}
 	return !f.bad
 }

@@ -91,6 +91,12 @@ struct request {
   u64 result;
 };
 
+/* A copy of an entry in the table of originals, for unwinding samples when the process is gone. */
+struct claim {
+  u64 thunk;
+  u64 original;
+};
+
 struct control {
   u64 robust_link;
   u32 supervisor; /* a robust futex: the kernel marks it when the supervisor dies */
@@ -103,6 +109,8 @@ struct control {
   u64 dropped[MAX_SOURCES]; /* events */
   struct request requests[MAX_REQUESTS];
   u32 periods[MAX_TARGETS]; /* time one call in so many; 0 for every call */
+  u64 claimed;
+  struct claim claims[1 << THUNK_BITS];
 };
 
 /* ---- Private to the process. ---- */

@@ -125,14 +125,23 @@ HOT u32 home_thunk(u64 return_address) { return (u32)return_address * HASH_FACTO
 
 HOT u64 thunk_address(u32 index) { return (u64)peak_thunks + (u64)index * THUNK_SIZE; }
 
+COLD static void publish_claim(u32 thunk, u64 original) {
+  struct control *control = peak_roots.control;
+  if (!control) return;
+  u64 number = __atomic_fetch_add(&control->claimed, 1, __ATOMIC_RELAXED);
+  control->claims[number % (1u << THUNK_BITS)] = (struct claim){thunk, original};
+}
+
 /* The first entry of the table is reserved, so that no thunk stands for address 0. */
 static u64 claim_thunk(u64 return_address) {
   for (u32 step = 0; return_address > 1 && step < THUNK_PROBES; step++) {
     u32 index = (home_thunk(return_address) + step) % (1u << THUNK_BITS);
     u64 found = __atomic_load_n(&peak_originals[index], __ATOMIC_RELAXED);
     if (!found && __atomic_compare_exchange_n(&peak_originals[index], &found, return_address, 0, __ATOMIC_ACQ_REL,
-                                              __ATOMIC_RELAXED))
+                                              __ATOMIC_RELAXED)) {
+      publish_claim(index, return_address);
       return thunk_address(index);
+    }
     if (found == return_address) return thunk_address(index);
   }
   return 0;

@@ -58,6 +58,14 @@ TARGET void *brief(void *unused) {
     return unused;
 }
 
+/* Ends before peak has a reason to look at its samples. */
+TARGET void last_moment(int forks) {
+    pid_t child = forks ? fork() : 0;
+    if (child) return reap(child);
+    BURN(0.006);
+    _exit(0);
+}
+
 #ifdef __x86_64__
 /* These count their argument down, and have no unwind tables. */
 static const char counts_down[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
@@ -92,6 +100,7 @@ int main(int argc, char **argv) {
     if (is(mode, "inlined")) inlines();
     if (is(mode, "kernel")) in_kernel();
     if (is(mode, "unload")) unloads(argv[2]);
+    if (is(mode, "exit") || is(mode, "fork")) last_moment(is(mode, "fork"));
     if (is(mode, "killed")) leaf(), kill(getpid(), SIGKILL);
     for (int i = 0; is(mode, "brief") && i < 1100; i++) join(spawn(brief, 0));
 #ifdef __x86_64__
