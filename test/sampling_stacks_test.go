@@ -1,6 +1,7 @@
 package test
 
 import (
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -49,11 +50,7 @@ func TestSampledStacksReachTheirRoot(t *testing.T) {
 		"a huge frame":   {"frame 4000000", "", "leaf", root + `large_frame;leaf`, 0.8},
 		"a signal stack": {"altstack", "", "leaf", root + `interrupted;.*;handler;leaf`, 0.7},
 	}
-	var names []string
-	for name := range cases {
-		names = append(names, name)
-	}
-	each(t, names, func(t *testing.T, name string) {
+	each(t, slices.Collect(maps.Keys(cases)), func(t *testing.T, name string) {
 		c := cases[name]
 		run := h.Profile(t, stacksProgram(t, strings.Fields(c.arguments)...), strings.Fields(c.options)...)
 		expectStack(t, run.Folder, c.function, c.stack, c.share)
@@ -75,12 +72,14 @@ func requirePerf(t *testing.T, run h.Run) h.Samples {
 }
 
 func TestUntouchedPagesOfAStackNeedNoStops(t *testing.T) {
-	t.Parallel()
-	run := h.Profile(t, h.Cmd(gcc(t, "sampled/stacks.c", "-fno-stack-clash-protection"), "frame", "40000"))
-	if requirePerf(t, run); strings.Contains(run.Stderr, "by stopping them") {
-		t.Errorf("a stack of 40 KB can be copied\n%v", run.Result)
-	}
-	expectStack(t, run.Folder, "leaf", `^_start;.*main;large_frame;leaf`, 0.8)
+	shares := map[string]float64{"frame 14000": 0.995, "thread 10000": 0.8, "thread 40000": 0.8}
+	each(t, slices.Collect(maps.Keys(shares)), func(t *testing.T, arguments string) {
+		run := h.Profile(t, h.Cmd(append([]string{gcc(t, "sampled/stacks.c", "-fno-stack-clash-protection")}, strings.Fields(arguments)...)...))
+		if requirePerf(t, run); strings.Contains(run.Stderr, "by stopping them") {
+			t.Errorf("the stack is small enough to be copied\n%v", run.Result)
+		}
+		expectStack(t, run.Folder, "leaf", `^[^[]*;large_frame;leaf`, shares[arguments])
+	})
 }
 
 func TestTheLastSamplesPassThroughTimedCalls(t *testing.T) {

@@ -33,29 +33,42 @@ func (o *overflow) note(w *walk) {
 // outgrow finds a way to sample stacks that the copies have not held.
 func (t *thread) outgrow() {
 	t.stopEvent()
-	if t.overflow.needed < perf.MaxStack && (t.fillHoles() || t.stack < perf.MaxStack) {
+	fits := t.overflow.needed < perf.MaxStack
+	filled := fits && t.fillAroundOverflow()
+	switch {
+	case filled && t.overflow.needed < uint64(t.stack):
+		t.start()
+	case filled, fits && t.stack < perf.MaxStack:
 		t.stack = perf.MaxStack
 		t.start()
-		return
+	default:
+		t.noteStops("the kernel could not copy their stacks, which were over 63 KiB or not in one piece")
+		t.startHalting(true)
 	}
-	t.noteStops("the kernel could not copy their stacks, which were over 63 KiB or not in one piece")
-	t.startHalting(true)
 }
 
-// fillHoles reads the stack around the last overflow, and reports whether that may help.
-// The kernel stops copying at a page that has never been touched, as in a large array;
-// a read maps the shared page of zeros there.
-func (t *thread) fillHoles() bool {
+// fillAroundOverflow reports whether it could, and that may help.
+func (t *thread) fillAroundOverflow() bool {
 	o := &t.overflow
 	if o.fills++; o.fills > maxFills {
 		return false
 	}
 	layout, _ := procfs.ReadMaps(t.tid)
 	stack, found := layout.At(o.top)
-	if !found || stack.File.Inode != 0 || o.top+o.needed >= stack.End {
-		return false
+	return found && stack.File.Inode == 0 && o.top+o.needed < stack.End &&
+		t.fillHoles(o.top-min(perf.MaxStack, o.top-stack.Start), min(o.top+perf.MaxStack, stack.End))
+}
+
+// fillFirstStack stays within the 128 KiB that exec maps below the auxiliary vector's data.
+func (p *process) fillFirstStack() {
+	if top := procfs.Aux(p.space.PID(), procfs.AuxRandom); top > perf.MaxStack {
+		p.fillHoles(top-perf.MaxStack, top)
 	}
-	from, to := o.top-min(perf.MaxStack, o.top-stack.Start), min(o.top+perf.MaxStack, stack.End)
-	_, err := t.space.Memory().ReadAt(make([]byte, to-from), int64(from))
+}
+
+// fillHoles reads part of a stack. The kernel stops copying at a page that has never
+// been touched, as in a large array; a read maps the shared page of zeros there.
+func (p *process) fillHoles(from, to uint64) bool {
+	_, err := p.space.Memory().ReadAt(make([]byte, to-from), int64(from))
 	return err == nil
 }

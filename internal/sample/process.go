@@ -34,6 +34,7 @@ func (p *process) notice(notice any) {
 	case instrument.Connected:
 		p.rank, p.vdso = p.rankOf(p.space), procfs.Aux(p.space.PID(), procfs.AuxVDSO)
 		p.stub = &image{frames: p.space.Stub().Frames()}
+		p.fillFirstStack()
 	case instrument.Loaded:
 		p.regions, p.origins = nil, nil
 		p.strays.settle()

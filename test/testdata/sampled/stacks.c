@@ -32,6 +32,11 @@ TARGET void large_frame(long size) {
     OPAQUE(used);
 }
 
+TARGET void *large_frame_in_thread(void *size) {
+    large_frame((long)size);
+    return NULL;
+}
+
 static inline __attribute__((always_inline)) void folded_in(void) {
     BURN(0.5); /* the hot line */
 }
@@ -97,6 +102,7 @@ int main(int argc, char **argv) {
     if (is(mode, "vdso")) reads_clock();
     if (is(mode, "tiny")) calls_tiny();
     if (is(mode, "frame")) large_frame(atol(argv[2]));
+    if (is(mode, "thread")) join(spawn(large_frame_in_thread, atol(argv[2])));
     if (is(mode, "inlined")) inlines();
     if (is(mode, "kernel")) in_kernel();
     if (is(mode, "unload")) unloads(argv[2]);
