@@ -126,7 +126,8 @@ type Skip struct {
 	Reason    string `json:"reason"`
 }
 
-// Cost is what profiling cost the program.
+// Cost is what profiling cost the program. In a Profile that has Memory, Calls and
+// Share include the recording of allocations, and are lower bounds.
 type Cost struct {
 	Budget      float64 `json:"budget"`               // the cap, as a share of run time; 0 for none
 	TimedCall   float64 `json:"timed_call_s"`         // measured cost of timing one call

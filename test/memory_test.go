@@ -116,7 +116,7 @@ func TestMemoryOfKnownAllocations(t *testing.T) {
 			expectUse(t, "each_kind", shareOf(shares, "each_kind"), heapUse{7, 7, 23700, 22700, 0})
 			expectUse(t, "inner", shareOf(shares, "inner"), heapUse{1, 0, 64, 64, 64})
 		}
-		run.Says(t, `Max usage \(bytes\): 22764$`, "by target", "timing\\s+of\\s+every\\s+call")
+		run.Says(t, `Max usage \(bytes\): 22764$`, "by target", `every\s+call\s+of\s+a\s+target\s+is\s+timed`, "Profiling cost at least")
 		// The realloc that fails shows as a free that is taken back.
 		want := []int64{1000, 2000, 4096, 500, 100, 6004, -1000, 10000, 64, -10000, 10000, -10000, -2000, -4096, -500, -6004, -100}
 		if deltas, threads := readMemoryLog(t, run.Folder); !slices.Equal(deltas, want) || len(threads) != 2 {

@@ -1,25 +1,25 @@
 package heap
 
+import "github.com/peak-profiler/peak/internal/stub"
+
 // A block is a live allocation. Address 0 marks a free entry.
 type block struct {
 	address uint64
 	packed  uint64 // its size, and its site's number
 }
 
-const (
-	siteBits = 18
-	maxSize  = 1<<(64-max(siteBits, kindBits)) - 1
-)
+const siteBits = min(18, 64-stub.HeapSizeBits)
 
 func (b block) size() uint64 { return b.packed >> siteBits }
 func (b block) site() uint32 { return uint32(b.packed & (1<<siteBits - 1)) }
 
-// blocks is a hash table with linear probing. Unlike a map it shrinks, and
-// finds and removes in one search, which is what nearly every free needs.
+// blocks is a hash table with linear probing. Unlike a map it shrinks, and finds and
+// removes in one search.
 type blocks struct {
 	entries []block
 	shift   uint
 	count   int
+	fetched uint64 // keeps the compiler from dropping the loads of fetch
 }
 
 const (
@@ -41,34 +41,45 @@ func (t *blocks) find(address uint64) int {
 	return i
 }
 
-// put returns the block that had the address before, if any.
-func (t *blocks) put(b block) (old block) {
-	entry := &t.entries[t.find(b.address)]
+// fit resizes the table if need be, so that it has room for so many more blocks.
+func (t *blocks) fit(more int) {
+	for count := t.count + more; count > len(t.entries)/4*3 || count > len(t.entries)/8 && len(t.entries) < small; {
+		t.resize(t.shift - 1)
+	}
+	if t.count+more < len(t.entries)/16 && len(t.entries) > small {
+		t.resize(t.shift + 1)
+	}
+}
+
+// fetch brings the entries for some events into the cache, many at a time.
+func (t *blocks) fetch(events []event) {
+	var sum uint64
+	for i := range events {
+		sum += t.entries[t.home(events[i].Address)].address
+	}
+	t.fetched = sum
+}
+
+// put fills the entry that find has given for a block, and returns what was there.
+func (t *blocks) put(at int, b block) (old block) {
+	entry := &t.entries[at]
 	if old, *entry = *entry, b; old.address == 0 {
-		if t.count++; t.count > len(t.entries)/4*3 || t.count > len(t.entries)/8 && len(t.entries) < small {
-			t.resize(t.shift - 1)
-		}
+		t.count++
 	}
 	return old
 }
 
-// remove returns the block at an address, if any.
-func (t *blocks) remove(address uint64) block {
-	gap, mask := t.find(address), len(t.entries)-1
-	found := t.entries[gap]
-	if found.address == 0 {
-		return found
-	}
-	for i := (gap + 1) & mask; t.entries[i].address != 0; i = (i + 1) & mask {
-		if (i-t.home(t.entries[i].address))&mask >= (i-gap)&mask {
-			t.entries[gap], gap = t.entries[i], i
+// remove frees an entry that holds a block.
+func (t *blocks) remove(gap int) {
+	entries := t.entries
+	mask := len(entries) - 1
+	for i := (gap + 1) & mask; entries[i].address != 0; i = (i + 1) & mask {
+		if (i-t.home(entries[i].address))&mask >= (i-gap)&mask {
+			entries[gap], gap = entries[i], i
 		}
 	}
-	t.entries[gap] = block{}
-	if t.count--; t.count < len(t.entries)/16 && len(t.entries) > small {
-		t.resize(t.shift + 1)
-	}
-	return found
+	entries[gap] = block{}
+	t.count--
 }
 
 func (t *blocks) resize(shift uint) {

@@ -23,16 +23,17 @@ type Options struct {
 // A Recorder follows the heaps of one supervisor's processes.
 type Recorder struct {
 	Options
-	log    *log
-	names  map[place]name
-	spare  [][]event
-	active []*process
-	ended  summary
+	log     *log
+	names   map[place]name
+	spare   [][]event
+	changes *[2 * chunkEvents]change
+	active  []*process
+	ended   summary
 }
 
 // New returns a Recorder that has seen nothing.
 func New(o Options) *Recorder {
-	return &Recorder{Options: o, log: newLog(o.CreateLog), names: map[place]name{}, ended: newSummary()}
+	return &Recorder{Options: o, log: newLog(o.CreateLog), names: map[place]name{}, changes: new([2 * chunkEvents]change), ended: newSummary()}
 }
 
 // Watch follows a process. A forked one starts with no blocks: those that it inherits are its parent's.

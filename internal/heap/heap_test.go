@@ -7,6 +7,16 @@ import (
 	"testing"
 )
 
+func take(table *blocks, address uint64) block {
+	table.fit(0)
+	at := table.find(address)
+	b := table.entries[at]
+	if b.address != 0 {
+		table.remove(at)
+	}
+	return b
+}
+
 func TestBlocksAgreeWithAMapAndShrink(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	table, model := newBlocks(), map[uint64]block{}
@@ -14,12 +24,12 @@ func TestBlocksAgreeWithAMapAndShrink(t *testing.T) {
 		address := 16 + 16*random.Uint64N(200_000)
 		want := model[address]
 		var got block
-		if random.IntN(3) == 0 {
-			got = table.remove(address)
+		if table.fit(1); random.IntN(3) == 0 {
+			got = take(&table, address)
 			delete(model, address)
 		} else {
 			model[address] = block{address, i}
-			got = table.put(model[address])
+			got = table.put(table.find(address), model[address])
 		}
 		if got != want {
 			t.Fatalf("step %d found %v, want %v", i, got, want)
@@ -27,7 +37,7 @@ func TestBlocksAgreeWithAMapAndShrink(t *testing.T) {
 	}
 	largest := len(table.entries)
 	for address, want := range model {
-		if got := table.remove(address); got != want {
+		if got := take(&table, address); got != want {
 			t.Fatalf("found %v, want %v", got, want)
 		}
 	}
@@ -44,7 +54,7 @@ func TestQueueMergesByTime(t *testing.T) {
 		var events []event
 		for time := uint64(0); time < 1000; {
 			time += random.Uint64N(40)
-			events, want = append(events, event{time: time}), append(want, time)
+			events, want = append(events, event{Time: time}), append(want, time)
 		}
 		q.add(tid, events)
 	}
@@ -52,7 +62,7 @@ func TestQueueMergesByTime(t *testing.T) {
 	for _, before := range []uint64{0, 300, 301, 2000} {
 		q.drain(before, func(_ int, events []event) {
 			for _, e := range events {
-				got = append(got, e.time)
+				got = append(got, e.Time)
 			}
 		}, func([]event) {})
 		if count, _ := slices.BinarySearch(want, before); !slices.Equal(got, want[:count]) {
@@ -67,16 +77,17 @@ func TestRowsAgreeWithFmt(t *testing.T) {
 	var rows []row
 	var want []byte
 	for range 20_000 {
-		tid, op := uint32(number()), allocateOp+random.Uint64N(2)
-		r := newRow(int64(number()), number(), number(), int(tid), op)
-		if len(rows) > 0 && random.IntN(2) == 0 {
-			r.live = rows[len(rows)-1].live + random.Uint64N(9000)
+		tid, op := uint32(number()), allocateOp+uint8(random.IntN(2))
+		r := row{int64(number()), number(), number(), tid, op}
+		if len(rows) > 0 && random.IntN(4) > 0 {
+			last := rows[len(rows)-1]
+			r = row{last.time + random.Int64N(900), random.Uint64N(11_000) >> random.UintN(14), last.live + random.Uint64N(900), last.tid, op}
 		}
 		delta := int64(r.size)
 		if op == freeOp {
 			delta = -delta
 		}
-		rows, want = append(rows, r), fmt.Appendf(want, "%d,%d,%d,%d,%d\n", r.time, delta, r.live, tid, op)
+		rows, want = append(rows, r), fmt.Appendf(want, "%d,%d,%d,%d,%d\n", r.time, delta, r.live, r.tid, op)
 	}
 	if !slices.Equal(newFormatter().append(nil, rows), want) {
 		t.Error("the rows differ")

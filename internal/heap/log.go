@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -49,10 +50,14 @@ func (l *log) from(pid int) {
 	}
 }
 
-func (l *log) add(r row) {
-	if l.rows = append(l.rows, r); len(l.rows) == batchRows {
+// next returns so many rows to fill in.
+func (l *log) next(count int) []row {
+	if len(l.rows)+count > batchRows {
 		l.flush()
 	}
+	start := len(l.rows)
+	l.rows = slices.Grow(l.rows, count)[:start+count]
+	return l.rows[start:]
 }
 
 func (l *log) end(pid int) {

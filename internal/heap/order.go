@@ -2,19 +2,7 @@ package heap
 
 import "github.com/peak-profiler/peak/internal/stub"
 
-// An event is one call of the allocator, small enough to be kept in registers.
-type event struct {
-	time, address, caller uint64
-	packed                uint64 // its size, above its kind as the stub sends it
-}
-
-const kindBits = 20
-
-func (e *event) size() uint64 { return e.packed >> kindBits }
-func (e *event) kind() uint64 { return e.packed & (1<<stub.HeapKindBits - 1) }
-
-// target is the active one's number plus one.
-func (e *event) target() uint32 { return uint32(e.packed) & (1<<kindBits - 1) >> stub.HeapKindBits }
+type event = stub.HeapEvent
 
 // A run is some of one thread's events, in order.
 type run struct {
@@ -25,7 +13,7 @@ type run struct {
 }
 
 func (r *run) before(other *run) bool {
-	a, b := r.events[r.next].time, other.events[other.next].time
+	a, b := r.events[r.next].Time, other.events[other.next].Time
 	return a < b || a == b && r.serial < other.serial
 }
 
@@ -57,13 +45,16 @@ func (q *queue) earlierChild(i int) int {
 
 // drain passes on the events from before a time, in order, and the memory of each run that it empties.
 func (q *queue) drain(before uint64, visit func(tid int, events []event), recycle func([]event)) {
-	for len(q.runs) > 0 && q.runs[0].events[q.runs[0].next].time < before {
+	for len(q.runs) > 0 && q.runs[0].events[q.runs[0].next].Time < before {
 		first, limit := q.runs[0], before
 		if second := q.earlierChild(0); second != 0 {
-			limit = min(limit, q.runs[second].events[q.runs[second].next].time)
+			limit = min(limit, q.runs[second].events[q.runs[second].next].Time)
 		}
 		end := first.next + 1
-		for end < len(first.events) && first.events[end].time < limit {
+		if first.events[len(first.events)-1].Time < limit {
+			end = len(first.events)
+		}
+		for end < len(first.events) && first.events[end].Time < limit {
 			end++
 		}
 		visit(first.tid, first.events[first.next:end])

@@ -2,7 +2,6 @@ package heap
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"strconv"
 )
@@ -14,23 +13,19 @@ const (
 	freeOp     = 2
 )
 
-// A row is a line of the log. With a fifth field it would no longer be kept in registers.
+// A row is a line of the log.
 type row struct {
 	time       int64
 	size, live uint64
-	tidAndOp   uint64
-}
-
-const opBits = 2
-
-func newRow(time int64, size, live uint64, tid int, op uint64) row {
-	return row{time, size, live, uint64(uint32(tid))<<opBits | op}
+	tid        uint32
+	op         uint8
 }
 
 // A formatter is several times as fast as strconv, which a busy program would wait
 // for: from row to row, mostly just the last four digits of a number change.
 type formatter struct {
-	digits                [lastFour]uint32
+	digits                [lastFour][4]byte
+	short                 [lastFour]uint64 // without leading zeros, with a comma, and with its length in the last byte
 	time, size, live, tid number
 }
 
@@ -38,15 +33,19 @@ const lastFour = 10_000
 
 // A number remembers the text of all but its last four digits.
 type number struct {
-	base   uint64 // a multiple of lastFour
+	base   uint64 // a multiple of lastFour, and not 0
 	text   [16]byte
-	length int
+	length uint8
 }
 
 func newFormatter() *formatter {
-	f := &formatter{}
-	for n := range uint32(lastFour) {
-		f.digits[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
+	first := number{lastFour, [16]byte{'1'}, 1}
+	f := &formatter{time: first, size: first, live: first, tid: first}
+	for n := range uint64(lastFour) {
+		var text [8]byte
+		f.digits[n] = [4]byte(strconv.AppendUint(text[:0], lastFour+n, 10)[1:])
+		text[7] = uint8(len(append(strconv.AppendUint(text[:0], n, 10), ',')))
+		f.short[n] = binary.LittleEndian.Uint64(text[:])
 	}
 	return f
 }
@@ -54,22 +53,33 @@ func newFormatter() *formatter {
 // A line has room for any offset that fits a byte, which spares the checks of bounds.
 type line = [256 + 32]byte
 
-// put writes a value and a comma, and returns where they end.
-func (f *formatter) put(out *line, at uint8, n *number, value uint64) uint8 {
-	const zeros = 0x30303030
-	if value < lastFour {
-		digits := f.digits[value]
-		leading := uint8(bits.TrailingZeros32(digits|1<<24) / 8)
-		binary.LittleEndian.PutUint64(out[at:], (uint64(digits)|zeros|','<<32)>>(8*leading&63))
-		return at + 5 - leading
-	}
-	if value-n.base >= lastFour {
-		n.base, n.length = value-value%lastFour, len(strconv.AppendUint(n.text[:0], value/lastFour, 10))
-	}
+// putShort writes a value below lastFour and a comma, and returns where they end.
+func (f *formatter) putShort(out *line, at uint8, value uint64) uint8 {
+	text := f.short[value]
+	binary.LittleEndian.PutUint64(out[at:], text)
+	return at + uint8(text>>56)
+}
+
+// putNear does the same for a value that n is near.
+func (f *formatter) putNear(out *line, at uint8, n *number, value uint64) uint8 {
 	*(*[16]byte)(out[at:]) = n.text
-	at += uint8(n.length)
-	binary.LittleEndian.PutUint64(out[at:], uint64(f.digits[value-n.base])|zeros|','<<32)
+	at += n.length
+	*(*[4]byte)(out[at:]) = f.digits[value-n.base]
+	out[int(at)+4] = ','
 	return at + 5
+}
+
+func (n *number) isNear(value uint64) bool { return value-n.base < lastFour }
+
+// put does the same for any value. Unlike those two, it is too large to be inlined.
+func (f *formatter) put(out *line, at uint8, n *number, value uint64) uint8 {
+	if value < lastFour {
+		return f.putShort(out, at, value)
+	}
+	if !n.isNear(value) {
+		n.base, n.length = value-value%lastFour, uint8(len(strconv.AppendUint(n.text[:0], value/lastFour, 10)))
+	}
+	return f.putNear(out, at, n, value)
 }
 
 func (f *formatter) append(text []byte, rows []row) []byte {
@@ -78,23 +88,35 @@ func (f *formatter) append(text []byte, rows []row) []byte {
 	text = slices.Grow(text, longest*len(rows)+len(line{}))
 	var tid [16]byte // with its comma
 	var tidLength uint8
-	lastTID := ^uint64(0)
-	for _, r := range rows {
-		out, op := (*line)(text[end:end+len(line{})]), r.tidAndOp&(1<<opBits-1)
-		at := f.put(out, 0, &f.time, uint64(r.time))
-		if out[at] = '-'; op == freeOp && r.size > 0 {
+	lastTID := -1
+	for i := range rows {
+		r, out := &rows[i], (*line)(text[end:end+len(line{})])
+		var at uint8
+		if f.time.isNear(uint64(r.time)) {
+			at = f.putNear(out, 0, &f.time, uint64(r.time))
+		} else {
+			at = f.put(out, 0, &f.time, uint64(r.time))
+		}
+		if out[at] = '-'; r.op == freeOp && r.size > 0 {
 			at++
 		}
-		at = f.put(out, at, &f.size, r.size)
-		at = f.put(out, at, &f.live, r.live)
-		if r.tidAndOp>>opBits != lastTID {
-			lastTID = r.tidAndOp >> opBits
-			tidLength = f.put(out, at, &f.tid, lastTID) - at
+		if r.size < lastFour {
+			at = f.putShort(out, at, r.size)
+		} else {
+			at = f.put(out, at, &f.size, r.size)
+		}
+		if f.live.isNear(r.live) {
+			at = f.putNear(out, at, &f.live, r.live)
+		} else {
+			at = f.put(out, at, &f.live, r.live)
+		}
+		if int(r.tid) != lastTID {
+			lastTID, tidLength = int(r.tid), f.put(out, at, &f.tid, uint64(r.tid))-at
 			tid = [16]byte(out[at:])
 		}
 		*(*[16]byte)(out[at:]) = tid
 		at += tidLength
-		binary.LittleEndian.PutUint16(out[at:], ('0'+uint16(op))|'\n'<<8)
+		binary.LittleEndian.PutUint16(out[at:], ('0'+uint16(r.op))|'\n'<<8)
 		end += int(at) + 2
 	}
 	return text[:end]

@@ -43,17 +43,15 @@ func newSites() sites {
 	return sites{list: []site{{name: name{function: "(others)"}}}, named: 1, numbers: map[siteKey]uint32{}}
 }
 
-func (s *sites) siteOf(caller uint64, target uint32) uint32 {
-	key, recent := siteKey{caller, target}, &s.recent[uint8(caller^caller>>8)]
-	if s.list[*recent].siteKey == key {
-		return *recent
-	}
+func (s *sites) recentOf(key siteKey) *uint32 { return &s.recent[uint8(key.caller^key.caller>>8)] }
+
+func (s *sites) numberOf(key siteKey) uint32 {
 	number, known := s.numbers[key]
 	if !known && len(s.list) < 1<<siteBits {
 		number = uint32(len(s.list))
 		s.numbers[key], s.list = number, append(s.list, site{siteKey: key})
 	}
-	*recent = number
+	*s.recentOf(key) = number
 	return number
 }
 

@@ -62,10 +62,11 @@ func (r *Recorder) Report(profile *report.Profile) {
 }
 
 func (r *Recorder) notes(s *summary, profile *report.Profile) []string {
-	notes := []string{"under --memory there is no cap on overhead, and the cost includes the recording of allocations"}
+	notes := []string{"under --memory there is no cap on overhead"}
 	if len(profile.Functions) > 0 {
-		notes[0] += " and the timing of every call of a target"
+		notes[0] += ", so every call of a target is timed"
 	}
+	notes[0] += "; the cost is a lower bound, as it leaves out the cores and caches that peak takes to sort and log allocations"
 	if s.dropped > 0 {
 		notes = append(notes, fmt.Sprintf("%d allocations and frees could not be recorded, so the memory figures are inexact", s.dropped))
 	}
@@ -111,7 +112,7 @@ func (p *process) addTo(s *summary) {
 	var total report.HeapUse
 	for i := range p.list {
 		site := &p.list[i]
-		use := *p.changing(block{packed: uint64(i)})
+		use := *p.changing(uint32(i))
 		if use.Allocations == 0 {
 			continue
 		}

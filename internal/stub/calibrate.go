@@ -38,7 +38,7 @@ func localCall(number uint64, arguments ...uint64) (uint64, error) {
 	return uint64(result), nil
 }
 
-func loadLocally(systemClock uint64) (*local, error) {
+func loadLocally(systemClock uint64, trampoline Trampoline) (*local, error) {
 	memory, err := procfs.OpenMemory(os.Getpid())
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func loadLocally(systemClock uint64) (*local, error) {
 		err = s.Grow(localCall, 1)
 	}
 	if err == nil {
-		trampoline, at := Trampoline{Measure: Time}, code+2048
+		at := code + 2048
 		plain, patched, displaced := probes(l.patched, at+trampoline.Entry())
 		body := append(s.Code(trampoline, at), displaced...)
 		linkBack(body, at, l.patched)
@@ -101,7 +101,7 @@ func (l *local) repeat(function uint64, calls uint64) float64 {
 
 // Calibrate measures the costs in this process, with the code that programs run.
 func Calibrate(clock *Clock, vdso uint64, paths bool) (Costs, error) {
-	l, err := loadLocally(clock.SystemClock(vdso))
+	l, err := loadLocally(clock.SystemClock(vdso), Trampoline{Measure: Time})
 	if err != nil {
 		return Costs{}, err
 	}
@@ -110,23 +110,15 @@ func Calibrate(clock *Clock, vdso uint64, paths bool) (Costs, error) {
 		l.RecordPaths()
 	}
 
-	best := func(function, calls uint64) float64 {
-		var times [rounds]float64
-		for i := range times {
-			times[i] = l.repeat(function, calls)
-		}
-		return slices.Min(times[:])
-	}
-
-	timed := best(l.patched, 300)
+	timed := l.best(l.patched, 300)
 
 	const period = 16
 	l.SetPeriod(0, period)
-	thinned, bias := best(l.patched, 1000), l.clockBias()
+	thinned, bias := l.best(l.patched, 1000), l.clockBias()
 	l.SetPeriod(0, 1<<30)
-	counted := best(l.patched, 2000)
+	counted := l.best(l.patched, 2000)
 
-	plain := best(l.plain, 2000)
+	plain := l.best(l.plain, 2000)
 
 	// A loop hides the trampoline's jumps, which real code pays for: in LAPACK's
 	// tests a counted call costs about a fifteenth of a timed one.
@@ -136,6 +128,14 @@ func Calibrate(clock *Clock, vdso uint64, paths bool) (Costs, error) {
 }
 
 const rounds = 9
+
+func (l *local) best(function, calls uint64) float64 {
+	var times [rounds]float64
+	for i := range times {
+		times[i] = l.repeat(function, calls)
+	}
+	return slices.Min(times[:])
+}
 
 // clockBias is the median of some rounds' mean samples. Each comes from a new
 // caller, since a program's samples are too rare to find their thunk's jump predicted.

@@ -1,5 +1,7 @@
 package stub
 
+import "slices"
+
 // The hooks on an allocator, each for any function with the same arguments.
 // Their word is nonzero to record allocations outside the targets too.
 const (
@@ -12,15 +14,76 @@ const (
 	HookNew           Hook = atHookNew // an operator new that calls malloc
 )
 
-// The kinds of their events, whose words src/heap_layout.h lists.
+// The kinds of HeapEvent, which src/heap_layout.h describes.
 const (
 	HeapAllocated = heapAllocated
 	HeapFreed     = heapFreed
 	HeapResizing  = heapResizing
 	HeapKept      = heapKept
-	HeapWaited    = heapWaited
-	HeapKindBits  = heapKindBits
 )
 
-// Words is how many words the events of all sources take.
-func (e *Events) Words() int { return len(e.words) }
+// A HeapEvent is one call of the allocator, small enough to be kept in registers.
+type HeapEvent struct {
+	Time, Address uint64
+	Caller        uint64 // of an allocation
+	packed        uint64 // its size, above its kind as the stub sends it
+}
+
+const heapSentBits = 20
+
+// HeapSizeBits bounds a Size.
+const HeapSizeBits = 64 - heapSentBits
+
+// Kind is HeapAllocated or the like.
+func (e *HeapEvent) Kind() uint64 { return e.packed & (1<<heapKindBits - 1) }
+
+// Size is that of an allocation.
+func (e *HeapEvent) Size() uint64 { return e.packed >> heapSentBits }
+
+// Target is the number of the one that was active at an allocation plus one, or 0.
+func (e *HeapEvent) Target() uint32 { return uint32(e.packed) & (1<<heapSentBits - 1) >> heapKindBits }
+
+// MostHeapEvents bounds the length of what Heap returns.
+func (e *Events) MostHeapEvents() int { return len(e.words) / 3 }
+
+// Heap returns the heap's events, in the memory of spare if that is enough, and the ticks for
+// which the thread has waited for room. Their times are put in order, and within bounds.
+func (e *Events) Heap(spare []HeapEvent, earliest, latest uint64) (_ []HeapEvent, waited uint64) {
+	events, n := slices.Grow(spare[:0], e.MostHeapEvents())[:e.MostHeapEvents()], 0
+	// The lengths are constants, so that the processor need not wait for one to go on to the next.
+	const lengthAndSource, short, long = 0xffff<<48 | 0xff, sourceHeap<<48 | 2, sourceHeap<<48 | 4
+	for at, words := 0, e.words; at+2 < len(words); {
+		head, time, address := words[at], words[at+1], words[at+2]
+		event := HeapEvent{min(max(time, earliest), latest), address, 0, head >> 8 & (1<<heapSentBits - 1)}
+		switch {
+		case head&lengthAndSource == short && event.packed == heapWaited:
+			at, waited = at+3, waited+max(min(address, latest), event.Time)-event.Time
+			continue
+		case head&lengthAndSource == short:
+			at += 3
+		case head&lengthAndSource == long && at+4 < len(words):
+			event.packed |= min(words[at+3], 1<<HeapSizeBits-1) << heapSentBits
+			event.Caller, at = words[at+4], at+5
+		default:
+			at += 1 + int(head&0xff)
+			continue
+		}
+		if address != 0 {
+			events[n], n, earliest = event, n+1, event.Time
+		}
+	}
+	return events[:n], waited
+}
+
+// All rounds of so many calls fit the ring, which nobody empties.
+const heapProbeCalls = 1000
+
+// HeapEventCost measures, in this process, the seconds that the cheapest event adds to a call.
+func HeapEventCost(clock *Clock, vdso uint64) (float64, error) {
+	l, err := loadLocally(clock.SystemClock(vdso), Trampoline{Hook: HookFree})
+	if err != nil {
+		return 0, err
+	}
+	defer l.release()
+	return max(l.best(l.patched, heapProbeCalls)-l.best(l.plain, heapProbeCalls), 0), nil
+}

@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "90eaa2145ad2aa59"
+const sourceHash = "eefe252638029260"
 
 const (
 	gpuMaxTimers      = 65536

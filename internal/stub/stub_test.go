@@ -22,7 +22,7 @@ func TestImageIsNotStale(t *testing.T) {
 func tallyAfter(t *testing.T, period uint32, calls uint64) Tally {
 	t.Helper()
 	clock := NewClock(true)
-	l, err := loadLocally(clock.SystemClock(0))
+	l, err := loadLocally(clock.SystemClock(0), Trampoline{Measure: Time})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -30,20 +30,30 @@ func (m *meter) costs() stub.Costs {
 		return m.stub
 	}
 	m.calibrated = true
-	var vdso uint64
+	// What keeps the stub out of this process has kept it out of the program too.
+	m.stub, _ = stub.Calibrate(m.clock, m.vdso(), m.paths || m.traces)
+	if m.traces { // an event costs the program about as much as a path, and peak as much again to write; see BenchmarkTrace
+		m.stub.Timed *= 2
+		m.stub.Sampled = max(m.stub.Sampled, m.stub.Timed) // or thinning would always seem to pay
+	}
+	return m.stub
+}
+
+// heapEvent measures the least that recording an allocation or a free costs.
+func (m *meter) heapEvent() float64 {
+	cost, _ := stub.HeapEventCost(m.clock, m.vdso()) // as in costs
+	return cost
+}
+
+// vdso returns this process's clock_gettime, if the stub needs it.
+func (m *meter) vdso() (vdso uint64) {
 	if !m.clock.Cycles() {
 		if memory, err := procfs.OpenMemory(os.Getpid()); err == nil {
 			vdso = instrument.VDSOClock(os.Getpid(), memory)
 			_ = memory.Close()
 		}
 	}
-	// What keeps the stub out of this process has kept it out of the program too.
-	m.stub, _ = stub.Calibrate(m.clock, vdso, m.paths || m.traces)
-	if m.traces { // an event costs the program about as much as a path, and peak as much again to write; see BenchmarkTrace
-		m.stub.Timed *= 2
-		m.stub.Sampled = max(m.stub.Sampled, m.stub.Timed) // or thinning would always seem to pay
-	}
-	return m.stub
+	return vdso
 }
 
 // trapped measures a trap, of which peak sees only its own part, from start to now.

@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"sync"
+
 	"github.com/peak-profiler/peak/gpu"
 	"github.com/peak-profiler/peak/internal/callpath"
 	"github.com/peak-profiler/peak/internal/governor"
@@ -32,7 +34,7 @@ func (s *supervisor) addMeasurements() error {
 	if c.Memory.On {
 		add(heap.New(heap.Options{
 			All: c.Memory.All, Clock: s.env.Clock, CreateLog: s.output.CreateMemoryLog, Trace: s.tracing,
-			EventCost: timedCall, // both read the clock and save the registers; BenchmarkMemory holds this against the truth
+			EventCost: sync.OnceValue(s.meter.heapEvent),
 		}))
 	}
 	if c.JIT.On {

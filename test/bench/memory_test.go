@@ -11,7 +11,7 @@ import (
 )
 
 // BenchmarkMemory reports the nanoseconds that recording adds to a malloc and its free,
-// with the log written, and what the report says that it has added.
+// with the log written, and the lower bound of that which the report states.
 func BenchmarkMemory(b *testing.B) {
 	const pairs = 2_000_000
 	c := h.Cmd(h.Compile(b, "gcc", "bench/allocate.c"), strconv.Itoa(pairs))

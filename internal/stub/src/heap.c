@@ -14,8 +14,24 @@ HOT u64 *own(struct thread *thread) { return thread->own[SOURCE_HEAP]; }
 
 HOT u64 return_slot(const struct registers *r) { return (u64)&r->return_address; }
 
-COLD static void send_slowly(struct thread *thread, u32 kind, u32 count, u64 address, u64 size, u64 caller) {
+/* The time of an event must not come before those of other threads that led to it. That takes a
+   fence, except while no other thread has sent any. A thread says that it does before it reads the
+   clock, and x86 keeps loads in order, so whoever has seen what it did next sees that too. */
+HOT void wait_for_other_threads(const struct thread *thread) {
+#ifdef __x86_64__
+  enum { NONE, SEVERAL };
+  static u64 sender;
+  u64 known = __atomic_load_n(&sender, __ATOMIC_ACQUIRE);
+  if (known == (u64)thread) return;
+  if (UNLIKELY(known != SEVERAL) && (known != NONE || !__sync_bool_compare_and_swap(&sender, NONE, (u64)thread)))
+    __atomic_store_n(&sender, SEVERAL, __ATOMIC_SEQ_CST);
+#endif
+  (void)thread;
   wait_for_loads();
+}
+
+COLD static void send_slowly(struct thread *thread, u32 kind, u32 count, u64 address, u64 size, u64 caller) {
+  if (thread) wait_for_other_threads(thread);
   u64 words[] = {read_clock(), address, size, caller};
   int full = thread && thread->head->written - thread->head->taken + count >= RING_WORDS;
   peak_emit(thread, SOURCE_HEAP, kind, words, count);
@@ -33,7 +49,7 @@ HOT void send(struct thread *thread, u32 kind, u32 count, u64 address, u64 size,
   u64 start = head->written, end = start + 1 + count, *words = thread->ring + start % RING_WORDS;
   int plain = (start ^ end) < RING_WORDS / 4 && end - __atomic_load_n(&head->taken, __ATOMIC_ACQUIRE) <= RING_WORDS;
   if (LIKELY(plain)) {
-    wait_for_loads();
+    wait_for_other_threads(thread);
     words[0] = (u64)SOURCE_HEAP << 48 | (u64)kind << 8 | count;
     words[1] = cycle_counter();
     words[2] = address;
