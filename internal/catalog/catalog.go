@@ -50,6 +50,7 @@ type Catalog struct {
 	options   Options
 	matcher   *symbols.Matcher
 	libraries map[fileKey]*Library
+	readings  int // of libraries from memory
 	functions map[[2]string]*Function
 	skipped   map[report.Skip]bool
 	skips     []report.Skip

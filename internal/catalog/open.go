@@ -15,15 +15,14 @@ import (
 
 // A fileKey changes when a file is replaced or rewritten.
 type fileKey struct {
-	device, inode  uint64
-	size, modified int64
-	memory         io.ReaderAt // for a library that has no file
-	base           uint64
+	device, inode           uint64
+	size, modified, changed int64 // a copy can keep the date of its original
+	reading                 int   // for a library that has no file
 }
 
 func keyOf(info os.FileInfo) fileKey {
 	stat := info.Sys().(*syscall.Stat_t)
-	return fileKey{device: stat.Dev, inode: stat.Ino, size: info.Size(), modified: info.ModTime().UnixNano()}
+	return fileKey{device: stat.Dev, inode: stat.Ino, size: info.Size(), modified: stat.Mtim.Nano(), changed: stat.Ctim.Nano()}
 }
 
 // OpenFile returns the library in a file.
@@ -76,16 +75,13 @@ func (c *Catalog) OpenMapped(tid int, memory io.ReaderAt, m procfs.Mapping) (*Li
 		}
 	}
 
-	key := fileKey{inode: m.File.Inode, memory: memory, base: m.Start}
-	if l := c.libraries[key]; l != nil {
-		l.users++
-		return l, nil
-	}
+	// Nothing tells whether this is what had the same inode and address before, so it is read anew.
 	file, err := symbols.OpenMemory(memory, m.Start, m.Path)
 	if err != nil {
 		return nil, err
 	}
-	return c.add(key, nil, file), nil
+	c.readings++
+	return c.add(fileKey{reading: c.readings}, nil, file), nil
 }
 
 // rootOf returns what to put before a thread's paths. That is nothing if it sees
