@@ -1,8 +1,10 @@
 package test
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"testing"
 
 	"github.com/peak-profiler/peak/internal/testenv"
@@ -26,6 +28,19 @@ func TestLateLibrariesThatTakeEachOthersPlace(t *testing.T) {
 			c.Wrapper = []string{gcc(t, "old_kernel.c")}
 		}
 		h.Check(t, c)
+	})
+}
+
+func TestLateLibraryIsNotTakenForItsForerunner(t *testing.T) {
+	each(t, []string{"file", "memfd", "own mapping"}, func(t *testing.T, how string) {
+		build := func(flags ...string) string {
+			return h.Library(t, "gcc", "plugin.c", append(flags, "-Wl,-z,max-page-size="+strconv.Itoa(os.Getpagesize()))...)
+		}
+		second := build("-O0")
+		if how == "own mapping" {
+			second = build("-O0", "-Wl,--no-as-needed", build("-O1"))
+		}
+		h.Check(t, h.Cmd(gcc(t, "successor.c"), how, build(), second, build("-Os")))
 	})
 }
 

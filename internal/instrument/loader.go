@@ -24,12 +24,20 @@ func (s *Space) loaderChanged() error {
 	if midway {
 		return nil
 	}
-	if first != 0 && s.synced && !s.stale {
-		if followed, err := s.followLinks(first); followed {
+	links := s.readLinks(first)
+	if s.listed && !s.stale {
+		if followed, err := s.followLinks(links); followed {
+			s.listed = err == nil
 			return err
 		}
 	}
-	return s.sync()
+	if err := s.sync(); err != nil {
+		return err
+	}
+	// What the loader does not list can go without notice, and a link at its address be taken for it.
+	unknown, unlisted, ok := s.compareLinks(links)
+	s.listed = ok && len(unknown)+len(unlisted) == 0
+	return nil
 }
 
 // loaderState returns the address of the first link, or 0. A loader that is midway has
@@ -74,28 +82,29 @@ func (s *Space) readLinks(first uint64) []link {
 	return links
 }
 
-// followLinks does the work of sync if the list has only grown or only shrunk, and the kernel agrees.
-// A list that shows no change means one in another namespace, which it does not cover.
-func (s *Space) followLinks(first uint64) (followed bool, err error) {
-	links := s.readLinks(first)
-	if links == nil {
-		return false, nil
-	}
-	unlisted := make(map[uint64]*module, len(s.modules))
+// compareLinks returns the links that have no module and the modules that have no link, if that can be told.
+func (s *Space) compareLinks(links []link) (unknown []link, unlisted map[uint64]*module, ok bool) {
+	unlisted = make(map[uint64]*module, len(s.modules))
 	for _, m := range s.modules {
 		unlisted[m.bias] = m
 	}
-	if len(unlisted) < len(s.modules) {
-		return false, nil
+	if len(links) == 0 || len(unlisted) < len(s.modules) {
+		return nil, nil, false
 	}
-	unknown := slices.DeleteFunc(links, func(l link) bool {
+	for _, l := range links {
 		if m := unlisted[l.bias]; m != nil && m.key.base <= l.dynamic && l.dynamic < m.end() {
 			delete(unlisted, l.bias)
-			return true
+		} else if !s.inVDSO(l.dynamic) {
+			unknown = append(unknown, l)
 		}
-		return s.inVDSO(l.dynamic)
-	})
-	switch {
+	}
+	return unknown, unlisted, true
+}
+
+// followLinks does the work of sync if the list has only grown or only shrunk, and the kernel agrees.
+// A list that shows no change means one in another namespace, which it does not cover.
+func (s *Space) followLinks(links []link) (followed bool, err error) {
+	switch unknown, unlisted, _ := s.compareLinks(links); {
 	case len(unknown) == 0 && len(unlisted) > 0:
 		return s.dropUnmapped(unlisted), nil
 	case len(unknown) > 0 && len(unlisted) == 0:

@@ -50,7 +50,7 @@ type Space struct {
 
 	leaving  bool // nothing more may be patched
 	started  bool // the program's code may have run
-	synced   bool // the last sync was whole, so only what the loader has done since is unknown
+	listed   bool // the modules are just those that the loader listed at its last notice
 	stale    bool // a sync is owed
 	polls    bool // the loader gives no notice
 	polled   time.Time

@@ -13,7 +13,7 @@ var ErrShadowStack = errors.New("it uses a hardware shadow stack, which peak's b
 
 // sync brings the breakpoints in line with the libraries that are loaded now.
 func (s *Space) sync() error {
-	s.stale, s.synced = false, false
+	s.stale, s.listed = false, false
 	layout, err := s.layout()
 	if err != nil {
 		return err
@@ -24,8 +24,7 @@ func (s *Space) sync() error {
 }
 
 // add takes in new modules, and installs their breakpoints.
-func (s *Space) add(added []*module) (err error) {
-	defer func() { s.synced = err == nil }()
+func (s *Space) add(added []*module) error {
 	if len(added) == 0 {
 		return nil
 	}
@@ -42,7 +41,7 @@ func (s *Space) add(added []*module) (err error) {
 		s.Notify(Loaded{m.public()})
 	}
 	s.checkTimeable()
-	err = s.place(work)
+	err := s.place(work)
 	if errors.Is(err, ErrBusy) {
 		for _, m := range added {
 			s.drop(m)
