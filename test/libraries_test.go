@@ -32,7 +32,7 @@ func TestLateLibrariesThatTakeEachOthersPlace(t *testing.T) {
 }
 
 func TestLateLibraryIsNotTakenForItsForerunner(t *testing.T) {
-	each(t, []string{"file", "memfd", "own mapping"}, func(t *testing.T, how string) {
+	each(t, []string{"file", "memfd", "own mapping", "compiled code"}, func(t *testing.T, how string) {
 		build := func(flags ...string) string {
 			return h.Library(t, "gcc", "plugin.c", append(flags, "-Wl,-z,max-page-size="+strconv.Itoa(os.Getpagesize()))...)
 		}
@@ -42,6 +42,12 @@ func TestLateLibraryIsNotTakenForItsForerunner(t *testing.T) {
 		}
 		h.Check(t, h.Cmd(gcc(t, "successor.c"), how, build(), second, build("-Os")))
 	})
+}
+
+// A trap in a library that peak took for gone would kill the program.
+func TestLateLibraryThatMovesToAnonymousMemory(t *testing.T) {
+	t.Parallel()
+	h.Check(t, h.Cmd(gcc(t, "successor.c"), "huge pages", plugin(t), "", h.Library(t, "gcc", "plugin.c", "-Os")), "--breakpoint", "trap")
 }
 
 func TestLateLibrariesUnderMusl(t *testing.T) {

@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 
@@ -59,16 +60,35 @@ func (s *Space) add(added []*module) error {
 
 func (s *Space) dropUnloaded(layout procfs.Maps) {
 	for key, m := range s.modules {
-		if now, ok := layout.At(key.base); !ok || now.File != key.file || now.Offset != key.base-now.Start {
-			// Programs do remap their own first pages, for huge pages; the code decides.
-			if text := m.library.File.Text(); len(text) > 0 {
-				if code, ok := layout.At(m.bias + text[0].Start); ok && code.Exec && code.File.Inode == 0 {
-					continue
-				}
-			}
+		now, ok := layout.At(key.base)
+		if mapped := ok && now.File == key.file && now.Offset == key.base-now.Start; !mapped && !s.movedToAnonymous(m, layout) {
 			s.drop(m)
 		}
 	}
+}
+
+// movedToAnonymous tells whether a program has copied a module's code in place, as for huge
+// pages. The maps look the same when a compiler has taken the place of one that was unloaded.
+func (s *Space) movedToAnonymous(m *module, layout procfs.Maps) bool {
+	text := m.library.File.Text()
+	if len(text) == 0 {
+		return false
+	}
+	if code, ok := layout.At(m.bias + text[0].Start); !ok || !code.Exec || code.File.Inode != 0 {
+		return false
+	}
+	for _, site := range m.sites {
+		entry := site.Patches[len(site.Patches)-1]
+		if now := s.read(entry.Addr, len(entry.New)); bytes.Equal(now, entry.New) || bytes.Equal(now, entry.Old) {
+			return true
+		}
+	}
+	if len(m.sites) > 0 {
+		return false
+	}
+	stored := make([]byte, 64)
+	n, _ := m.library.File.ReadAt(stored, int64(text[0].Start))
+	return bytes.Equal(s.read(m.bias+text[0].Start, n), stored[:n])
 }
 
 func (s *Space) drop(m *module) {

@@ -60,13 +60,17 @@ static char *map_as_a_loader_would(const char *path, size_t *size) {
     return base;
 }
 
+/* Goes on in a child, whose first dlopen has peak read all maps. */
+static void start_afresh(void) {
+    pid_t child = fork();
+    if (child == 0) return;
+    reap(child);
+    exit(0);
+}
+
 /* The loader tells nobody that the first build goes. The second needs a fourth. */
 static void replace_own_mapping(char **builds) {
-    pid_t child = fork(); /* whose first dlopen has peak read all maps */
-    if (child != 0) {
-        reap(child);
-        return;
-    }
+    start_afresh();
     size_t size = 0;
     char *base = map_as_a_loader_would(builds[0], &size);
     use(dlopen(builds[2], RTLD_NOW));
@@ -75,9 +79,38 @@ static void replace_own_mapping(char **builds) {
     calls("plugin_work", 1);
 }
 
+/* A compiler's thread can take the place of a library before the loader has said that it is free. */
+static void follow_compiled_code(char **builds) {
+    start_afresh();
+    size_t size = 0;
+    char *base = map_as_a_loader_would(builds[0], &size);
+    use(dlopen(builds[2], RTLD_NOW));
+    CHECK(mmap(base, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == base);
+    use(dlopen(builds[1], RTLD_NOW));
+    CHECK(munmap(base, size) == 0);
+    CHECK(use(dlopen(builds[0], RTLD_NOW)) == base);
+}
+
+/* Here the library stays, in anonymous memory, as programs have it for huge pages. */
+static void move_code(char **builds) {
+    void *library = dlopen(builds[0], RTLD_NOW);
+    char *base = use(library), *code = dlsym(library, "plugin_work");
+    size_t size = (code - base + getpagesize()) & -getpagesize();
+    char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(copy, base, size);
+    CHECK(mprotect(copy, size, PROT_READ | PROT_EXEC) == 0);
+    CHECK(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, base) == base);
+    start_afresh();
+    use(dlopen(builds[2], RTLD_NOW));
+    CHECK(((long (*)(long))code)(3) == 20);
+    calls("plugin_work", 1);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 5);
     if (is(argv[1], "file")) rewrite(open("libplugin.so", O_RDWR | O_CREAT, 0700), argv + 2);
     if (is(argv[1], "memfd")) rewrite(memfd_create("libplugin.so", 0), argv + 2);
     if (is(argv[1], "own mapping")) replace_own_mapping(argv + 2);
+    if (is(argv[1], "compiled code")) follow_compiled_code(argv + 2);
+    if (is(argv[1], "huge pages")) move_code(argv + 2);
 }
