@@ -135,6 +135,7 @@ func (s *Space) Fork(parent *Space) error {
 		return s.Attach()
 	}
 	s.stub, s.started, s.untimed, s.vdso = forked, true, parent.untimed, parent.vdso
+	s.stale, s.polls = parent.stale, parent.polls
 	s.targets, s.indices = slices.Clone(parent.targets), maps.Clone(parent.indices)
 	s.arenas, s.traps = slices.Clone(parent.arenas), maps.Clone(parent.traps)
 	s.generations, s.generationsMade = slices.Clone(parent.generations), parent.generationsMade
