@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "eefe252638029260"
+const sourceHash = "ad26a539490d1b4d"
 
 const (
 	gpuMaxTimers      = 65536

@@ -40,7 +40,7 @@ void peak_mpi_serve_orders(void) {
   int ranks = 0, *area = 0;
   MPI(comm_size, world, &ranks);
   for (;;) {
-    for (int found; post->given == post->done;) {
+    for (int found; __atomic_load_n(&post->given, __ATOMIC_ACQUIRE) == post->done;) {
       MPI(iprobe, 0, 0, world, &found, status); /* other ranks may need this one's progress to get here */
       if (!may_wait(deadline)) return;
     }
@@ -58,7 +58,7 @@ void peak_mpi_serve_orders(void) {
                completes(&request, deadline);
     }
     post->result = result;
-    post->done = post->given;
+    __atomic_store_n(&post->done, post->given, __ATOMIC_RELEASE);
     if (!result) return; /* the area stays, as a collective cannot be cancelled */
   }
 }
