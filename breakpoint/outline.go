@@ -1,5 +1,9 @@
 package breakpoint
 
+import "errors"
+
+var errLoopsToEntry = errors.New("a loop goes back to its first instruction, and a probe would count each round as a call")
+
 // An Outline says where a tool that changes no return address, such as the
 // kernel's uprobes, can watch a function being called and returning.
 type Outline struct {

@@ -48,7 +48,7 @@ func (p *Planner) outline(s Site, frameless func(uint64) bool) (Outline, error) 
 		switch {
 		case in.isBranch() && !in.isCall() && s.Addr <= in.target && in.target <= result.Entry:
 			if in.flow != flowJump || !in.reached || !in.steppable || in.addr == result.Entry {
-				return Outline{}, errors.New("a loop goes back to its first instruction, and a probe would count each round as a call")
+				return Outline{}, errLoopsToEntry
 			}
 			result.Restarts, o.untimed = append(result.Restarts, in.addr), "it jumps back to its first instruction"
 		case in.flow != flowReturn:

@@ -20,11 +20,18 @@ const byUprobe = "--breakpoint=uprobe"
 // privileged returns c as run by a user who may use uprobes.
 func privileged(t *testing.T, c h.Command) h.Command {
 	t.Helper()
-	if _, err := os.Stat("/sys/bus/event_source/devices/uprobe"); err != nil || os.Geteuid() != 0 || runtime.GOARCH != "amd64" {
-		t.Skip("needs root, and an x86-64 kernel with uprobes")
+	if _, err := os.Stat("/sys/bus/event_source/devices/uprobe"); err != nil || os.Geteuid() != 0 {
+		t.Skip("needs root, and a kernel with uprobes")
 	}
 	c.Root = true
 	return c
+}
+
+func requireTimingByUprobes(t *testing.T) {
+	t.Helper()
+	if runtime.GOARCH != "amd64" {
+		t.Skip("uprobes only count on this architecture")
+	}
 }
 
 // denying returns a wrapper whose seccomp filter answers a system call with "refuse" or "kill".
@@ -50,6 +57,7 @@ func detachUprobes(t *testing.T, peak *h.Process, folder string) h.Report {
 }
 
 func TestUprobeCountsEqualJumpCountsInLAPACK(t *testing.T) {
+	requireTimingByUprobes(t)
 	t.Parallel()
 	c := privileged(t, lapackTest(t, "xlintstd", "dtest.in"))
 	c.Stdin = smallLinearInput
@@ -74,6 +82,7 @@ func TestUprobeCountsEqualJumpCountsInLAPACK(t *testing.T) {
 }
 
 func TestUprobesTimeNestedCallsWithoutPtrace(t *testing.T) {
+	requireTimingByUprobes(t)
 	t.Parallel()
 	c := privileged(t, h.Cmd(gcc(t, "nesting.c")))
 	c.Wrapper = denying(t, "kill", "ptrace")
@@ -100,6 +109,7 @@ func TestUprobesLeaveOddControlFlowAlone(t *testing.T) {
 }
 
 func TestUprobesOnDeepRecursionAndTailCalls(t *testing.T) {
+	requireTimingByUprobes(t)
 	t.Parallel()
 	run := h.Check(t, privileged(t, h.Cmd(gcc(t, "deep.c", "-DBOUNCES=1000", "-DDEPTH=1000"))), byUprobe)
 	if run.Says(t, "jumping to another function"); run.Report.Row(t, "ping").Total != nil || !run.Report.Row(t, "descend").TimeExact {
@@ -108,6 +118,7 @@ func TestUprobesOnDeepRecursionAndTailCalls(t *testing.T) {
 }
 
 func TestUprobesOnHardEntries(t *testing.T) {
+	requireTimingByUprobes(t)
 	t.Parallel()
 	c := privileged(t, h.Cmd(gcc(t, "uprobe_entries.c")))
 	run := h.Compare(t, c, byUprobe, "-t", "hard_*")
@@ -125,6 +136,7 @@ func TestUprobesInAPIDNamespace(t *testing.T) {
 }
 
 func TestUprobesAttachUnderADebugger(t *testing.T) {
+	requireTimingByUprobes(t)
 	t.Parallel()
 	gdb := testenv.Tool(t, "gdb", "gdb")
 	s := startSample(t, h.Cmd(gdb, "-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex", "break *in_flight", "-ex", "run", puppet(t).Argv[0]))
@@ -148,6 +160,7 @@ func TestUprobesAttachUnderADebugger(t *testing.T) {
 }
 
 func TestKillingPeakLeavesNoUprobe(t *testing.T) {
+	requireTimingByUprobes(t)
 	t.Parallel()
 	s := startSample(t, puppet(t))
 	before := h.CopyCode(t, s.pid)
