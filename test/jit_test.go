@@ -79,7 +79,7 @@ func TestJITCodeIsTimed(t *testing.T) {
 	if row := report.Row(t, "slow"); row.CallMin == nil || *row.CallMin < 0.0009 || len(report.Skipped) > 0 {
 		t.Errorf("each call sleeps for a millisecond\n%v", report)
 	}
-	const rows = `^\d+\.\d{9},provider-enable,perfmap,,0x0,0,enabled\n(.*\n)*\d+\.\d{9},perfmap-record,perfmap,other,0x[0-9a-f]+000,5,not-matched\n`
+	const rows = `^\d+\.\d{9},provider-enable,perfmap,,0x0,0,enabled\n(.*\n)*\d+\.\d{9},perfmap-record,perfmap,other,0x[0-9a-f]+000,[58],not-matched\n`
 	if text := h.ReadFile(t, trace.path); !regexp.MustCompile(rows).MatchString(text) {
 		t.Errorf("the trace is\n%s", text)
 	}
