@@ -40,6 +40,34 @@ var protectionTests = []string{
 	"TestChildrenAndNewImages/^fork$", "TestAttachCountsTheCalls/^gcc$", "TestExceptionsPassThroughCallsInFlight/^g..$",
 }
 
+// clusterTests run with large pages too, as Arm clusters have them.
+var clusterTests = []string{"TestMPICallsThroughAProfilingLayerCountOnce", "TestEachFormOfLaunch", "TestJITCodeIsTimed"}
+
+// mpiTests are for TEST_LONG. The machine has MPICH and Open MPI, but no Slurm.
+var mpiTests = []string{
+	"TestMPISizesAndCallSites", "TestMPIFortranBindings", "TestMPICallsThroughAProfilingLayerCountOnce", "TestMPIThreadsErrorsAndFullTables",
+	"TestAnUnknownMPI", "TestMPIShareOfEachRank", "TestMPIAbortWaits", "TestMPICallsAfterAttach", "TestMPIHandlesThatAreFreed",
+	"TestEachMergeGivesExactMPIFigures/^openmpi$", "TestFinalizePolicies", "TestTraceOfEveryKindOfMPICall", "TestOnePeakTracesAllRanks",
+}
+
+// gpuTests are for TEST_LONG. They run on the test double of the CUDA driver.
+var gpuTests = []string{
+	"TestEachFormOfLaunch", "TestManyLaunchesOnTwoDevices", "TestCaptureIsLeftAlone", "TestCopiesAndWaits", "TestContextsEndEarly",
+	"TestErrorsAreThePrograms", "TestForkedChildLeavesTheEventsAlone", "TestWorkIsPlacedInTime", "TestAttachDetachAndKill", "TestRanksAreMerged",
+}
+
+// jitTests are for TEST_LONG. They need no runtime but their own.
+var jitTests = []string{
+	"TestJITCodeIsTimed", "TestJITGenerations", "TestJITMapWithFlaws", "TestJITCodeThatIsDeclined", "TestJITLeavesPeaksOwnCodeAlone",
+	"TestJITWithoutAMap", "TestJITDetachLeaves", "TestJITReattachLeaves",
+}
+
+// uprobeTests need the later of Debian's kernels.
+var uprobeTests = []string{
+	"TestUprobesInGo", "TestUprobesLeaveOddControlFlowAlone", "TestSignalsArriveOnceWithUprobes", "TestUprobesWhenTheMainThreadHasEnded",
+	"TestALibraryThatIsLoadedLaterHasLowerBounds", "TestUprobesInEachRankOfAJob",
+}
+
 // longTests are for TEST_LONG: every variant of the tests above, and these.
 func longTests() []string {
 	names := []string{
@@ -53,7 +81,7 @@ func longTests() []string {
 		name, _, _ := strings.Cut(pattern, "/")
 		names = append(names, name)
 	}
-	return names
+	return slices.Concat(names, mpiTests, gpuTests, jitTests)
 }
 
 // unsuitedTests are variants that are always left out.

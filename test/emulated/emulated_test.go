@@ -2,13 +2,14 @@
 // The machine has no compilers: it has the host cross-compile what its tests ask for.
 //
 // TEST_ARM64_RUN holds patterns of tests, set apart by spaces, to run in place of the usual ones.
-// TEST_ARM64_KERNEL is the path of a further kernel image, with virtio's console built in or its modules beside it.
+// TEST_ARM64_KERNEL is the path of a further kernel image, with virtio's console and MMIO built in or its modules beside it.
 package emulated
 
 import (
 	"os"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,8 +27,15 @@ func TestSmallPages(t *testing.T) {
 	machine{kernel: "4k", cpu: everyFeature}.pass(t, h.Scale(usualTests, longTests()))
 }
 
-func TestLargerPagesAndSignedReturns(t *testing.T) {
-	machine{kernel: "16k", cpu: everyFeature, flags: []string{protected}, noPerf: true}.pass(t, h.Scale(protectionTests, longTests()))
+func TestLargePagesAndSignedReturns(t *testing.T) {
+	machine{kernel: "64k", cpu: everyFeature, flags: []string{protected}}.pass(t, h.Scale(slices.Concat(protectionTests, clusterTests), longTests()))
+}
+
+func TestMediumPagesWithoutPerfEvents(t *testing.T) {
+	if !h.Long() {
+		t.Skip("needs TEST_LONG=1")
+	}
+	machine{kernel: "16k", cpu: everyFeature, flags: []string{protected}, noPerf: true}.pass(t, slices.Concat(longTests(), uprobeTests))
 }
 
 func TestTheFirstProcessors(t *testing.T) {
@@ -53,6 +61,10 @@ func (m machine) pass(t *testing.T, patterns []string) {
 	skipped := strings.Join(unsuitedTests, "|")
 	if chosen := os.Getenv("TEST_ARM64_RUN"); chosen != "" {
 		patterns, skipped = strings.Fields(chosen), "^$"
+	}
+	t.Run("CUDA toolkit", func(t *testing.T) { _, m.cuda = h.CUDA(t) })
+	if m.cuda == "" {
+		patterns = slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool { return slices.Contains(gpuTests, pattern) })
 	}
 	var console strings.Builder
 	m.boot(t, strings.Join(patterns, "|"), skipped, func(line string) {

@@ -3,11 +3,9 @@ package emulated
 import (
 	"bufio"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"net"
 	"net/rpc"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -21,61 +19,26 @@ import (
 
 // A machine is an emulated computer, and the way that programs are compiled for it.
 type machine struct {
-	kernel string // a folder that fetch makes, or the path of an image
+	kernel string // "4k", "16k", "64k", or the path of an image
 	cpu    string
 	flags  []string
-	noPerf bool // so that sampling stops the threads
+	noPerf bool   // so that sampling stops the threads
+	cuda   string // the folder of cuda.h, if there is one
 }
-
-// fetched returns the folder that the script fetch fills, once for each version of it.
-func fetched(t *testing.T) string {
-	testenv.Tool(t, "apt-get", "Debian")
-	cache, err := os.UserCacheDir()
-	h.Must(t, err)
-	dir := filepath.Join(cache, "peak-tests", fmt.Sprintf("arm64-%08x", crc32.ChecksumIEEE([]byte(h.ReadFile(t, "fetch")))))
-	if _, err := os.Stat(dir); err != nil {
-		h.Must(t, os.MkdirAll(filepath.Dir(dir), 0o755))
-		if printed, err := exec.Command("bash", "fetch", dir).CombinedOutput(); err != nil {
-			testenv.Missing(t, "an arm64 kernel", fmt.Sprintf("apt could not fetch Debian's: %v\n%s", err, printed))
-		}
-	}
-	return dir
-}
-
-// The samples keep their path, so that the guest's tests and the host's compilers both find them.
-const makeRoot = `
-	work=$1 libraries=$2 modules=$3 root=$1/root
-	mkdir -p "$root"/{bin,dev,etc,lib,modules,proc,run,sys,tools,"$work/tmp","$PWD/test"}
-	GOARCH=arm64 CGO_ENABLED=0 go test -c -ldflags=-s -o "$root/tests" ./test
-	GOARCH=arm64 CGO_ENABLED=0 go build -buildvcs=false -ldflags=-s -o "$root/tools/guest" ./test/emulated/guest
-	for tool in "${@:4}"; do ln -s guest "$root/tools/$tool"; done
-	cp -r test/testdata "$root/$PWD/test"
-	cp test/emulated/init "$work/settings" "$root"
-	find "$libraries" -path '*/bin/busybox' -exec cp {} "$root/bin" ';'
-	find "$modules" -maxdepth 1 -name 'virtio*' -exec cp {} "$root/modules" ';'
-	cp -L /usr/aarch64-linux-gnu/lib/{ld-linux-*,lib{c,m,gcc_s,stdc++,gfortran,gomp}.so.?} "$root/lib"
-	cp -L "$libraries"/usr/lib/llvm-*/lib/lib{c++,c++abi,unwind}.so.1 "$root/lib"
-	cp "$(find "$libraries" -path '*musl/libc.so' -type f)" "$root/lib/ld-musl-aarch64.so.1"
-	(cd "$libraries" && cp --parents usr/lib/llvm-*/lib/libc++abi.a "$root")
-	echo 'root:x:0:0::/:/bin/sh' >"$root/etc/passwd"
-	chmod -R a+rX "$root"
-	cd "$root" && find . | cpio --quiet -o -H newc -R 0:0 >"$work/initramfs"
-`
 
 // boot runs those of the end-to-end tests that match one pattern and not the other,
 // and passes on each line that the machine prints.
 func (m machine) boot(t *testing.T, run, skip string, visit func(line string)) {
 	qemu := testenv.Tool(t, "qemu-system-aarch64", "qemu-system-arm")
 	testenv.Tool(t, "cpio", "cpio")
-	packages, work := fetched(t), h.Dir(t)
-	libraries, kernel, modules := filepath.Join(packages, "libraries"), m.kernel, filepath.Dir(m.kernel)
-	if !filepath.IsAbs(kernel) {
-		modules = filepath.Join(packages, m.kernel)
-		kernel = testenv.File(t, modules+"/vmlinuz-*", "Debian's kernel")
+	kernel, packages, work := kernelImage(t, m.kernel), fetched(t), h.Dir(t)
+	tools := crossTools(t, packages, m.flags)
+	h.WriteFile(t, work, "settings", fmt.Sprintf("RUN='%s' SKIP='%s' NO_PERF=%t\nexport TMPDIR='%s/tmp' CUDA_HOME='%s'\n",
+		run, skip, m.noPerf, work, filepath.Join(m.cuda, "../../..")))
+	arguments := slices.AppendSeq([]string{"make-root", work, packages, filepath.Dir(kernel), m.cuda}, maps.Keys(tools.commands))
+	if printed, err := exec.Command("bash", arguments...).CombinedOutput(); err != nil {
+		t.Fatalf("make-root: %v\n%s", err, printed)
 	}
-	tools := crossTools(t, libraries, m.flags)
-	h.WriteFile(t, work, "settings", fmt.Sprintf("RUN='%s' SKIP='%s' NO_PERF=%t\nexport TMPDIR='%s/tmp' TEST_EMULATED=1\n", run, skip, m.noPerf, work))
-	shell(t, "../..", makeRoot, slices.AppendSeq([]string{work, libraries, modules}, maps.Keys(tools.commands))...)
 
 	port := filepath.Join(work, "port")
 	listener, err := net.Listen("unix", port)
@@ -90,7 +53,7 @@ func (m machine) boot(t *testing.T, run, skip string, visit func(line string)) {
 	}()
 
 	cmd := exec.CommandContext(t.Context(), qemu, "-M", "virt", "-cpu", m.cpu, "-smp", "2", "-m", "2G", "-nographic", "-nic", "none", "-no-reboot",
-		"-device", "virtio-serial-pci", "-chardev", "socket,id=tools,path="+port, "-device", "virtserialport,chardev=tools",
+		"-device", "virtio-serial-device", "-chardev", "socket,id=tools,path="+port, "-device", "virtserialport,chardev=tools",
 		"-kernel", kernel, "-initrd", filepath.Join(work, "initramfs"), "-append", "console=ttyAMA0 quiet panic=-1 mitigations=off")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	console, err := cmd.StdoutPipe()

@@ -24,7 +24,8 @@ type Tools struct {
 	writing  *sync.Mutex
 }
 
-func crossTools(t *testing.T, libraries string, flags []string) Tools {
+func crossTools(t *testing.T, packages string, flags []string) Tools {
+	libraries, mpi := packages+"/libraries", packages+"/mpi"
 	cross := func(name string, more ...string) []string {
 		return slices.Concat([]string{testenv.Tool(t, triple+"-"+name, name+"-"+triple)}, flags, more)
 	}
@@ -34,10 +35,19 @@ func crossTools(t *testing.T, libraries string, flags []string) Tools {
 	}
 	specs := h.ReadFile(t, testenv.File(t, libraries+"/usr/lib/aarch64-linux-musl/musl-gcc.specs", "musl-dev for arm64"))
 	specs = h.WriteFile(t, t.TempDir(), "musl.specs", strings.ReplaceAll(specs, "/usr/", libraries+"/usr/"))
+	lib := mpi + "/usr/lib/" + triple
+	// MPI's libraries come before the sample on the command line, and so must be kept.
+	withMPI := func(compiler, include string, more ...string) []string {
+		return slices.Concat(cross(compiler, "-I"+include, "-L"+lib, "-L"+lib+"/openmpi/lib", "-Wl,-rpath-link="+lib+":"+mpi+"/lib/"+triple, "-Wl,--no-as-needed"), more)
+	}
+	mpich, openMPI := mpi+"/usr/include/"+triple+"/mpich", testenv.File(t, lib+"/fortran/gfortran-mod-*/openmpi", "libopenmpi-dev for arm64")
 	return Tools{writing: new(sync.Mutex), commands: map[string][]string{
 		"gcc": cross("gcc"), "g++": cross("g++"), "gfortran": cross("gfortran"), "musl-gcc": cross("gcc", "-specs", specs),
 		"clang": clang("clang"), "clang++": clang("clang++"),
-		"go": {"env", "GOARCH=arm64", "CGO_ENABLED=0", "go"},
+		"mpicc.mpich": withMPI("gcc", mpich, "-lmpich"), "mpicc.openmpi": withMPI("gcc", openMPI, "-lmpi"),
+		"mpif90.mpich":   withMPI("gfortran", mpich, "-fallow-invalid-boz", "-fallow-argument-mismatch", "-lmpichfort", "-lmpich"),
+		"mpif90.openmpi": withMPI("gfortran", openMPI, "-lmpi_usempif08", "-lmpi_usempi_ignore_tkr", "-lmpi_mpifh", "-lmpi"),
+		"go":             {"env", "GOARCH=arm64", "CGO_ENABLED=0", "go"},
 	}}
 }
 
@@ -70,14 +80,4 @@ func (tools Tools) receive(request relay.Request) error {
 		}
 	}
 	return err
-}
-
-// shell runs a script with arguments, which must succeed.
-func shell(t *testing.T, dir, script string, arguments ...string) {
-	t.Helper()
-	cmd := exec.Command("bash", append([]string{"-euo", "pipefail", "-c", script, "bash"}, arguments...)...)
-	cmd.Dir = dir
-	if printed, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s\n%s", err, script, printed)
-	}
 }
