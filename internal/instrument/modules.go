@@ -133,17 +133,3 @@ func (s *Space) openModule(key moduleKey, header procfs.Mapping) (*catalog.Libra
 	}
 	return s.env.Catalog.OpenMapped(s.anyThread(), s.memory, header)
 }
-
-// Inspect returns what a process has loaded, without touching it.
-func Inspect(env *Env, pid int) (modules []Module, err error) {
-	s := &Space{env: env, pid: pid}
-	layout, err := procfs.ReadMaps(pid)
-	if err != nil {
-		return nil, err
-	}
-	s.memory, _ = os.Open(procfs.Path(pid, "mem")) // needed only for deleted files, and kept for them
-	for _, m := range s.findModules(layout) {
-		modules = append(modules, m.public())
-	}
-	return modules, nil
-}

@@ -6,6 +6,15 @@ import (
 	"github.com/peak-profiler/peak/internal/procfs"
 )
 
+// Inspect returns what a process has loaded, without touching it.
+func Inspect(env *Env, pid int) ([]Module, error) {
+	layout, err := procfs.ReadMaps(pid)
+	if err != nil {
+		return nil, err
+	}
+	return InspectMaps(env, pid, layout), nil
+}
+
 // InspectMaps is Inspect for some of a process's mappings.
 func InspectMaps(env *Env, pid int, layout procfs.Maps) (modules []Module) {
 	s := &Space{env: env, pid: pid}
