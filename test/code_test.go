@@ -8,7 +8,8 @@ import (
 )
 
 func TestDeepTailCallsAndRecursion(t *testing.T) {
-	eachBuild(t, "deep.c", bothCompilers, checkCounts)
+	size := h.Emulated("", " -DBOUNCES=300000 -DDEPTH=100000") // still too many for a stack of 8 MiB
+	eachBuild(t, "deep.c", []string{"gcc" + size, "clang" + size}, checkCounts)
 }
 
 func TestCallingConventions(t *testing.T) {
