@@ -42,7 +42,7 @@ func TestBlockingCallsEndAsTheyWouldAlone(t *testing.T) {
 const interruptionNote = "cut a blocking system call short"
 
 func TestAHandlerEndsAWaitThatIgnoredSignalsDoNot(t *testing.T) {
-	each(t, []string{"returns", "signal_stack", "jumps", "lingers"}, func(t *testing.T, how string) {
+	each(t, []string{"returns", "signal_stack", "forks", "jumps", "lingers"}, func(t *testing.T, how string) {
 		run := h.Check(t, h.Cmd(gcc(t, "handled_wait.c"), how))
 		// On arm64 peak gives up following a long handler, and is then in doubt.
 		if doubts := how == "lingers" && runtime.GOARCH == "arm64"; strings.Contains(run.Stderr, interruptionNote) != doubts {

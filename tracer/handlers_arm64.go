@@ -31,6 +31,12 @@ func (m *handlerMemory) expectHandler(site callSite) {
 	m.stopsLeft = mostStops
 }
 
+// forked is for a child with a copy of the stack, which returns from the same handlers.
+func (m *handlerMemory) forked() (child callMemory) {
+	child.handlers, child.stopsLeft = slices.Clone(m.handlers), m.stopsLeft
+	return child
+}
+
 func (m *handlerMemory) inDoubt() bool {
 	return m.settled != callSite{} || len(m.handlers) > 0 && m.stopsLeft > 0
 }

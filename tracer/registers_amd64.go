@@ -100,6 +100,8 @@ func (th *Thread) childSharesMemory() bool {
 // only once the thread goes on. So there is nothing to remember or to prepare.
 type callMemory struct{}
 
+func (*callMemory) forked() callMemory { return callMemory{} }
+
 func (*Thread) beforeBorrowing() error           { return nil }
 func (*Thread) beforeInterrupt()                 {}
 func (*Thread) beforeProceeding(request int) int { return request }

@@ -73,6 +73,7 @@ type birth struct {
 	parent             *Thread
 	parentExecs        int
 	sharesMemory       bool
+	calls              callMemory
 }
 
 // New returns a Tracer with no threads.
@@ -230,6 +231,9 @@ func (t *Tracer) announce(parent *Thread, tid int, sharesMemory bool) {
 	}
 	b := t.birthOf(tid)
 	b.announced, b.parent, b.parentExecs, b.sharesMemory = true, parent, t.execs[parent.process], sharesMemory
+	if !sharesMemory {
+		b.calls = parent.calls.forked()
+	}
 	if b.stopped {
 		t.born(tid, b)
 	}
@@ -244,7 +248,7 @@ func (t *Tracer) born(tid int, b *birth) {
 	if b.parent != nil && t.execs[b.parent.process] != b.parentExecs {
 		b.parent, b.sharesMemory = nil, false
 	}
-	th.state = parked
+	th.state, th.calls = parked, b.calls
 	if signal := b.first.StopSignal(); signal != unix.SIGTRAP {
 		th.suspendedBy = signal
 	}

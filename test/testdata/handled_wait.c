@@ -1,5 +1,5 @@
-/* handled_wait returns|signal_stack|jumps|lingers: one wait, at one depth of the stack, is by
-   turns ended by a handler, and left alone by signals that are ignored. Another such
+/* handled_wait returns|signal_stack|forks|jumps|lingers: one wait, at one depth of the stack, is
+   by turns ended by a handler, and left alone by signals that are ignored. Another such
    signal comes just as the handler returns, and must not undo the EINTR. */
 #include "sample.h"
 #include <setjmp.h>
@@ -11,11 +11,13 @@ DEFINE_WORK
 static const char *how;
 static sigjmp_buf before_wait;
 static int poller;
+static volatile pid_t child = -1;
 
 /* It leaves what a restart would take for the first argument. */
 static int on_signal(void) {
     if (is(how, "jumps")) siglongjmp(before_wait, 1);
     for (int i = 0; is(how, "lingers") && i < 500; i++) getppid();
+    if (is(how, "forks") && (child = fork()) != 0) reap(child);
     raise(SIGCHLD);
     return poller;
 }
@@ -35,7 +37,7 @@ int main(int argc, char **argv) {
     how = argv[1];
     poller = epoll_create1(0);
     CHECK(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
-    struct sigaction action = {.sa_handler = (void (*)(int))(void (*)(void))on_signal, .sa_flags = is(how, "signal_stack") ? SA_ONSTACK : 0};
+    struct sigaction action = {.sa_handler = (void (*)(int))(void (*)(void))on_signal, .sa_flags = is(how, "signal_stack") || is(how, "forks") ? SA_ONSTACK : 0};
     sigfillset(&action.sa_mask);
     CHECK(sigaction(SIGUSR1, &action, NULL) == 0);
     sigset_t handled;
@@ -47,6 +49,7 @@ int main(int argc, char **argv) {
         do_work(1);
         raise(SIGUSR1);
         CHECK(wait_once() == EINTR);
+        if (child == 0) _exit(0);
         CHECK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 30000}}, NULL) == 0);
         CHECK(wait_once() == 0);
     }
