@@ -51,6 +51,16 @@ func TestAHandlerEndsAWaitThatIgnoredSignalsDoNot(t *testing.T) {
 	})
 }
 
+func TestAHandlerFromBeforeTheAttachEndsAWait(t *testing.T) {
+	t.Parallel()
+	s := startSample(t, h.Cmd(gcc(t, "waiting_handler.c")))
+	a := attach(t, "work", s.pid)
+	s.Send("\n")
+	s.Await("interrupted")
+	a.detach(t)
+	s.finish(t)
+}
+
 // Without perf events, sampling adds stops of peak's own.
 func TestOnlyHandlersCutCallsShortInAStorm(t *testing.T) {
 	t.Parallel()

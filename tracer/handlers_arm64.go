@@ -1,9 +1,12 @@
 package tracer
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
 )
 
 // A thread that a signal handler has just returned to looks like one that leaves a system
@@ -39,6 +42,37 @@ func (m *handlerMemory) forked() (child callMemory) {
 
 func (m *handlerMemory) inDoubt() bool {
 	return m.settled != callSite{} || len(m.handlers) > 0 && m.stopsLeft > 0
+}
+
+// findHandlers expects those that a seized thread is in, by their frames above its stack pointer.
+func (th *Thread) findHandlers(layout *procfs.Maps) {
+	const reach = 64 << 10
+	if *layout == nil {
+		*layout, _ = procfs.ReadMaps(th.id)
+	}
+	_, sp, _ := th.Position()
+	sp &^= 15
+	mapping, found := layout.At(sp)
+	if !found {
+		return
+	}
+	memory, err := procfs.OpenMemory(th.id)
+	if err != nil {
+		return
+	}
+	defer func() { _ = memory.Close() }()
+	stack := make([]byte, min(mapping.End-sp, reach))
+	n, _ := memory.ReadAt(stack, int64(sp))
+	for frame := stack[:n]; len(frame) >= savedRecords+8; frame = frame[16:] {
+		if binary.NativeEndian.Uint64(frame[savedRecords:]) != floatHeader {
+			continue
+		}
+		var r registers
+		_, _ = binary.Decode(frame[savedX0:], binary.NativeEndian, &r.PtraceRegs) // there is enough of it
+		if th.leavesCutCall(&r) {
+			th.calls.expectHandler(callSite{r.Pc, r.Sp})
+		}
+	}
 }
 
 // forgetHandler is for a thread that stands at site, so that no handler is left to return there.

@@ -42,6 +42,12 @@ const (
 	maxRecords      = 4096 - 16
 )
 
+// A frame's first record holds the floating-point registers, and starts with its size and a magic number.
+const (
+	floatWords  = 64
+	floatHeader = 8*(floatWords+2)<<32 | 0x46508001
+)
+
 // vectorHeader starts the set of SVE registers.
 type vectorHeader struct {
 	size, _             uint32
@@ -69,7 +75,7 @@ func (th *Thread) vectors() (set, record []uint64) {
 
 // pushFrame puts a signal frame on the stack that leads back to r, and moves r's stack pointer to it.
 func (th *Thread) pushFrame(r *unix.PtraceRegs, mask uint64, vectors []uint64) error {
-	const floatMagic, floatWords, invalidFlags = 0x46508001, 64, 0xff
+	const invalidFlags = 0xff
 	floats, err := readSet[[floatWords + 2]uint64](th, unix.NT_PRFPREG)
 	if err != nil {
 		return err
@@ -78,7 +84,7 @@ func (th *Thread) pushFrame(r *unix.PtraceRegs, mask uint64, vectors []uint64) e
 	frame[savedStackFlags/8] = invalidFlags // so the alternate stack stays as it is
 	frame[savedMask/8], frame[savedSP/8], frame[savedPC/8], frame[savedState/8] = mask, r.Sp, r.Pc, r.Pstate
 	copy(frame[savedX0/8:], r.Regs[:])
-	frame = slices.Concat(frame, []uint64{8*uint64(len(floats))<<32 | floatMagic, floats[floatWords]}, floats[:floatWords])
+	frame = slices.Concat(frame, []uint64{floatHeader, floats[floatWords]}, floats[:floatWords])
 	if 8*(len(floats)+len(vectors)) <= maxRecords { // up to 768 bits, more than any processor has
 		frame = append(frame, vectors...)
 	}

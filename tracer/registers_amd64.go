@@ -4,6 +4,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
 )
 
 const (
@@ -105,4 +107,5 @@ func (*callMemory) forked() callMemory { return callMemory{} }
 func (*Thread) beforeBorrowing() error           { return nil }
 func (*Thread) beforeInterrupt()                 {}
 func (*Thread) beforeProceeding(request int) int { return request }
+func (*Thread) findHandlers(*procfs.Maps)        {}
 func (*Thread) passCall() bool                   { return false }

@@ -42,7 +42,8 @@ type Thread struct {
 	atCall       bool // stopped on the way into or out of a system call
 	calls        callMemory
 	wait         *interruptedWait
-	helper       uint64 // where the helper code is, if it is there for good
+	helper       uint64       // where the helper code is, if it is there for good
+	seizedIn     *procfs.Maps // until its first stop; read once for all that were seized with it
 }
 
 // ID returns the thread's id.
@@ -69,6 +70,10 @@ func (th *Thread) stopped(status syscall.WaitStatus) {
 	th.state = stoppedElsewhere
 	signal := status.StopSignal()
 	th.atCall = signal == unix.SIGTRAP|0x80
+	if th.seizedIn != nil {
+		th.findHandlers(th.seizedIn)
+		th.seizedIn = nil
+	}
 	switch event := eventOf(status); {
 	case event == unix.PTRACE_EVENT_STOP:
 		th.parkedBy(signal)
