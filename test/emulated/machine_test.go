@@ -26,6 +26,9 @@ type machine struct {
 	cuda   string // the folder of cuda.h, if there is one
 }
 
+// A kernel that is stuck for a minute prints its stack and ends, in place of hanging the test.
+const kernelOptions = "console=ttyAMA0 loglevel=5 panic=-1 watchdog_thresh=30 softlockup_panic=1 mitigations=off"
+
 // boot runs those of the end-to-end tests that match one pattern and not the other,
 // and passes on each line that the machine prints.
 func (m machine) boot(t *testing.T, run, skip string, visit func(line string)) {
@@ -54,7 +57,7 @@ func (m machine) boot(t *testing.T, run, skip string, visit func(line string)) {
 
 	cmd := exec.CommandContext(t.Context(), qemu, "-M", "virt", "-cpu", m.cpu, "-smp", "2", "-m", "2G", "-nographic", "-nic", "none", "-no-reboot",
 		"-device", "virtio-serial-device", "-chardev", "socket,id=tools,path="+port, "-device", "virtserialport,chardev=tools",
-		"-kernel", kernel, "-initrd", filepath.Join(work, "initramfs"), "-append", "console=ttyAMA0 quiet panic=-1 mitigations=off")
+		"-kernel", kernel, "-initrd", filepath.Join(work, "initramfs"), "-append", kernelOptions)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	console, err := cmd.StdoutPipe()
 	h.Must(t, err)
