@@ -18,18 +18,19 @@ var usualTests = []string{
 	"TestLongjmp/^gcc$", "TestTimeUpToANonLocalExit/longjmp", "TestCoroutines/gcc",
 	// Signals and system calls.
 	"TestSignalHandlersCallTargets/timer_high", "TestAProgramWithItsOwnSIGTRAPHandler/trap",
-	"TestASignalSentToPeakIsPassedOn",
+	"TestASignalSentToPeakIsPassedOn", "TestIgnoredSignalsDoNot", "TestAHandler", "TestAnInterruptionIsHiddenOrNoted",
+	"TestOnlyHandlersCutCallsShort", "TestStopsLeaveReadsOfDevicesWhole",
 	// Processes and libraries.
 	"TestChildrenAndNewImages/^(fork|posix_spawn)$", "TestASetuidProgramKeepsItsPrivilege/named", "TestLateLibrariesAreCaught/reload",
 	"TestEveryEndingLeaves/(crash|trap)", "TestTheProgramOutlivesAKilledPeak",
 	// Attaching.
 	"TestAttachCountsTheCalls/^gcc$", "TestACallInFlightAtDetach", "TestExceptionsPassThroughCallsInFlight/^g..$",
-	"TestAttachAndDetachDoNotDisturb/(epoll_wait|write)", "TestAStoppedProcessStaysStopped", "TestPeakIsKilledWhileItAttaches",
+	"TestAttachAndDetachDoNotDisturb/(epoll_wait|write|recv)", "TestAStoppedProcessStaysStopped", "TestPeakIsKilledWhileItAttaches",
 	"TestAttachAbortsARestartableSequence", "TestBlockingCallsEndAsTheyWouldAlone",
 	// The overhead ladder.
-	"TestATinyFunctionIsDetached", "TestReattachAfterTheCooldown",
+	"TestTheDefaultBudgetKeepsCounts", "TestATinyFunctionIsDetached", "TestReattachAfterTheCooldown",
 	// The measurements.
-	"TestSampledStacksReachTheirRoot/a_signal_frame",
+	"TestSampledStacksReachTheirRoot/(a_signal_frame|thunks)", "TestSamplesPassThroughLazyBinding", "TestSamplesInALibrary",
 	"TestMemoryOfKnownAllocations/^gcc$", "TestCallPathsAreExact/^g.._(tail|leaving)", "TestOpenMPConstructsAreCounted/^gcc_openmp.c$",
 }
 
@@ -75,7 +76,7 @@ func longTests() []string {
 		"TestTheUnwinderItselfMayBeATarget", "TestTrapsFollowForks", "TestTheMainThreadExitsFirst", "TestLateLibrariesUnderMusl",
 		"TestScribbledCounters", "TestStopAndContinue", "TestAttachCatchesLateLibraries", "TestAttachAfterAKilledPeak",
 		"TestAttachWhileThreadsChurn", "TestAProcessUnderSeccomp", "TestATimeoutExpiresUnderRepeatedAttaches",
-		"TestCountLimitsDetach", "TestDetachAndReattachLeaveAThreadedProgramUnharmed",
+		"TestATimeoutExpiresUnderSignals", "TestCountLimitsDetach", "TestDetachAndReattachLeaveAThreadedProgramUnharmed",
 	}
 	for _, pattern := range slices.Concat(usualTests, protectionTests) {
 		name, _, _ := strings.Cut(pattern, "/")
@@ -87,8 +88,6 @@ func longTests() []string {
 // unsuitedTests are variants that are always left out.
 var unsuitedTests = []string{
 	"TestOpenMPConstructsAreCounted/(clang|libomp)",             // the sample's backtrace fails in LLVM 14's runtime, even alone
-	"TestAttachAndDetachDoNotDisturb/recv",                      // Debian's kernels do not let it be restarted; see docs/arm64.md
 	"TestMemoryOfKnownAllocations/jemalloc",                     // the machine lacks it
 	"TestSampledStacksReachTheirRoot/(large|huge|signal_stack)", // too few samples for their shares
-	"TestSampledStacksReachTheirRoot/thunks",                    // some stacks are cut off; see docs/arm64.md
 }

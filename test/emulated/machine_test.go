@@ -57,7 +57,7 @@ func (m machine) boot(t *testing.T, run, skip string, visit func(line string)) {
 
 	cmd := exec.CommandContext(t.Context(), qemu, "-M", "virt", "-cpu", m.cpu, "-smp", "2", "-m", "2G", "-nographic", "-nic", "none", "-no-reboot",
 		"-device", "virtio-serial-device", "-chardev", "socket,id=tools,path="+port, "-device", "virtserialport,chardev=tools",
-		"-kernel", kernel, "-initrd", filepath.Join(work, "initramfs"), "-append", kernelOptions)
+		"-kernel", withoutBlockZeroing(t, kernel), "-initrd", filepath.Join(work, "initramfs"), "-append", kernelOptions)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	console, err := cmd.StdoutPipe()
 	h.Must(t, err)
