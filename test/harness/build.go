@@ -104,7 +104,7 @@ func runTool(argv []string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), buildPatience)
 	defer cancel()
 	tool := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	tool.Dir = moduleRoot()
+	tool.Dir = moduleRoot
 	tool.Env = append(os.Environ(), "CGO_ENABLED=0")
 	tool.WaitDelay = time.Second
 	if output, err := tool.CombinedOutput(); err != nil {

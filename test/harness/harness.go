@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -63,13 +62,19 @@ func Dir(t testing.TB) string {
 
 // Testdata returns the path of a file in test/testdata.
 func Testdata(name string) string {
-	return filepath.Join(moduleRoot(), "test", "testdata", name)
+	return filepath.Join(moduleRoot, "test", "testdata", name)
 }
 
-func moduleRoot() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+// moduleRoot is found from the folder that the tests start in, since -trimpath hides their source's.
+var moduleRoot = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "test", "testdata")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
 
 // Long reports whether TEST_LONG asks for the soaks at full size.
 func Long() bool {
