@@ -92,10 +92,10 @@ func TestTheLastSamplesPassThroughTimedCalls(t *testing.T) {
 
 func TestSamplesPassThroughLazyBinding(t *testing.T) {
 	t.Parallel()
-	c := h.Cmd(gcc(t, "sampled/stacks.c", "-Wl,-z,lazy"), "vdso").With("LD_BIND_NOT=1") // so that each call is bound anew
+	c := h.Cmd(gcc(t, "sampled/stacks.c", "-Wl,-z,lazy"), "libc").With("LD_BIND_NOT=1") // so that each call is bound anew
 	run := h.Profile(t, c)
-	expectStack(t, run.Folder, "reads_clock", `^_start;.*main;reads_clock`, 0.99)
-	expectStack(t, run.Folder, "reads_clock", `;(ld-linux|_dl_)`, 0.3)
+	expectStack(t, run.Folder, "calls_libc", `^_start;.*main;calls_libc`, 0.99)
+	expectStack(t, run.Folder, "calls_libc", `;(ld-linux|_dl_)`, 0.5)
 }
 
 func TestSamplesInALibraryThatIsStillBeingLoaded(t *testing.T) {

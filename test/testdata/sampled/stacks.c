@@ -20,8 +20,14 @@ TARGET void interrupted(int flags) {
 }
 
 TARGET void reads_clock(void) { REPEAT(0.5, 10000, now()); }
+TARGET void calls_libc(void) { REPEAT(0.5, 10000, rand()); } /* far cheaper than its binding */
 
-TARGET long tiny(long x) { return x * x + 3 * x + 7; }
+/* Samples in peak's own code are left out, so this must be long enough to get some too. */
+TARGET long tiny(long x) {
+    for (int i = 0; i < 300; i++) OPAQUE(x);
+    return x;
+}
+
 TARGET void calls_tiny(void) { REPEAT(0.5, 10000, tiny(i)); }
 
 TARGET void large_frame(long size) {
@@ -100,6 +106,7 @@ int main(int argc, char **argv) {
     if (is(mode, "signal")) interrupted(0);
     if (is(mode, "altstack")) interrupted(SA_ONSTACK);
     if (is(mode, "vdso")) reads_clock();
+    if (is(mode, "libc")) calls_libc();
     if (is(mode, "tiny")) calls_tiny();
     if (is(mode, "frame")) large_frame(atol(argv[2]));
     if (is(mode, "thread")) join(spawn(large_frame_in_thread, atol(argv[2])));
