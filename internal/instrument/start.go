@@ -85,8 +85,12 @@ func (s *Space) start(takeOver func() error) error {
 func (s *Space) connect() error {
 	err := s.borrow(func(tid int, call tracer.Caller) (err error) {
 		if s.stub == nil {
+			first := s.postByLoader(call)
 			if s.stub, err = stub.Load(s.memory, call, s.stubOptions()); err != nil {
 				return err
+			}
+			if first.Address != 0 {
+				_ = s.addPost(first) // failure is left to allocate
 			}
 		}
 		if err := s.stub.Connect(tid, call, s.env.Clock.SystemClock(s.vdsoClock())); err != nil {

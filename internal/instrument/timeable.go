@@ -8,7 +8,7 @@ import (
 
 // checkTimeable stops all timing where a changed return address could do harm.
 func (s *Space) checkTimeable() {
-	var unwinds, hooked, dynamic bool
+	var unwinds, hooked, dynamic, notifies bool
 	for _, m := range s.modules {
 		unwinds, dynamic = unwinds || m.library.Unwinds, dynamic || m.library.File.Interp != ""
 		if m.library.ChecksLeaks {
@@ -18,6 +18,7 @@ func (s *Space) checkTimeable() {
 			s.stopTiming("the Java virtual machine walks its own stacks, and would not know a changed return address")
 		}
 		for _, p := range m.library.Points {
+			notifies = notifies || p.Hook == stub.HookLoader && !s.polls
 			if forUnwinders(p.Hook) {
 				hooked = true
 				if p.Plan == nil {
@@ -28,6 +29,9 @@ func (s *Space) checkTimeable() {
 	}
 	if unwinds && !hooked && !dynamic {
 		s.stopTiming(noUnwinding + "the program has no symbol for dl_iterate_phdr")
+	}
+	if dynamic && !hooked && !notifies {
+		s.stopTiming(noUnwinding + "the loader gives no notice of the C library")
 	}
 }
 

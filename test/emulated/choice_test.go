@@ -36,7 +36,7 @@ var usualTests = []string{
 
 // protectionTests run where pages are larger, and all samples have landing pads and sign their return addresses.
 var protectionTests = []string{
-	"TestGuardedPagesAndSignedReturns", "TestALibraryAmidLargeOnes", "TestEveryLinking/^gcc_-(static|fPIE_-pie)$", "TestDeepTailCallsAndRecursion/gcc",
+	"TestGuardedPagesAndSignedReturns", "TestTheUnwinderItselfMayBeATarget", "TestALibraryAmidLargeOnes", "TestEveryLinking/^gcc_-(static|fPIE_-pie)$", "TestDeepTailCallsAndRecursion/gcc",
 	"TestExceptionsPassThroughTargets/(^g..$|=libc..$)", "TestBacktraceSees/^gcc$", "TestLateLibrariesAreCaught/reload",
 	"TestChildrenAndNewImages/^fork$", "TestAttachCountsTheCalls/^gcc$", "TestExceptionsPassThroughCallsInFlight/^g..$",
 }
@@ -73,7 +73,7 @@ var uprobeTests = []string{
 func longTests() []string {
 	names := []string{
 		"TestBreakpointKinds", "TestEachThreadHasItsOwnCount", "TestACallNeedsNoSystemCall", "TestABranchIntoThePatch", "TestVersionedSymbols",
-		"TestTheUnwinderItselfMayBeATarget", "TestTrapsFollowForks", "TestTheMainThreadExitsFirst", "TestLateLibrariesUnderMusl",
+		"TestTrapsFollowForks", "TestTheMainThreadExitsFirst",
 		"TestScribbledCounters", "TestStopAndContinue", "TestAttachCatchesLateLibraries", "TestAttachAfterAKilledPeak",
 		"TestAttachWhileThreadsChurn", "TestAProcessUnderSeccomp", "TestATimeoutExpiresUnderRepeatedAttaches",
 		"TestATimeoutExpiresUnderSignals", "TestCountLimitsDetach", "TestDetachAndReattachLeaveAThreadedProgramUnharmed",
@@ -84,6 +84,9 @@ func longTests() []string {
 	}
 	return slices.Concat(names, mpiTests, gpuTests, jitTests)
 }
+
+// smallPageTests are for TEST_LONG. On the machine with large pages, musl's dlopen of the sample fails even alone.
+var smallPageTests = []string{"TestLateLibrariesUnderMusl"}
 
 // unsuitedTests are variants that are always left out.
 var unsuitedTests = []string{
