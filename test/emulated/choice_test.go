@@ -85,11 +85,9 @@ func longTests() []string {
 	return slices.Concat(names, mpiTests, gpuTests, jitTests)
 }
 
-// smallPageTests are for TEST_LONG. On the machine with large pages, musl's dlopen of the sample fails even alone.
-var smallPageTests = []string{"TestLateLibrariesUnderMusl"}
-
 // unsuitedTests are variants that are always left out.
 var unsuitedTests = []string{
+	"TestLateLibrariesUnderMusl",                                // its dlopen fails in the machine, even alone
 	"TestOpenMPConstructsAreCounted/(clang|libomp)",             // the sample's backtrace fails in LLVM 14's runtime, even alone
 	"TestMemoryOfKnownAllocations/jemalloc",                     // the machine lacks it
 	"TestSampledStacksReachTheirRoot/(large|huge|signal_stack)", // too few samples for their shares

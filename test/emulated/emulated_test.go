@@ -24,7 +24,7 @@ const (
 )
 
 func TestSmallPages(t *testing.T) {
-	machine{kernel: "4k", cpu: everyFeature}.pass(t, h.Scale(usualTests, slices.Concat(longTests(), smallPageTests)))
+	machine{kernel: "4k", cpu: everyFeature}.pass(t, h.Scale(usualTests, longTests()))
 }
 
 func TestLargePagesAndSignedReturns(t *testing.T) {
