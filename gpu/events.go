@@ -71,7 +71,7 @@ func (p *process) timed(t *stub.GPUTimed) {
 			p.logWork(it, t)
 		}
 		if p.trace != nil && t.Clock != 0 {
-			p.hold(it, t)
+			p.hold(t)
 		}
 	}
 }

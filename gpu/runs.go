@@ -12,17 +12,12 @@ import (
 type runs map[[2]uint64]*streamRuns // by clock and stream
 
 type streamRuns struct {
-	held []heldRun
+	held []stub.GPUTimed
 	// All that started up to the last of the first so many had been sent when this round began.
 	settled int
 }
 
-type heldRun struct {
-	stub.GPUTimed
-	item *item
-}
-
-func (p *process) hold(it *item, t *stub.GPUTimed) {
+func (p *process) hold(t *stub.GPUTimed) {
 	key := [2]uint64{t.Clock, t.Stream}
 	if p.runs == nil {
 		p.runs = runs{}
@@ -30,7 +25,7 @@ func (p *process) hold(it *item, t *stub.GPUTimed) {
 	if p.runs[key] == nil {
 		p.runs[key] = &streamRuns{}
 	}
-	p.runs[key].held = append(p.runs[key].held, heldRun{*t, it})
+	p.runs[key].held = append(p.runs[key].held, *t)
 }
 
 // release comes after each round, and with all after the last.
@@ -40,11 +35,11 @@ func (p *process) release(all bool) {
 		if s.settled > 0 {
 			limit = s.held[s.settled-1].Start
 		}
-		slices.SortStableFunc(s.held, func(a, b heldRun) int { return cmp.Compare(a.Start, b.Start) })
+		slices.SortStableFunc(s.held, func(a, b stub.GPUTimed) int { return cmp.Compare(a.Start, b.Start) })
 		n := 0
 		for ; n < len(s.held) && (all || s.settled > 0 && s.held[n].Start <= limit); n++ {
 			run := &s.held[n]
-			p.trace.RanOnGPU(&run.GPUTimed, p.queued(&run.GPUTimed))
+			p.trace.RanOnGPU(run, p.queued(run))
 		}
 		s.held = slices.Delete(s.held, 0, n)
 		if s.settled = len(s.held); s.settled == 0 {
