@@ -165,7 +165,7 @@ func TestReattachAfterTheCooldown(t *testing.T) {
 }
 
 func TestCountLimitsDetach(t *testing.T) {
-	each(t, []string{"PEAK_DETACH_COUNT=1000", "PEAK_COST=0.001"}, func(t *testing.T, limit string) {
+	each(t, []string{"PEAK_DETACH_COUNT=1000", "PEAK_COST=0.1"}, func(t *testing.T, limit string) {
 		// With the ratio's rules off, only the limit can detach.
 		g := startGoverned(t, "", limit, "PEAK_ENABLE_PER_TARGET_HEARTBEAT=0", "PEAK_ENABLE_GLOBAL_HEARTBEAT=0")
 		if detach := g.heatUntilDetached(t); detach.source != "detach-count" {

@@ -71,7 +71,7 @@ func (s *settings) topics() []topic {
 			{"PEAK_ENABLE_GLOBAL_HEARTBEAT", onOff(&s.globalRule), "on", "Apply PEAK_GLOBAL_OVERHEAD_RATIO"},
 			{"PEAK_GLOBAL_DETACH_FACTOR", atLeast(&o.DetachFactor, 1), "1.2", "Targets are detached when counting alone takes this times 55% of a ratio (70% at most), and 90% of the budget so far is spent"},
 			{"PEAK_GLOBAL_REATTACH_FACTOR", fraction(&o.ReattachFactor), "0.85", "Targets are reattached only while the cost so far is below this times 90% of the budget"},
-			{"PEAK_COST", seconds(&o.Cost), "0", "What calls may cost a process, summed over its threads; 0 for no limit. Timing is thinned towards half of it, and busy targets are detached for good at all of it"},
+			{"PEAK_COST", seconds(&o.Cost), "0", "What calls may cost a process, summed over its threads; 0 for no limit. Timing is thinned towards half of it, and targets are detached for good at all of it. Seldom ones may use a hundredth more"},
 			{"PEAK_DETACH_COUNT", whole(&o.DetachCount, 1, unbounded), "", "Detach a target for good at the first check after one thread has made this many calls; beats PEAK_COST"},
 			{"PEAK_HEARTBEAT_INTERVAL", seconds(&o.Heartbeat), "0.1", "The usual time between checks of the cost; 0 switches both ratios off"},
 			{"PEAK_HB_MIN_US", micros(&o.MinSleep), "10000", "The shortest time between checks"},

@@ -76,9 +76,10 @@ type Target struct {
 	Rate     float64 // calls a second; it rises at once and falls slowly
 	Spent    float64
 
-	duration float64 // of a call, lately
-	since    float64
-	forGood  bool
+	duration  float64 // of a call, lately
+	since     float64
+	outstayed float64 // seconds spent past the limit on the cost
+	forGood   bool
 }
 
 // State is what one decision passes to the next. Start with the zero value.
@@ -87,8 +88,8 @@ type State struct {
 	Sleep   float64 // until the next beat
 	Spent   float64 // per thread, pauses included
 
-	time, paused, cost, share, growth float64
-	beats                             int
+	time, paused, cost, share, growth, outstayed float64
+	beats                                        int
 }
 
 // Active tells whether any rule is on.
@@ -190,16 +191,28 @@ func (d *decision) set(i int, detached bool, rule string) {
 
 func (d *decision) detachByCount() {
 	limit := d.o.Cost.Seconds()
+	spent := limit > 0 && 2*d.b.Cost-d.cost >= limit // one more beat like the last must fit
 	for i, u := range d.b.Targets {
-		over := d.o.DetachCount > 0 && u.MostCalls >= d.o.DetachCount
-		if d.o.DetachCount == 0 && limit > 0 {
-			// One more beat like the last must fit. What would take days to add a thousandth may stay.
-			over = 2*d.b.Cost-d.cost >= limit && d.counting(i) > limit*1e-3
+		over := u.MostCalls >= d.o.DetachCount
+		if d.o.DetachCount == 0 {
+			over = spent && !d.mayOutstay(i, limit)
 		}
 		if over && !d.Targets[i].forGood {
 			d.set(i, true, ByCount)
 		}
 	}
+}
+
+// mayOutstay lets seldom targets keep their counts past the limit on the cost. They
+// share a hundredth of it, and none takes over a quarter of what is left.
+func (d *decision) mayOutstay(i int, limit float64) bool {
+	u, t := d.b.Targets[i], &d.Targets[i]
+	cost := (u.Calls*u.CountCost + u.timing()) * d.threads()
+	if cost > 0 && t.outstayed+cost > (limit/100-d.outstayed)/4 {
+		return false
+	}
+	t.outstayed, d.outstayed = t.outstayed+cost, d.outstayed+cost
+	return true
 }
 
 func (d *decision) detachOverBudget() {

@@ -145,6 +145,19 @@ func TestCostIsALimitForAllThreadsTogether(t *testing.T) {
 	}
 }
 
+func TestCostIsALimitForMildTargetsInALongRun(t *testing.T) {
+	const day = 24 * 3600
+	p := withoutRatios(t, "PEAK_COST=60")
+	p.run(lasting(day, warm, rare))
+	if cost := p.callCost(); cost > 60*1.01 || cost < 60*0.9 {
+		t.Errorf("it cost %g s, want most of 60, and at most 1%% more", cost)
+	}
+	if changes := p.targets[0].changes; len(changes) != 1 || changes[0].time < 2000 {
+		t.Errorf("half of the limit pays for 2,500 s of counting, but the changes are %+v", changes)
+	}
+	p.expectAllCounted(t, 1)
+}
+
 func TestRatiosArePerThread(t *testing.T) {
 	one, many := budgeted(t, 0.1), budgeted(t, 0.1)
 	many.threads = 256

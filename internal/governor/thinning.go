@@ -60,7 +60,8 @@ func (d *decision) allowance(budget, counting, spent float64) float64 {
 func (d *decision) thin() {
 	left := d.allowance(d.o.GlobalRatio, d.allCounting(), d.owed())
 	if limit := d.o.Cost.Seconds(); limit > 0 && d.o.DetachCount == 0 {
-		left = min(left, max(limit/2-d.b.Cost, limit/1000)/max(d.Sleep, 0.25)/d.threads())
+		trickle := limit / 1000 / max(d.b.Time, 0.25) // in a week it comes to 1.5% of the limit
+		left = min(left, max((limit/2-d.b.Cost)/max(d.Sleep, 0.25), trickle)/d.threads())
 	}
 	var need, nesting, active float64
 	for i, u := range d.b.Targets {
