@@ -20,6 +20,7 @@ import (
 // Options are what a Measurement needs of the supervisor.
 type Options struct {
 	Config *config.Config
+	Budget float64 // the share of the run that timing may take
 	Env    *instrument.Env
 	Log    *console.Log
 	Trace  *tracing.Recorder // or nil

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/peak-profiler/peak/internal/governor"
 	"github.com/peak-profiler/peak/internal/stub"
 )
 
@@ -56,7 +55,7 @@ func (p *process) steer() {
 		return
 	}
 	p.steeredAt = time.Now()
-	cost, budget := p.timing/p.timedCalls, governor.Divide(p.options.Config).GPU
+	cost := p.timing / p.timedCalls
 	var frequent []*item
 	for _, it := range p.active {
 		// The pace fades slowly, or each of a program's bursts would be timed in full.
@@ -70,7 +69,7 @@ func (p *process) steer() {
 		}
 	}
 	slices.SortFunc(frequent, func(a, b *item) int { return cmp.Compare(a.pace, b.pace) })
-	allowed := budget * steeringInterval.Seconds() / cost
+	allowed := p.options.Budget * steeringInterval.Seconds() / cost
 	for i, it := range frequent {
 		policy := thinning(it.pace, allowed/float64(len(frequent)-i))
 		allowed -= math.Ldexp(it.pace, -int(policy))

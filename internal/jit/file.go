@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -27,23 +28,17 @@ type location struct {
 func locate(pid int, given string) location {
 	l := location{Path: given}
 	l.root, _ = os.OpenFile(procfs.Path(pid, "root"), unix.O_PATH, 0)
-	status, _ := procfs.ReadStatus(pid)
-	l.owner = uint32(lastNumber(status.Field("Uid"), os.Geteuid()))
+	status, err := procfs.ReadStatus(pid)
+	if l.owner = uint32(status.Last("Uid")); err != nil {
+		l.owner = uint32(os.Geteuid())
+	}
 	if given == "" {
-		l.Path, l.born = fmt.Sprintf("/tmp/perf-%d.map", lastNumber(status.Field("NSpid"), pid)), birth(pid)
+		l.Path, l.born = fmt.Sprintf("/tmp/perf-%d.map", cmp.Or(status.Last("NSpid"), pid)), birth(pid)
 	} else if !path.IsAbs(given) {
 		folder, _ := os.Readlink(procfs.Path(pid, "cwd"))
 		l.Path = path.Join(folder, given)
 	}
 	return l
-}
-
-func lastNumber(list string, otherwise int) int {
-	n, err := strconv.Atoi(list[strings.LastIndexByte(list, '\t')+1:])
-	if err != nil {
-		return otherwise
-	}
-	return n
 }
 
 // birth errs towards the past, as files are stamped by a coarse clock.

@@ -10,11 +10,10 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/monotonic"
 	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/report"
 )
@@ -68,9 +67,8 @@ func (t *Tracker) traceRow(event, provider string, r Record, result string) {
 	if t.config.TracePath == "" { // a map can have millions of lines
 		return
 	}
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
-	t.trace.Row(fmt.Sprintf("%d.%09d", now.Sec, now.Nsec), event, provider, r.Name, fmt.Sprintf("%#x", r.Address), strconv.FormatUint(r.Size, 10), result)
+	now := monotonic.Now()
+	t.trace.Row(fmt.Sprintf("%d.%09d", now/1e9, now%1e9), event, provider, r.Name, fmt.Sprintf("%#x", r.Address), strconv.FormatUint(r.Size, 10), result)
 }
 
 func (t *Tracker) traceRecord(r Record, result string) {

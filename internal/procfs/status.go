@@ -32,6 +32,13 @@ func (s Status) Int(name string) int {
 	return n
 }
 
+// Last returns the last number of a line, or 0. That of NSpid is the id that the thread knows itself by.
+func (s Status) Last(name string) int {
+	list := s.Field(name)
+	n, _ := strconv.Atoi(list[strings.LastIndexByte(list, '\t')+1:])
+	return n
+}
+
 // Has tells whether a signal is in a set such as SigCgt.
 func (s Status) Has(set string, signal syscall.Signal) bool {
 	mask, _ := strconv.ParseUint(s.Field(set), 16, 64)

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/peak-profiler/peak/internal/monotonic"
 	"github.com/peak-profiler/peak/internal/procfs"
 )
 
@@ -94,9 +95,9 @@ func (l *local) repeat(function uint64, calls uint64) float64 {
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before)
 	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }()
 
-	start := monotonic()
+	start := monotonic.Now()
 	callC(function, l.stack, calls)
-	return float64(monotonic()-start) / 1e9 / float64(calls)
+	return float64(monotonic.Now()-start) / 1e9 / float64(calls)
 }
 
 // Calibrate measures the costs in this process, with the code that programs run.

@@ -4,7 +4,7 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"github.com/peak-profiler/peak/internal/monotonic"
 )
 
 // A Clock is the one that stubs read, as the supervisor sees it.
@@ -34,22 +34,16 @@ func (c *Clock) SystemClock(vdso uint64) uint64 {
 	return max(vdso, 1)
 }
 
-func monotonic() int64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
-	return now.Nano()
-}
-
 // pair reads both clocks at as nearly one moment as a few tries give.
 func (c *Clock) pair() (ticks uint64, nanoseconds int64) {
 	if !c.cycles {
-		nanoseconds = monotonic()
+		nanoseconds = monotonic.Now()
 		return uint64(nanoseconds), nanoseconds
 	}
 	closest := ^uint64(0)
 	for range 3 {
 		before := cycleCounter()
-		now := monotonic()
+		now := monotonic.Now()
 		if gap := cycleCounter() - before; gap < closest {
 			closest, ticks, nanoseconds = gap, before+gap/2, now
 		}

@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/monotonic"
 	"github.com/peak-profiler/peak/internal/output"
 )
 
@@ -24,8 +23,6 @@ type step struct {
 }
 
 func (s *supervisor) traceStep(p *process, target int, st step) {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
 	elapsed := time.Since(p.began).Seconds()
 	var spent, rate, pending float64
 	if target < len(p.state.Targets) {
@@ -39,7 +36,7 @@ func (s *supervisor) traceStep(p *process, target int, st step) {
 		physical = "1"
 	}
 	seconds := func(value float64) string { return fmt.Sprintf("%.9f", value) }
-	s.detachTrace.Row(seconds(float64(now.Nano())/1e9), strconv.Itoa(target), p.space.Targets()[target].Function.Name,
+	s.detachTrace.Row(seconds(float64(monotonic.Now())/1e9), strconv.Itoa(target), p.space.Targets()[target].Function.Name,
 		st.operation, st.result, physical, st.status,
 		strconv.Itoa(max(p.retries, 0)), seconds(pending), strconv.Itoa(st.batch), strconv.FormatInt(st.pause.Microseconds(), 10),
 		strconv.Itoa(s.batches), lastStatus, st.reason, "0", "0x0", "0x0", st.source,

@@ -52,7 +52,7 @@ func (s *supervisor) addMeasurements() error {
 		add(sample.New(s.env, s.rankOf, c.JIT.MapPath, shares.Sampling))
 	}
 	if c.GPU.On {
-		m, err := gpu.New(gpu.Options{Config: c, Env: s.env, Log: s.log, Trace: s.tracing})
+		m, err := gpu.New(gpu.Options{Config: c, Budget: shares.GPU, Env: s.env, Log: s.log, Trace: s.tracing})
 		if err != nil {
 			return err
 		}

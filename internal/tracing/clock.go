@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/clocksync"
+	"github.com/peak-profiler/peak/internal/monotonic"
 )
 
 const (
@@ -43,7 +44,7 @@ func (r *Recorder) startClock() {
 }
 
 func (r *Recorder) serveClock() error {
-	contact, _, err := clocksync.Serve(func() int64 { return monotonic() + r.epoch }, r.Job.OneNode)
+	contact, _, err := clocksync.Serve(func() int64 { return monotonic.Now() + r.epoch }, r.Job.OneNode)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (r *Recorder) followClock(own string) {
 			return
 		}
 		if since := time.Since(compared); since > time.Second || asker != nil && since > clockPatience {
-			if s, err := contact.Compare(monotonic, clockPatience); err == nil {
+			if s, err := contact.Compare(monotonic.Now, clockPatience); err == nil {
 				r.mu.Lock()
 				r.syncs, compared = append(r.syncs, s), time.Now()
 				r.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/energy"
+	"github.com/peak-profiler/peak/internal/monotonic"
 	"github.com/peak-profiler/peak/internal/trace"
 )
 
@@ -43,7 +44,7 @@ func (r *Recorder) recordEnergy(meters *energy.Host, stop <-chan struct{}) error
 	w := r.newWriter(about)
 	track, noted := w.Track(trace.Track{Kind: trace.Counters, Name: "energy"}), false
 	for stopped := false; ; {
-		now := monotonic()
+		now := monotonic.Now()
 		err := meters.Read(time.Now(), func(m *energy.Meter, microjoules uint64) {
 			class := [...]trace.Class{energy.CPU: trace.CPUEnergy, energy.GPU: trace.GPUEnergy, energy.Node: trace.NodeEnergy}[m.Scope]
 			track.Add(&trace.Event{Kind: trace.Sample, Time: now, Region: w.Region(trace.Region{Class: class, Name: m.Name}), Value: microjoules, Device: int32(m.Device)})

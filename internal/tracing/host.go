@@ -11,8 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/peak-profiler/peak/internal/monotonic"
 	"github.com/peak-profiler/peak/internal/trace"
 )
 
@@ -28,19 +27,13 @@ type host struct {
 	stopEnergy func()
 }
 
-func monotonic() int64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
-	return now.Nano()
-}
-
 // epoch takes the best of some tries, as the thread may lose its core between two readings.
 func epoch() (wallLessMonotonic int64) {
 	closest := int64(1 << 62)
 	for range 5 {
-		before := monotonic()
+		before := monotonic.Now()
 		wall := time.Now().UnixNano()
-		if gap := monotonic() - before; gap < closest {
+		if gap := monotonic.Now() - before; gap < closest {
 			closest, wallLessMonotonic = gap, wall-before-gap/2
 		}
 	}

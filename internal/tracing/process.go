@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/monotonic"
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/trace"
@@ -128,7 +129,7 @@ func (p *Process) threadEnded(tid int) {
 	p.markDetached()
 	for pointer, t := range p.threads {
 		if t.tid == tid {
-			t.end(monotonic())
+			t.end(monotonic.Now())
 			delete(p.threads, pointer)
 		}
 	}
@@ -139,7 +140,7 @@ func (p *Process) end() {
 	if p.writer == nil {
 		return
 	}
-	now, lost := monotonic(), p.space.Stub().Dropped(stub.SourceTrace) > p.losses
+	now, lost := monotonic.Now(), p.space.Stub().Dropped(stub.SourceTrace) > p.losses
 	for _, t := range p.threads {
 		if lost { // on which thread is not known
 			t.lose(t.Last())

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -99,8 +97,7 @@ func (p *process) liveThreads() (map[uint32]bool, error) {
 	for _, tid := range tids {
 		if ours != theirs {
 			status, _ := procfs.ReadStatus(tid)
-			ids := status.Field("NSpid")
-			tid, _ = strconv.Atoi(ids[strings.LastIndexByte(ids, '\t')+1:])
+			tid = status.Last("NSpid")
 		}
 		live[uint32(tid)] = true
 	}

@@ -6,9 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/peak-profiler/peak/internal/ledger"
+	"github.com/peak-profiler/peak/internal/monotonic"
 	"github.com/peak-profiler/peak/internal/stub"
 )
 
@@ -16,12 +15,6 @@ import (
 type reading struct {
 	counter
 	unfinished uint64
-}
-
-func monotonic() uint64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
-	return uint64(now.Nano())
 }
 
 func (p *process) counters() map[counterKey]counter {
@@ -53,7 +46,7 @@ func (p *process) read() map[counterKey]reading {
 	var tid uint32
 	var t thread
 	for threads := p.tables.threads.Iterate(); threads.Next(&tid, &t); {
-		now := monotonic()
+		now := uint64(monotonic.Now())
 		for _, f := range slices.Backward(t.Frames[:min(t.Depth, maxDepth)]) {
 			key := counterKey{tid, uint32(f.Identity % maxTargets)}
 			// A call may have begun since its counter was read, or have lost the probe for its return.
