@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/tracer"
 )
@@ -26,10 +25,6 @@ func (a *arena) release() {
 		a.used = 0
 	}
 }
-
-const lowest = 1 << 16 // address that may be mapped
-
-func near(a, b uint64) bool { return max(a, b)-min(a, b) < reach }
 
 // inheritArenas takes over those of an earlier peak. Unless all threads have left
 // them, only what follows their last trampoline is free.
@@ -75,9 +70,8 @@ func (s *Space) arenaFor(m *module, size uint64) (int, error) {
 	if i := slices.IndexFunc(s.arenas, func(a arena) bool { return a.Size-a.used >= size && near(a.Address, m.key.base) }); i >= 0 {
 		return i, nil
 	}
-	const least = 64 << 10
 	page := uint64(os.Getpagesize())
-	a, err := s.mapArena(m.key.base, max((size+page-1)/page*page, least))
+	a, err := s.mapArena(m.key.base, (size+page-1)/page*page)
 	if err != nil {
 		return 0, err
 	}
@@ -86,19 +80,15 @@ func (s *Space) arenaFor(m *module, size uint64) (int, error) {
 }
 
 func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {
-	a := stub.Arena{Size: size}
 	layout, err := s.layout()
 	if err != nil {
-		return a, err
+		return stub.Arena{}, err
 	}
-	hint := gapNear(layout, base, size)
-	if hint == 0 && base <= lowest { // as Go links on arm64; this leaves a heap the most room
-		hint = base + reach - 2*size
-	}
+	a := placeArena(layout, base, size)
 	err = s.borrow(func(_ int, call tracer.Caller) (err error) {
-		a.Address, err = mapCode(call, hint, size)
+		a.Address, err = mapCode(call, a.Address, a.Size)
 		if err == nil && !near(a.Address, base) {
-			_, _ = call(unix.SYS_MUNMAP, a.Address, size)
+			_, _ = call(unix.SYS_MUNMAP, a.Address, a.Size)
 			return errors.New("no address space is free within a jump of its code")
 		}
 		return err
@@ -111,24 +101,4 @@ func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {
 
 func mapCode(call tracer.Caller, hint, size uint64) (address uint64, err error) {
 	return call(unix.SYS_MMAP, hint, size, unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uint64(0), 0)
-}
-
-// gapNear picks the top of a gap, as the kernel would, below base if it can. It
-// keeps out of the way of the heap and the stack, which grow into theirs.
-func gapNear(layout procfs.Maps, base, size uint64) uint64 {
-	var best uint64
-	for i, above := range layout {
-		below := procfs.Mapping{End: lowest}
-		if i > 0 {
-			below = layout[i-1]
-		}
-		address := above.Start - size
-		if above.Start < below.End+size || !near(address, base) || above.Path == "[stack]" || above.Path == "[heap]" || below.Path == "[heap]" {
-			continue
-		}
-		if best == 0 || address < base {
-			best = address
-		}
-	}
-	return best
 }
