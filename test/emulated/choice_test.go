@@ -22,11 +22,11 @@ var usualTests = []string{
 	"TestOnlyHandlersCutCallsShort", "TestStopsLeaveReadsOfDevicesWhole",
 	// Processes and libraries.
 	"TestChildrenAndNewImages/^(fork|posix_spawn)$", "TestASetuidProgramKeepsItsPrivilege/named", "TestLateLibrariesAreCaught/reload",
-	"TestEveryEndingLeaves/(crash|trap)", "TestTheProgramOutlivesAKilledPeak",
+	"TestLateLibrariesUnderMusl", "TestEveryEndingLeaves/(crash|trap)", "TestTheProgramOutlivesAKilledPeak",
 	// Attaching.
 	"TestAttachCountsTheCalls/^gcc$", "TestACallInFlightAtDetach", "TestExceptionsPassThroughCallsInFlight/^g..$",
 	"TestAttachAndDetachDoNotDisturb/(epoll_wait|write|recv)", "TestAStoppedProcessStaysStopped", "TestPeakIsKilledWhileItAttaches",
-	"TestAttachAbortsARestartableSequence", "TestBlockingCallsEndAsTheyWouldAlone",
+	"TestAttachAbortsARestartableSequence", "TestBlockingCallsEndAsTheyWouldAlone", "TestMPICallsAfterAttach/openmpi",
 	// The overhead ladder.
 	"TestTheDefaultBudgetKeepsCounts", "TestATinyFunctionIsDetached", "TestReattachAfterTheCooldown",
 	// The measurements.
@@ -87,7 +87,6 @@ func longTests() []string {
 
 // unsuitedTests are variants that are always left out.
 var unsuitedTests = []string{
-	"TestLateLibrariesUnderMusl",                                // its dlopen fails in the machine, even alone
 	"TestOpenMPConstructsAreCounted/(clang|libomp)",             // the sample's backtrace fails in LLVM 14's runtime, even alone
 	"TestMemoryOfKnownAllocations/jemalloc",                     // the machine lacks it
 	"TestSampledStacksReachTheirRoot/(large|huge|signal_stack)", // too few samples for their shares

@@ -35,6 +35,8 @@ func crossTools(t *testing.T, packages string, flags []string) Tools {
 	}
 	specs := h.ReadFile(t, testenv.File(t, libraries+"/usr/lib/aarch64-linux-musl/musl-gcc.specs", "musl-dev for arm64"))
 	specs = h.WriteFile(t, t.TempDir(), "musl.specs", strings.ReplaceAll(specs, "/usr/", libraries+"/usr/"))
+	// Debian may keep musl's libc.so apart from libc.a, which the linker would then take.
+	sharedMusl := "-L" + libraries + "/lib/aarch64-linux-musl"
 	lib := mpi + "/usr/lib/" + triple
 	// MPI's libraries come before the sample on the command line, and so must be kept.
 	withMPI := func(compiler, include string, more ...string) []string {
@@ -42,7 +44,7 @@ func crossTools(t *testing.T, packages string, flags []string) Tools {
 	}
 	mpich, openMPI := mpi+"/usr/include/"+triple+"/mpich", testenv.File(t, lib+"/fortran/gfortran-mod-*/openmpi", "libopenmpi-dev for arm64")
 	return Tools{writing: new(sync.Mutex), commands: map[string][]string{
-		"gcc": cross("gcc"), "g++": cross("g++"), "gfortran": cross("gfortran"), "musl-gcc": cross("gcc", "-specs", specs),
+		"gcc": cross("gcc"), "g++": cross("g++"), "gfortran": cross("gfortran"), "musl-gcc": cross("gcc", "-specs", specs, sharedMusl),
 		"clang": clang("clang"), "clang++": clang("clang++"),
 		"mpicc.mpich": withMPI("gcc", mpich, "-lmpich"), "mpicc.openmpi": withMPI("gcc", openMPI, "-lmpi"),
 		"mpif90.mpich":   withMPI("gfortran", mpich, "-fallow-invalid-boz", "-fallow-argument-mismatch", "-lmpichfort", "-lmpich"),
