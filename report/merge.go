@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/peak-profiler/peak/internal/words"
 )
 
 // Merge adds profiles up, matching functions by name and module. The profiles
@@ -170,5 +172,5 @@ func commonEnding(parts []Part) string {
 	for i, ending := range endings {
 		endings[i] = fmt.Sprintf("%s (%d of %d)", ending, times[ending], len(parts))
 	}
-	return someOf(endings, most)
+	return words.SomeOf(endings, most)
 }

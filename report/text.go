@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/peak-profiler/peak/internal/printable"
+	"github.com/peak-profiler/peak/internal/words"
 )
 
 const (
@@ -95,7 +96,7 @@ func (t *text) heading() {
 		t.paragraph("", "INCOMPLETE: measuring had not ended in %d of %d parts.", n, len(parts))
 	}
 	if n := len(p.MissingRanks); n > 0 {
-		t.paragraph("", "INCOMPLETE: nothing from %s: %s.", plural(n, "rank"), someOf(ranges(p.MissingRanks), t.most.names))
+		t.paragraph("", "INCOMPLETE: nothing from %s: %s.", plural(n, "rank"), words.SomeOf(ranges(p.MissingRanks), t.most.names))
 	}
 	t.out.WriteByte('\n')
 }

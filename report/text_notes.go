@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/peak-profiler/peak/internal/words"
 )
 
 // legend explains the marks that the table used, and no others.
@@ -61,7 +63,7 @@ func (t *text) caveats() {
 		skipped.add(skip.Reason, cmp.Or(skip.Name, skip.Requested))
 	}
 	if len(traps) > 0 {
-		t.paragraph("", "Trap breakpoints, which are slow and end the program if peak is killed: %s", someOf(traps, t.most.names))
+		t.paragraph("", "Trap breakpoints, which are slow and end the program if peak is killed: %s", words.SomeOf(traps, t.most.names))
 	}
 	t.groups("Counted but not timed:", untimed)
 	t.groups("Not measured:", skipped)
@@ -100,7 +102,7 @@ func (t *text) groups(title string, g reasonGroups) {
 		if names := g.names[reason]; len(names) == 1 {
 			t.paragraph("  ", "%s: %s", names[0], reason)
 		} else {
-			t.paragraph("  ", "%s (%d): %s", reason, len(names), someOf(names, t.most.names))
+			t.paragraph("  ", "%s (%d): %s", reason, len(names), words.SomeOf(names, t.most.names))
 		}
 	}
 	hidden := 0

@@ -8,6 +8,7 @@ import (
 
 // AddHooks hooks code that no symbol names. The addresses are the process's.
 func (s *Space) AddHooks(hooks []catalog.Hook) error {
+	defer s.noteUnhooked()
 	var work []placement
 	for _, h := range hooks {
 		m := s.moduleAt(h.Addr)

@@ -29,6 +29,7 @@ type placement struct {
 
 // place builds trampolines and installs their breakpoints.
 func (s *Space) place(work []placement) error {
+	defer s.noteUnhooked()
 	work = s.wanted(work)
 	if len(work) == 0 {
 		return nil
@@ -87,24 +88,6 @@ func (s *Space) wanted(work []placement) []placement {
 	})
 	slices.SortStableFunc(work, func(a, b placement) int { return cmp.Compare(a.module.key.base, b.module.key.base) })
 	return work
-}
-
-func (s *Space) giveUp(p *catalog.Point, cause error) {
-	if p.Function != nil {
-		s.env.Catalog.Skip(p.Function, cause.Error())
-	}
-	switch {
-	case p.HookedName != "":
-		s.env.Note("%s cannot be hooked, so what passes through it is missing: %v", p.HookedName, cause)
-	case forUnwinders(p.Hook):
-		s.stopTiming(noUnwinding + cause.Error())
-	case p.Hook == stub.HookLoader:
-		s.env.Note("the loader cannot be hooked, so libraries are found late and their first calls are missing: %v", cause)
-		s.polls = true
-		s.checkTimeable()
-	case p.Hook == stub.HookResolver:
-		s.env.Note("an IFUNC's resolver cannot be hooked, so that function is measured only if it was bound at the start: %v", cause)
-	}
 }
 
 func (s *Space) targetOf(f *catalog.Function) (int, error) {
@@ -242,6 +225,7 @@ func mayHoldGoroutine(site *site) bool {
 
 // SetDetached restores the original bytes of some targets, and patches others again.
 func (s *Space) SetDetached(changes map[int]bool) error {
+	defer s.noteUnhooked()
 	return s.pause(func() error {
 		defer s.stub.Changing()()
 		again := s.detachGenerated(changes)

@@ -34,6 +34,7 @@ type Space struct {
 	vdso    procfs.Mapping
 
 	watchers []Watcher
+	unhooked []unhooked // until they are noted
 
 	modules  map[moduleKey]*module
 	prepared []*module // during Attach: those opened before its pauses

@@ -1,10 +1,11 @@
-// Package words writes figures for people.
+// Package words writes figures and lists for people.
 package words
 
 import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 )
 
 // ThreeDigits never uses an exponent, and keeps trailing zeros so that columns look even.
@@ -55,4 +56,12 @@ func Grouped(n uint64) string {
 		digits = digits[:i] + "," + digits[i:]
 	}
 	return digits
+}
+
+// SomeOf lists at most limit items.
+func SomeOf(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
 }

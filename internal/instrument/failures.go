@@ -1,0 +1,44 @@
+package instrument
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/peak-profiler/peak/internal/catalog"
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/internal/words"
+)
+
+// An unhooked function is one that a measurement must do without.
+type unhooked struct{ name, cause string }
+
+func (s *Space) giveUp(p *catalog.Point, cause error) {
+	if p.Function != nil {
+		s.env.Catalog.Skip(p.Function, cause.Error())
+	}
+	switch {
+	case p.HookedName != "":
+		s.unhooked = append(s.unhooked, unhooked{p.HookedName, cause.Error()})
+	case forUnwinders(p.Hook):
+		s.stopTiming(noUnwinding + cause.Error())
+	case p.Hook == stub.HookLoader:
+		s.env.Note("the loader cannot be hooked, so libraries are found late and their first calls are missing: %v", cause)
+		s.polls = true
+		s.checkTimeable()
+	case p.Hook == stub.HookResolver:
+		s.env.Note("an IFUNC's resolver cannot be hooked, so that function is measured only if it was bound at the start: %v", cause)
+	}
+}
+
+// noteUnhooked makes one note for each cause: a library can have hundreds of hooks, and a report has room for few notes.
+func (s *Space) noteUnhooked() {
+	names := map[string][]string{}
+	for _, u := range s.unhooked {
+		names[u.cause] = append(names[u.cause], u.name)
+	}
+	s.unhooked = nil
+	for _, cause := range slices.Sorted(maps.Keys(names)) {
+		slices.Sort(names[cause])
+		s.env.Note("%s cannot be hooked, so what passes through is missing: %s", words.SomeOf(slices.Compact(names[cause]), 10), cause)
+	}
+}
