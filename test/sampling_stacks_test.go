@@ -42,7 +42,7 @@ func TestSampledStacksReachTheirRoot(t *testing.T) {
 	}{
 		"a signal frame":         {"signal", "", "leaf", root + `interrupted;.*;\[signal\];handler;leaf`, 0.99},
 		"a signal amid thunks":   {"signal", everything, "leaf", root + `interrupted;[^[]*;\[signal\];handler;leaf`, 0.99},
-		"the vDSO":               {"vdso", "", "reads_clock", root + `reads_clock(;now)?;[^;]*clock_gettime;[^;]*(vdso|clock_gettime)`, 0.5},
+		"the vDSO":               {"vdso", "", "reads_clock", root + `reads_clock(;now|;thread_time)?;[^;]*clock_gettime;[^;]*(vdso|clock_gettime)`, 0.5},
 		"trampolines and thunks": {"tiny", everything, "calls_tiny", root + `calls_tiny(;tiny)?($|;thread_time|;fact|;\[kernel\])`, 0.99},
 		"a trap":                 {"signal", "--sample --breakpoint trap -t leaf,handler", "leaf", root + `interrupted;.*;handler;leaf`, 0.99},
 		// These are cut off until peak has seen that it must sample them in another way.
@@ -99,12 +99,18 @@ func TestSamplesPassThroughLazyBinding(t *testing.T) {
 }
 
 func TestSamplesInALibraryThatIsStillBeingLoaded(t *testing.T) {
-	t.Parallel()
-	library := h.Library(t, "gcc", "sampled/early.c", "-fno-plt")
-	run := h.Profile(t, h.Cmd(gcc(t, "sampled/stacks.c", "-Wl,--no-as-needed", library), "nothing"))
-	if samples := requirePerf(t, run); samples.Function("chosen").Count == 0 || samples.Function("[unknown]").Total > 0 {
-		t.Errorf("some code is not known\n%v", h.Stacks(t, run.Folder))
-	}
+	stops := map[string]string{"usual": "-DSTOPS=0", "without perf events": "-DSTOPS=5"}
+	each(t, slices.Collect(maps.Keys(stops)), func(t *testing.T, way string) {
+		library := h.Library(t, "gcc", "sampled/early.c", "-fno-plt", stops[way])
+		c := h.Cmd(gcc(t, "sampled/stacks.c", "-Wl,--no-as-needed", library), "nothing")
+		if way != "usual" {
+			c.Wrapper = []string{gcc(t, "sampled/no_perf.c")}
+		}
+		run := h.Profile(t, c)
+		if samples := run.Report.Samples(t); samples.Function("chosen").Total == 0 || samples.Function("[unknown]").Total > 0 {
+			t.Errorf("some code is not known\n%v", h.Stacks(t, run.Folder))
+		}
+	})
 }
 
 func TestSamplesHaveLinesAndInlinedFunctions(t *testing.T) {

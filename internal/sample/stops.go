@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/sample/perf"
+	"github.com/peak-profiler/peak/internal/symbols/ehframe"
 	"github.com/peak-profiler/peak/report"
 	"github.com/peak-profiler/peak/tracer"
 )
@@ -108,6 +110,15 @@ func (t *thread) takeHalted(th *tracer.Thread) {
 	if t.halted.shallow++; w.beyond >= t.overflow.copied {
 		t.halted.shallow = 0
 	}
-	t.lastNode = t.tree.insert(w.places, w.rooted)
-	t.add(t.lastNode, report.Weight{Count: 1, Seconds: elapsed.Seconds()})
+	weight := report.Weight{Seconds: elapsed.Seconds()}
+	if !w.strayed || w.beyond >= usualStack || !t.strays.hold(t, t.copyTop(registers), weight) {
+		t.lastNode = t.enter(&w, false, weight)
+	}
+}
+
+// copyTop takes of a stopped thread what a perf event would.
+func (t *thread) copyTop(registers ehframe.Registers) perf.Sample {
+	stack := make([]byte, usualStack)
+	n, _ := t.space.Memory().ReadAt(stack, int64(registers.Values[ehframe.StackPointer])) // short at the stack's end
+	return perf.Sample{Registers: registers, Stack: stack[:max(n, 0)]}
 }
