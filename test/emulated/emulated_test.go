@@ -42,7 +42,8 @@ func TestTheFirstProcessors(t *testing.T) {
 	if !h.Long() {
 		t.Skip("needs TEST_LONG=1")
 	}
-	machine{kernel: "4k", cpu: "cortex-a72", flags: []string{protected}}.pass(t, usualTests)
+	withoutSVE := slices.DeleteFunc(slices.Clone(usualTests), func(pattern string) bool { return pattern == "TestScalableVectorsSurvive" })
+	machine{kernel: "4k", cpu: "cortex-a72", flags: []string{protected}}.pass(t, withoutSVE)
 }
 
 func TestAnotherKernel(t *testing.T) {
