@@ -71,6 +71,12 @@ func TestOnlyHandlersCutCallsShortInAStorm(t *testing.T) {
 	}
 }
 
+func TestACallAboutToBeRestartedIsNotTakenForAShortOne(t *testing.T) {
+	each(t, []string{"write", "send", "recv"}, func(t *testing.T, call string) {
+		h.Check(t, h.Cmd(gcc(t, "pestered.c"), call, fmt.Sprint(h.Emulated(h.Scale(30000, 300000), h.Scale(3000, 30000)))))
+	})
+}
+
 // On arm64, a new kernel that is denied its newer requests leaves no way to restart a call.
 func TestAnInterruptionIsHiddenOrNoted(t *testing.T) {
 	t.Parallel()

@@ -18,7 +18,22 @@ type registers unix.PtraceRegs
 
 func (th *Thread) registers() (r registers, err error) {
 	err = ptraceData(unix.PTRACE_GETREGS, th.id, 0, unsafe.Pointer(&r))
+	// A thread can stop again just after the kernel has rewound its call for a restart. It is
+	// then still marked as in the call, whose number would pass for the count of bytes moved.
+	if err == nil && r.Orig_rax != noSystemCall && r.Rax == r.Orig_rax && th.isSystemCall(r.Rip) {
+		r.Orig_rax = noSystemCall
+	}
 	return r, err
+}
+
+func (th *Thread) isSystemCall(pc uint64) bool {
+	return th.peekByte(pc) == 0x0f && th.peekByte(pc+1) == 0x05
+}
+
+// peekByte reads a whole word, so it takes the one that cannot reach into the next page.
+func (th *Thread) peekByte(address uint64) byte {
+	word, _ := th.peek(address &^ 7)
+	return byte(word >> (address & 7 * 8))
 }
 
 func (th *Thread) setRegisters(r *registers) error {
