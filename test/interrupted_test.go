@@ -71,6 +71,15 @@ func TestOnlyHandlersCutCallsShortInAStorm(t *testing.T) {
 	}
 }
 
+func TestOnlyHandlersCutCallsShortUnderIncessantStops(t *testing.T) {
+	t.Parallel()
+	rounds := fmt.Sprint(h.Emulated(h.Scale(1000, 10000), h.Scale(60, 500)))
+	result := h.Cmd(h.BuildGo(t, "./test/testdata/stopper"), gcc(t, "storm.c"), rounds).Run(t)
+	if result.Stdout != "calls work "+rounds+"\n" || result.Stderr != "" {
+		t.Errorf("want all rounds, and no doubt\n%v", result)
+	}
+}
+
 func TestACallAboutToBeRestartedIsNotTakenForAShortOne(t *testing.T) {
 	each(t, []string{"write", "send", "recv"}, func(t *testing.T, call string) {
 		h.Check(t, h.Cmd(gcc(t, "pestered.c"), call, fmt.Sprint(h.Emulated(h.Scale(30000, 300000), h.Scale(3000, 30000)))))

@@ -53,7 +53,7 @@ func (th *Thread) beforeProceeding(request int) int {
 	if th.signal != 0 {
 		th.beforeSignal()
 	}
-	th.calls.blocked, th.calls.asked = callSite{}, false
+	th.calls.blocked = callSite{}
 	th.calls.following = request == unix.PTRACE_CONT && !th.injecting && th.calls.inDoubt()
 	if th.calls.following {
 		return unix.PTRACE_SYSCALL

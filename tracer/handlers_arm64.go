@@ -22,7 +22,6 @@ type handlerMemory struct {
 	stopsLeft int        // for following those, as a handler may jump away instead
 	settled   callSite   // where the result stands as it is, until the thread's next call
 	blocked   callSite   // where the thread was in a call when it was last asked to stop
-	asked     bool       // to stop, and it has yet to
 	following bool       // it stops at calls for no other reason
 }
 
@@ -95,7 +94,6 @@ func (th *Thread) forgetHandler(site callSite) bool {
 
 // beforeInterrupt notes the call that a thread is blocked in, to which no handler can be returning.
 func (th *Thread) beforeInterrupt() {
-	th.calls.asked = true
 	if seen, ok := th.readCall(); ok {
 		th.calls.blocked = seen.site
 	}
@@ -116,11 +114,7 @@ func (th *Thread) passCall() bool {
 	if !th.calls.following {
 		return false
 	}
-	asked := th.held || th.calls.asked
-	if asked { // this stop has used up the interrupt
-		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
-	}
+	th.asked = th.asked || th.held
 	th.proceed(unix.PTRACE_CONT)
-	th.calls.asked = asked
 	return true
 }

@@ -32,6 +32,7 @@ type Thread struct {
 	id, process  int
 	state        state
 	held         bool // by Stop or an injection: no stop is passed over
+	asked        bool // to stop, and it has since stopped only at system calls
 	queued       int  // events that hold it, and that Poll has not returned
 	signal       syscall.Signal
 	suspendedBy  syscall.Signal
@@ -70,6 +71,7 @@ func (th *Thread) stopped(status syscall.WaitStatus) {
 	th.state = stoppedElsewhere
 	signal := status.StopSignal()
 	th.atCall = signal == unix.SIGTRAP|0x80
+	th.asked = th.asked && th.atCall
 	if th.seizedIn != nil {
 		th.findHandlers(th.seizedIn)
 		th.seizedIn = nil
@@ -197,6 +199,10 @@ func (th *Thread) continuation() int {
 // proceed fails only if the thread was killed, which an event will tell.
 func (th *Thread) proceed(request int) {
 	request = th.beforeProceeding(request)
+	if th.asked && th.atCall {
+		// This stop has used up the interrupt, but that would still cut the call short, unseen.
+		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
+	}
 	_ = ptrace(request, th.id, 0, uintptr(th.signal))
 	th.signal, th.state, th.unconsumed = 0, running, false
 	if th.vforking {
@@ -227,6 +233,7 @@ func (t *Tracer) Stop(threads []*Thread, timeout time.Duration) bool {
 	for _, th := range threads {
 		th.held = true
 		if th.state == running {
+			th.asked = true
 			th.beforeInterrupt()
 			_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
 		}
