@@ -104,7 +104,8 @@ func TestCyclesLeakNothing(t *testing.T) {
 		cycles = 1000
 	}
 	cycle, pid := startCycling(t)
-	for range maxEnded + 1 {
+	// The runtime's caches of goroutines and waiters take hundreds of cycles to fill.
+	for range maxEnded + cycles {
 		cycle()
 	}
 	before := holdingsOf(t, pid)
