@@ -86,6 +86,12 @@ func TestACallAboutToBeRestartedIsNotTakenForAShortOne(t *testing.T) {
 	})
 }
 
+func TestACallThatWasWokenStillEndsForItsOwnReasons(t *testing.T) {
+	each(t, []string{"restarting_handler", "closed_pipe", "closed_socket", "file_limit", "timeout", "stolen_signal"}, func(t *testing.T, how string) {
+		h.Check(t, h.Cmd(gcc(t, "woken.c"), how))
+	})
+}
+
 // On arm64, a new kernel that is denied its newer requests leaves no way to restart a call.
 func TestAnInterruptionIsHiddenOrNoted(t *testing.T) {
 	t.Parallel()

@@ -27,7 +27,7 @@ func (th *Thread) fillRead(r *registers) {
 		return
 	}
 	if r.call() != unix.SYS_GETRANDOM {
-		file, _ := os.Readlink(procfs.Path(th.id, "fd/"+strconv.Itoa(int(int32(*r.argument(0))))))
+		file := th.fileName(int(int32(*r.argument(0))))
 		if random = file == "/dev/urandom" || file == "/dev/random"; !random && file != "/dev/zero" {
 			return
 		}
@@ -47,4 +47,9 @@ func (th *Thread) fillRead(r *registers) {
 	}
 	r.setResult(int64(done))
 	_ = th.setRegisters(r)
+}
+
+func (th *Thread) fileName(descriptor int) string {
+	name, _ := os.Readlink(procfs.Path(th.id, "fd/"+strconv.Itoa(descriptor)))
+	return name
 }

@@ -86,6 +86,8 @@ func (th *Thread) hideInterruption() {
 		return
 	}
 	r.setResult(restartNoHandler)
+	// The kernel restarts a call only by way of a stop or a signal, and another thread may have taken that.
+	th.asked = th.asked || th.atCall
 	if th.wait == nil {
 		if timeout, ok := th.timeoutOf(&r, call); ok {
 			th.wait = &interruptedWait{call, r.call(), r.pc(), *r.argument(call.argument), time.Now().Add(timeout), false}

@@ -28,23 +28,23 @@ const (
 // A Thread is a traced thread. Its registers and its signal mask can be used only
 // while it is Stopped: at an event that holds it, or after [Tracer.Stop].
 type Thread struct {
-	tracer       *Tracer
-	id, process  int
-	state        state
-	held         bool // by Stop or an injection: no stop is passed over
-	asked        bool // to stop, and it has since stopped only at system calls
-	queued       int  // events that hold it, and that Poll has not returned
-	signal       syscall.Signal
-	suspendedBy  syscall.Signal
-	unconsumed   bool // its stop has been seen, but not waited for
-	transferring bool
-	vforking     bool
-	injecting    bool
-	atCall       bool // stopped on the way into or out of a system call
-	calls        callMemory
-	wait         *interruptedWait
-	helper       uint64       // where the helper code is, if it is there for good
-	seizedIn     *procfs.Maps // until its first stop; read once for all that were seized with it
+	tracer      *Tracer
+	id, process int
+	state       state
+	held        bool // by Stop or an injection: no stop is passed over
+	asked       bool // to stop, and it has since stopped only at system calls
+	queued      int  // events that hold it, and that Poll has not returned
+	signal      syscall.Signal
+	suspendedBy syscall.Signal
+	unconsumed  bool // its stop has been seen, but not waited for
+	vforking    bool
+	injecting   bool
+	atCall      bool // stopped on the way into or out of a system call
+	calls       callMemory
+	wait        *interruptedWait
+	transfer    *interruptedTransfer
+	helper      uint64       // where the helper code is, if it is there for good
+	seizedIn    *procfs.Maps // until its first stop; read once for all that were seized with it
 }
 
 // ID returns the thread's id.
@@ -103,6 +103,7 @@ func (th *Thread) stopped(status syscall.WaitStatus) {
 		th.followWait()
 	case th.injecting:
 		th.signal = signal // only SIGSTOP gets past the mask
+	case th.raisedByRest(signal):
 	default:
 		th.signaled(signal)
 	}
@@ -134,7 +135,7 @@ func (th *Thread) executed() {
 		th.tracer.emit(Event{Kind: Gone, Thread: caller})
 	}
 	th.signal, th.suspendedBy, th.vforking, th.wait, th.helper = 0, 0, false, nil, 0
-	th.transferring, th.calls = false, callMemory{}
+	th.transfer, th.calls = nil, callMemory{}
 	th.tracer.execs[th.process]++
 	th.tracer.emit(Event{Kind: Executed, Thread: th})
 }
@@ -190,7 +191,7 @@ func (th *Thread) Resume() {
 }
 
 func (th *Thread) continuation() int {
-	if (th.wait != nil || th.transferring) && !th.injecting {
+	if (th.wait != nil || th.transfer != nil) && !th.injecting {
 		return unix.PTRACE_SYSCALL
 	}
 	return unix.PTRACE_CONT

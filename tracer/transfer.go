@@ -1,13 +1,32 @@
 package tracer
 
-import "golang.org/x/sys/unix"
+import (
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// An interruptedTransfer is one whose rest the helper code is moving. That takes a
+// new call, which must end as the first would have, now that some bytes have moved.
+type interruptedTransfer struct {
+	socket   bool
+	deadline time.Time // if the socket has a timeout
+}
 
 // finishTransfer has a blocking write, which a stop or an ignored signal has cut
 // short, go on with the rest.
 func (th *Thread) finishTransfer() {
 	r, err := th.registers()
 	// It is followed to the end: if another thread takes the signal that woke it, there is no other stop.
-	th.transferring = th.transferring && err == nil && r.inTransfer(th.helper)
+	if err != nil || !r.inTransfer(th.helper) {
+		th.transfer = nil
+	}
+	if th.transfer != nil && r.call() != noSystemCall && r.result() == restartSys {
+		r.setResult(restartNoHandler) // even a handler with SA_RESTART ends it
+		_ = th.setRegisters(&r)
+	}
 	if err != nil || r.result() <= 0 {
 		return
 	}
@@ -21,7 +40,7 @@ func (th *Thread) finishTransfer() {
 	if waitsForAll && !th.isStream(int(*r.argument(0))) {
 		return
 	}
-	if th.catchesSignal() {
+	if th.catchesSignal() || th.transfer.timedOut() {
 		return // it would have been cut short anyway
 	}
 	if th.signal == 0 && th.state != parked {
@@ -37,7 +56,39 @@ func (th *Thread) finishTransfer() {
 		th.helper = helper
 		release()
 	}
-	if th.enterTransfer(&r) == nil {
-		th.transferring = th.setRegisters(&r) == nil
+	if th.enterTransfer(&r) == nil && th.setRegisters(&r) == nil && th.transfer == nil {
+		th.transfer = th.newTransfer(&r)
 	}
+}
+
+func (th *Thread) newTransfer(r *registers) *interruptedTransfer {
+	descriptor, option := int(int32(*r.argument(0))), unix.SO_SNDTIMEO
+	if !strings.HasPrefix(th.fileName(descriptor), "socket:") {
+		return &interruptedTransfer{}
+	}
+	if r.call() == unix.SYS_RECVFROM {
+		option = unix.SO_RCVTIMEO
+	}
+	t := &interruptedTransfer{socket: true}
+	if timeout, ok := th.socketTimeout(descriptor, option); ok {
+		t.deadline = time.Now().Add(timeout)
+	}
+	return t
+}
+
+func (t *interruptedTransfer) timedOut() bool {
+	return t != nil && !t.deadline.IsZero() && time.Now().After(t.deadline)
+}
+
+// raisedByRest tells whether the kernel sends a signal only because the helper's call has moved nothing.
+func (th *Thread) raisedByRest(signal syscall.Signal) bool {
+	if th.transfer == nil {
+		return false
+	}
+	r, err := th.registers()
+	if err != nil || !r.inTransfer(th.helper) {
+		return false
+	}
+	return signal == unix.SIGXFSZ && r.result() == -int64(unix.EFBIG) ||
+		signal == unix.SIGPIPE && r.result() == -int64(unix.EPIPE) && th.transfer.socket
 }

@@ -19,7 +19,7 @@ var usualTests = []string{
 	// Signals and system calls.
 	"TestSignalHandlersCallTargets/timer_high", "TestAProgramWithItsOwnSIGTRAPHandler/trap",
 	"TestASignalSentToPeakIsPassedOn", "TestIgnoredSignalsDoNot", "TestAHandler", "TestAnInterruptionIsHiddenOrNoted",
-	"TestOnlyHandlersCutCallsShort", "TestACallAboutToBeRestarted", "TestStopsLeaveReadsOfDevicesWhole",
+	"TestOnlyHandlersCutCallsShort", "TestACallAboutToBeRestarted", "TestACallThatWasWoken", "TestStopsLeaveReadsOfDevicesWhole",
 	// Processes and libraries.
 	"TestChildrenAndNewImages/^(fork|posix_spawn)$", "TestASetuidProgramKeepsItsPrivilege/named", "TestLateLibrariesAreCaught/reload",
 	"TestLateLibrariesUnderMusl", "TestEveryEndingLeaves/(crash|trap)", "TestTheProgramOutlivesAKilledPeak",
