@@ -95,8 +95,13 @@ func TestCallPathsSurviveAKill(t *testing.T) {
 	t.Parallel()
 	c := h.Cmd(h.Compile(t, "g++", "paths.cc"), "killed")
 	c.Ends = h.Ending{Signal: syscall.SIGKILL}
-	if p := expectExactPaths(t, h.Profile(t, c, "--call-paths", "-t", pathTargets))["dying"]; p.Unfinished != 1 || p.Total < 0.05 {
+	run := h.Profile(t, c, "--call-paths", "-t", pathTargets)
+	p := expectExactPaths(t, run)["dying"]
+	if p.Unfinished != 1 || p.Total < 0.05 {
 		t.Errorf("dying: %+v, want an unfinished call of over 50 ms", p)
+	}
+	if row := *run.Report.Row(t, "dying").Total; p.Total != row {
+		t.Errorf("the call ends after %g s in its path, and after %g s in its row", p.Total, row)
 	}
 }
 

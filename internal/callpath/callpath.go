@@ -14,14 +14,13 @@ import (
 
 // A Measurement keeps the call paths of a run.
 type Measurement struct {
-	env   *instrument.Env
 	live  map[*instrument.Space]*process
 	ended tree
 }
 
 // New returns a Measurement with no paths.
-func New(env *instrument.Env) *Measurement {
-	return &Measurement{env: env, live: map[*instrument.Space]*process{}}
+func New() *Measurement {
+	return &Measurement{live: map[*instrument.Space]*process{}}
 }
 
 // Hooks returns none: timing keeps the paths.
@@ -57,7 +56,7 @@ func (m *Measurement) readAll(into *tree, p *process) {
 
 func (m *Measurement) read(into *tree, p *process, tables stub.Tables) {
 	targets := p.space.Targets()
-	nodes, damaged := tables.Paths(m.env.Clock.Read(len(targets)))
+	nodes, damaged := tables.Paths(p.space.Reading())
 	into.damaged = into.damaged || damaged
 	into.add(nodes, func(n stub.PathNode) call { return p.call(targets[n.Target].Function, n.Site) })
 }

@@ -33,8 +33,9 @@ type Space struct {
 	threads map[*tracer.Thread]uint64 // to thread pointers, where known
 	vdso    procfs.Mapping
 
-	watchers []Watcher
-	unhooked []unhooked // until they are noted
+	watchers  []Watcher
+	heldClock *stub.Reading
+	unhooked  []unhooked // until they are noted
 
 	modules  map[moduleKey]*module
 	prepared []*module // during Attach: those opened before its pauses

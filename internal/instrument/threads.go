@@ -60,11 +60,27 @@ func (s *Space) RemoveThread(th *tracer.Thread, pointer uint64, visit Visitor) {
 			return
 		}
 	}
-	s.stub.Retire(pointer, s.env.Clock.Read(len(s.targets)),
+	defer s.HoldClock()()
+	s.stub.Retire(pointer, s.Reading(),
 		func(e *stub.Events) { s.Notify(Emitted{th.ID(), e}) }, func(t *stub.Thread) {
 			s.Notify(Retiring{t.Tables})
 			visit(th.ID(), t.Tallies)
 		})
+}
+
+// Reading returns the moment at which unfinished calls are taken to end.
+func (s *Space) Reading() stub.Reading {
+	if s.heldClock != nil {
+		return *s.heldClock
+	}
+	return s.env.Clock.Read(len(s.targets))
+}
+
+// HoldClock keeps Reading at one moment, so that a call's row, path and region agree.
+func (s *Space) HoldClock() (release func()) {
+	before := s.heldClock
+	s.heldClock = new(s.Reading())
+	return func() { s.heldClock = before }
 }
 
 // Read passes on the tallies of the threads that have not been removed with theirs.
@@ -73,7 +89,7 @@ func (s *Space) Read(visit Visitor) {
 		return
 	}
 	tids := s.tids()
-	s.stub.Read(s.env.Clock.Read(len(s.targets)), func(t *stub.Thread) {
+	s.stub.Read(s.Reading(), func(t *stub.Thread) {
 		tid, known := tids[t.Pointer]
 		if t.Pointer == 0 {
 			tid = 0

@@ -13,7 +13,6 @@ import (
 
 // A Measurement keeps the parallel regions of a run.
 type Measurement struct {
-	env   *instrument.Env
 	live  []*process
 	ended sum
 }
@@ -32,7 +31,7 @@ type process struct {
 }
 
 // New returns a Measurement with no regions.
-func New(env *instrument.Env) *Measurement { return &Measurement{env: env} }
+func New() *Measurement { return &Measurement{} }
 
 // Interval is unlimited, as the regions are sums.
 func (*Measurement) Interval() time.Duration { return 0 }
@@ -76,7 +75,7 @@ func (m *Measurement) read(into *sum, p *process, tables stub.Tables) {
 	if !p.hasRuntime {
 		return
 	}
-	regions, damaged := tables.ParallelRegions(m.env.Clock.Read(0))
+	regions, damaged := tables.ParallelRegions(p.space.Reading())
 	into.damaged = into.damaged || damaged
 	p.name(regions)
 	for _, r := range regions {

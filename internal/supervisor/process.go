@@ -174,6 +174,7 @@ func (s *supervisor) settle(p *process) {
 		return
 	}
 	p.tick()
+	defer p.space.HoldClock()()
 	p.space.Notify(instrument.Ending{})
 	p.space.Read(s.enter(p))
 	p.recordGaps(s.ledger)

@@ -29,7 +29,7 @@ func (s *supervisor) addMeasurements() error {
 		defer add(s.tracing) // last, since the others add to the trace
 	}
 	if c.CallPaths {
-		add(callpath.New(s.env))
+		add(callpath.New())
 	}
 	if c.Memory.On {
 		add(heap.New(heap.Options{
@@ -46,7 +46,7 @@ func (s *supervisor) addMeasurements() error {
 		add(s.newMPI())
 	}
 	if !c.NoOpenMP {
-		add(openmp.New(s.env))
+		add(openmp.New())
 	}
 	if c.Samples() {
 		add(sample.New(s.env, s.rankOf, c.JIT.MapPath, shares.Sampling))
