@@ -13,8 +13,8 @@ const (
 	helperCode = transferRoutine + callRoutine
 
 	callRoutine = "\x01\x00\x00\xd4" + // svc 0
-		"\x00\x00\x80\x92" + // 1: mov x0, noDescriptor
-		"\x68\x11\x80\xd2" + // mov x8, rt_sigreturn
+		"\x00\x00\x80\x92" + // mov x0, noDescriptor
+		"\x68\x11\x80\xd2" + // 1: mov x8, rt_sigreturn
 		"\x01\x00\x00\xd4" // svc 0
 
 	// Finishes a read or write, and returns the count of all its parts.
@@ -24,7 +24,8 @@ const (
 		"\xe1\xa3\x40\xf9" + // ldr x1, [sp, savedX0+8]
 		"\x00\x00\x01\xcb" + // sub x0, x0, x1
 		"\xe0\x9f\x00\xf9" + // str x0, [sp, savedX0]
-		"\x02\x00\x00\x14" // b 1f
+		"\x00\x00\x80\x92" + // mov x0, noDescriptor
+		"\x03\x00\x00\x14" // b 1f: not to just after an svc, where a stop would find a call cut short
 
 	// As rt_sigreturn's first argument, it tells firstArgument that the thread comes from the helper.
 	noDescriptor = ^uint64(0)
