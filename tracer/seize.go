@@ -60,7 +60,18 @@ func explainDenial(pid int, cause error, ownChild bool) error {
 	status, _ := procfs.ReadStatus(pid)
 	self, _ := procfs.ReadStatus(os.Getpid())
 	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
-	return fmt.Errorf("cannot trace process %d: %s", pid, denialReason(status, self, strings.TrimSpace(string(scope)), cause, ownChild))
+	return &Denial{pid, denialReason(status, self, strings.TrimSpace(string(scope)), cause, ownChild), status.Int("TracerPid") != 0}
+}
+
+// A Denial says why a thread cannot be traced, and what to do about it.
+type Denial struct {
+	Thread int
+	Reason string
+	Traced bool // by another, so the denial may not last
+}
+
+func (d *Denial) Error() string {
+	return fmt.Sprintf("cannot trace process %d: %s", d.Thread, d.Reason)
 }
 
 func denialReason(status, self procfs.Status, yamaScope string, cause error, ownChild bool) string {

@@ -32,6 +32,8 @@ type Thread struct {
 	id, process int
 	state       state
 	held        bool // by Stop or an injection: no stop is passed over
+	released    bool // it is to be detached in place of being resumed
+	atExec      bool
 	asked       bool // to stop, and it has since stopped only at system calls
 	queued      int  // events that hold it, and that Poll has not returned
 	signal      syscall.Signal
@@ -71,7 +73,7 @@ func (th *Thread) stopped(status syscall.WaitStatus) {
 	th.state = stoppedElsewhere
 	signal := status.StopSignal()
 	th.atCall = signal == unix.SIGTRAP|0x80
-	th.asked = th.asked && th.atCall
+	th.asked, th.atExec = th.asked && th.atCall, eventOf(status) == unix.PTRACE_EVENT_EXEC
 	if th.seizedIn != nil {
 		th.findHandlers(th.seizedIn)
 		th.seizedIn = nil
@@ -182,6 +184,10 @@ func (th *Thread) Resume() {
 	if !th.Stopped() || th.queued > 0 {
 		return
 	}
+	if th.released {
+		th.Detach() // else it has another event, and is resumed again after that
+		return
+	}
 	th.finishTransfer()
 	if th.state == parked && th.suspendedBy != 0 {
 		th.proceed(unix.PTRACE_LISTEN)
@@ -214,17 +220,31 @@ func (th *Thread) proceed(request int) {
 // Detach lets go of an Idle thread, and tells whether it could. It has no further
 // events, except that a launched process is still reported as Gone.
 func (th *Thread) Detach() bool {
-	if !th.injecting && th.park() != nil {
-		return false
+	if !th.atExec || th.queued > 0 {
+		if !th.injecting && th.park() != nil {
+			return false
+		}
+		th.finishTransfer()
+		th.handOverWait()
 	}
-	th.finishTransfer()
-	th.handOverWait()
-	_ = ptrace(unix.PTRACE_DETACH, th.id, 0, uintptr(th.signal))
-	th.state = exiting
-	if th.id != th.tracer.child { // whose end is still to be reported
+	// If it has been killed meanwhile, its parent learns of that only once it is reaped here.
+	if th.state = exiting; ptrace(unix.PTRACE_DETACH, th.id, 0, uintptr(th.signal)) == nil {
 		delete(th.tracer.threads, th.id)
 	}
 	return true
+}
+
+func (th *Thread) interrupt() {
+	th.asked = true
+	th.beforeInterrupt()
+	_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
+}
+
+// Hold asks the thread to stop, as Stop does, and does not wait.
+func (th *Thread) Hold() {
+	if th.held = true; th.state == running && !th.asked {
+		th.interrupt()
+	}
 }
 
 // Stop holds the threads until each is resumed. It reports whether all of them
@@ -232,12 +252,7 @@ func (th *Thread) Detach() bool {
 // system may not be. Some may have ended, or be waiting in vfork.
 func (t *Tracer) Stop(threads []*Thread, timeout time.Duration) bool {
 	for _, th := range threads {
-		th.held = true
-		if th.state == running {
-			th.asked = true
-			th.beforeInterrupt()
-			_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
-		}
+		th.Hold()
 	}
 	start := time.Now()
 	for _, th := range threads {

@@ -1,9 +1,10 @@
 // Package tracer follows processes with ptrace, so that they do not notice.
 // It works on Linux, on x86-64 and arm64.
 //
-// A [Tracer] launches or seizes a process, and then follows all threads and
-// processes that come of it. It restarts the system calls that tracing interrupts,
-// and leaves job control as it is. Tracees run on if the tracer dies.
+// A [Tracer] takes single threads for a moment, with [Tracer.Trace] and [Thread.Release].
+// Or it launches or seizes a process, and then follows all threads and processes
+// that come of it. It restarts the system calls that tracing interrupts, and leaves
+// job control as it is. Tracees run on if the tracer dies.
 //
 // The kernel ties a tracee to one thread, so all calls must come from one
 // goroutine that is locked to its thread. A Tracer reaps every child of the
@@ -59,9 +60,11 @@ type Event struct {
 
 // A Tracer traces threads, and all that they start.
 type Tracer struct {
-	threads map[int]*Thread
-	queue   []Event
-	child   int // the launched process
+	threads     map[int]*Thread
+	queue       []Event
+	child       int // the launched process
+	childExited bool
+	keeps       bool
 	// A new thread's first stop and its parent's event come in either order.
 	births map[int]*birth
 	execs  map[int]int // by process
@@ -137,6 +140,12 @@ func (t *Tracer) next(flags int) (int, syscall.WaitStatus, error) {
 		return 0, 0, nil
 	}
 	th := t.threads[int(info.pid)]
+	if th == nil && int(info.pid) == t.child && info.code != trapped && !t.childExited {
+		// What /proc has on it goes when it is reaped.
+		t.childExited = true
+		t.emit(Event{Kind: Exiting, Thread: &Thread{tracer: t, id: t.child, process: t.child, state: exiting}})
+		return 0, 0, unix.EINTR
+	}
 	signal := info.code == trapped && info.status < 0x80 && info.status != int32(unix.SIGTRAP) && th != nil
 	if signal && th.state == running && !th.held {
 		th.unconsumed = true
@@ -169,7 +178,9 @@ func (t *Tracer) add(tid, pid int) *Thread {
 func (t *Tracer) reaped(tid int, status syscall.WaitStatus) {
 	delete(t.births, tid)
 	th := t.threads[tid]
-	if th == nil {
+	if th == nil && tid == t.child {
+		th = t.add(tid, tid)
+	} else if th == nil {
 		return
 	}
 	delete(t.threads, tid)

@@ -18,6 +18,7 @@ type Options struct {
 	Planning        breakpoint.Options
 	JumpsOnly       bool
 	Changeable      bool // targets may be added later
+	OnlyFollows     bool // hook no more than it takes to follow the programs that a process starts
 	// Hooks returns those that measurements want in a file.
 	Hooks func(*symbols.File) []Hook
 }
@@ -40,6 +41,7 @@ type Function struct {
 
 	// On request: it has been removed; it is removed or paused; it has not been a target all along.
 	Removed, Withheld, Partial bool
+	Missed                     bool // some of its calls may have come before its breakpoint
 
 	library *Library
 	match   symbols.Match

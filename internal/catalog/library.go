@@ -18,9 +18,8 @@ type Library struct {
 	Points []*Point
 	IFuncs []*IFunc
 
-	Unwinds     bool // it holds an unwinder
-	ChecksLeaks bool // LeakSanitizer, which needs ptrace for itself
-	JVM         bool // all native code in its process may be called from Java
+	Unwinds bool // it holds an unwinder
+	JVM     bool // all native code in its process may be called from Java
 
 	catalog *Catalog
 	key     fileKey
@@ -113,15 +112,14 @@ func (l *Library) addMatch(m symbols.Match) *Function {
 
 func (l *Library) addHooks() {
 	found := map[string]bool{}
-	defined := l.File.Lookup(append([]string{unwinderMarker, glibcMarker, staticMarker, muslMarker, v8Marker, jvmMarker, leakCheckerMarker}, hookedNames...)...)
+	defined := l.File.Lookup(append([]string{unwinderMarker, glibcMarker, staticMarker, muslMarker, v8Marker, jvmMarker}, hookedNames...)...)
 	for _, s := range defined {
 		found[s.Name] = true
 	}
 	l.Unwinds, l.v8, l.JVM = found[unwinderMarker], found[v8Marker], found[jvmMarker]
-	l.ChecksLeaks = found[leakCheckerMarker]
 	l.libc = libcOf(l.File, found)
 	for _, s := range defined {
-		if hook := hookFor(s.Name, l.libc); hook != 0 && !s.IFunc {
+		if hook := hookFor(s.Name, l.libc); hook != 0 && !s.IFunc && (!l.catalog.options.OnlyFollows || followsPrograms(hook)) {
 			l.point(s.Addr, s.Size).Hook = hook
 		}
 	}

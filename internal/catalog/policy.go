@@ -13,17 +13,23 @@ var hookedNames = []string{
 	"_dl_debug_state", "_dl_find_object", "__dl_find_object", "dl_iterate_phdr", "__dl_iterate_phdr",
 	"backtrace", "__cxa_begin_catch", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__libc_siglongjmp",
 	"dlopen", "dlmopen", "dlsym", "dlvsym", "sigaction", "__sigaction",
+	"pthread_create", "pthread_exit", "__call_tls_dtors", "__libc_thread_freeres",
+	"fork", "execve", "execveat", "fexecve", "_exit", "_Exit", "prctl", "syscall",
+}
+
+// followsPrograms picks the hooks that it takes to follow what a process starts.
+func followsPrograms(h stub.Hook) bool {
+	return h == stub.HookLoader || h == stub.HookExecve || h == stub.HookExecDescriptor || h == stub.HookPrctl || h == stub.HookSyscall
 }
 
 // markers are the functions by which a library is recognised.
 const (
-	unwinderMarker    = "_Unwind_RaiseException"
-	glibcMarker       = "gnu_get_libc_version"
-	staticMarker      = "__libc_setup_tls"
-	muslMarker        = "__init_libc"
-	v8Marker          = "_ZN2v87Isolate10GetCurrentEv"
-	leakCheckerMarker = "__lsan_do_leak_check"
-	jvmMarker         = "JNI_CreateJavaVM"
+	unwinderMarker = "_Unwind_RaiseException"
+	glibcMarker    = "gnu_get_libc_version"
+	staticMarker   = "__libc_setup_tls"
+	muslMarker     = "__init_libc"
+	v8Marker       = "_ZN2v87Isolate10GetCurrentEv"
+	jvmMarker      = "JNI_CreateJavaVM"
 )
 
 type cLibrary int
@@ -67,6 +73,26 @@ func hookFor(name string, libc cLibrary) stub.Hook {
 		return stub.HookCaller
 	case "sigaction", "__sigaction":
 		return stub.HookSigaction
+	case "pthread_create":
+		return stub.HookCreateThread
+	case "__call_tls_dtors", "__libc_thread_freeres": // as a thread ends, by when it has left all calls
+		return stub.HookCatch
+	case "pthread_exit":
+		if libc == musl {
+			return stub.HookThreadExit
+		}
+	case "fork":
+		return stub.HookFork
+	case "execve":
+		return stub.HookExecve
+	case "execveat", "fexecve":
+		return stub.HookExecDescriptor
+	case "_exit", "_Exit":
+		return stub.HookExit
+	case "prctl":
+		return stub.HookPrctl
+	case "syscall":
+		return stub.HookSyscall
 	case "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__libc_siglongjmp":
 		if libc == musl {
 			return stub.HookMuslLongjmp

@@ -14,9 +14,11 @@ const (
 	schedulers = "sacct salloc sattach sbatch sbcast scancel scontrol sinfo slurmd slurmstepd squeue sstat " +
 		"bjobs bkill blaunch bqueues bsub lsrun pbs_* pbsdsh pbsnodes qdel qstat qsub"
 	wrappers  = "sh bash dash csh tcsh ksh zsh env time timeout nice nohup numactl taskset stdbuf lmod modulecmd"
-	utilities = "make git ssh scp npm node awk gawk mawk basename cat chmod chown cmp cp cut date df diff dirname du " +
-		"echo egrep expr false fgrep find getconf grep head hostname id ln ls mkdir mktemp mv nproc printf ps pwd " +
-		"readlink realpath rm rmdir sed seq sleep sort stat tail tee touch tr true uname uniq wc which whoami xargs"
+	utilities = "make git ssh scp npm node awk gawk mawk egrep fgrep find which xargs"
+	// These start no others either, as a rule.
+	simple = "basename cat chmod chown cmp cp cut date df diff dirname du echo expr false getconf grep head hostname id " +
+		"ln ls mkdir mktemp mv nproc printf ps pwd readlink realpath rm rmdir sed seq sleep sort stat tail tee touch tr " +
+		"true uname uniq wc whoami"
 	interpreters = "python perl lua luajit tclsh"
 )
 
@@ -27,11 +29,14 @@ func SkippedProgram(argv0 string, c *Config) bool {
 	if name == "node" && c.JIT.Follows() {
 		return false
 	}
-	if listed(name, launchers, schedulers, wrappers, utilities) {
+	if listed(name, launchers, schedulers, wrappers, utilities, simple) {
 		return true
 	}
 	return !c.ProfileInterpreters && listed(strings.TrimRight(name, "0123456789.-"), interpreters)
 }
+
+// SimpleProgram reports whether a skipped program is not worth following either.
+func SimpleProgram(argv0 string) bool { return listed(path.Base(argv0), simple) }
 
 func listed(name string, lists ...string) bool {
 	return slices.ContainsFunc(lists, func(list string) bool {

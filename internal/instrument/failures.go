@@ -14,7 +14,7 @@ type unhooked struct{ name, cause string }
 
 func (s *Space) giveUp(p *catalog.Point, cause error) {
 	if p.Function != nil {
-		s.env.Catalog.Skip(p.Function, cause.Error())
+		s.catalog.Skip(p.Function, cause.Error())
 	}
 	switch {
 	case p.HookedName != "":

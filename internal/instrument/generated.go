@@ -34,7 +34,7 @@ func checksum(code []byte) uint64 { return crc64.Checksum(code, crc64.MakeTable(
 
 // PatchGenerated installs breakpoints in functions that do not overlap, in one pause.
 func (s *Space) PatchGenerated(all []*Generated) {
-	err := s.pause(func() error {
+	err := s.pause(stopRegardless, func() error {
 		var work []placement
 		modules := make([]*module, len(all))
 		for i, g := range all {
@@ -48,7 +48,7 @@ func (s *Space) PatchGenerated(all []*Generated) {
 				work = append(work, placement{modules[i], g.Point})
 			}
 		}
-		err := s.place(work)
+		err := s.place(stopRegardless, work)
 		for i, g := range all {
 			if modules[i] != nil {
 				g.Err = s.keep(g, modules[i].sites[g.Point], err)
@@ -103,7 +103,7 @@ func (s *Space) ForgetGenerated(start, end uint64) {
 		g, changed := s.generations[i], s.stub.Changing()
 		s.generations = slices.Delete(s.generations, i, i+1)
 		if s.inPlace(g.site) {
-			_ = s.pause(func() error { return g.Remove(s.memory) })
+			_ = s.pause(stopAwake, func() error { return g.Remove(s.memory) })
 		}
 		if !s.inPlace(g.site) {
 			_ = s.stub.ForgetPatches(g.start, g.end)

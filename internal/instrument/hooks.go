@@ -22,5 +22,5 @@ func (s *Space) AddHooks(hooks []catalog.Hook) error {
 			s.giveUp(&catalog.Point{HookedName: h.Name}, errors.New("it is a target"))
 		}
 	}
-	return s.whenFree(func() error { return s.place(work) })
+	return s.whenFree(func() error { return s.place(stopRegardless, work) })
 }

@@ -43,21 +43,21 @@ func (s *Space) implementation(i *catalog.IFunc, code uint64) []placement {
 		return nil
 	}
 	if s.inVDSO(code) {
-		s.env.Catalog.Skip(i.Function, "it resolves to code in the kernel's vDSO, which peak leaves alone")
+		s.catalog.Skip(i.Function, "it resolves to code in the kernel's vDSO, which peak leaves alone")
 	} else {
-		s.env.Catalog.Skip(i.Function, "it resolves to code outside any library")
+		s.catalog.Skip(i.Function, "it resolves to code outside any library")
 	}
 	return nil
 }
 
-// resolved deals with a resolver that has just returned code.
+// resolved deals with a resolver that has just returned code for the first time, so that no thread can have been sent there.
 func (s *Space) resolved(word, code uint64) error {
 	for _, m := range s.modules {
 		for _, i := range m.library.IFuncs {
 			if site := m.sites[i.Resolver]; site == nil || site.word != word {
 				continue
 			}
-			if err := s.place(s.implementation(i, code)); err != nil {
+			if err := s.place(stopAwake, s.implementation(i, code)); err != nil {
 				return err
 			}
 			return procfs.WriteWords(s.memory, word, code)

@@ -17,8 +17,8 @@ func Inspect(env *Env, pid int) ([]Module, error) {
 
 // InspectMaps is Inspect for some of a process's mappings.
 func InspectMaps(env *Env, pid int, layout procfs.Maps) (modules []Module) {
-	s := &Space{env: env, pid: pid}
-	s.memory, _ = os.Open(procfs.Path(pid, "mem")) // needed only for deleted files, and kept for them
+	s := &Space{env: env, catalog: env.Catalog, pid: pid, memory: &memory{}}
+	s.memory.file, _ = os.Open(procfs.Path(pid, "mem")) // needed only for deleted files, and kept for them
 	for _, m := range s.findModules(layout) {
 		modules = append(modules, m.public())
 	}

@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"cmp"
 	"errors"
 	"os"
 
@@ -8,23 +9,18 @@ import (
 	"github.com/peak-profiler/peak/tracer"
 )
 
-// anyThread picks a thread to reach /proc through: the one least likely to end
-// meanwhile, and not a vfork child, which may have exec'd by now.
+// anyThread picks a thread to reach /proc through. The main one will not do once it has ended.
 func (s *Space) anyThread() int {
-	tid, own := s.pid, false
-	for th := range s.threads {
-		switch ours := th.Process() == s.pid; {
-		case th.ID() == s.pid && !th.Ending():
-			return s.pid
-		case th.Ending():
-		case ours && (!own || th.ID() < tid), !own:
-			tid, own = th.ID(), ours
-		}
+	if s.asker != nil && s.asker.tid != 0 {
+		return s.asker.tid
 	}
-	return tid
+	if s.via != 0 && s.hasEnded(s.via) {
+		s.via = 0
+	}
+	return cmp.Or(s.via, s.pid)
 }
 
-func (s *Space) patchable() bool { return s.measures && !s.leaving && len(s.threads) > 0 }
+func (s *Space) patchable() bool { return s.measures && !s.leaving }
 
 // Layout returns the mappings of a space that can still be patched.
 func (s *Space) Layout() (procfs.Maps, error) {
@@ -41,27 +37,17 @@ func (s *Space) layout() (procfs.Maps, error) {
 			return nil, errors.New("it has made itself undumpable, which hides the libraries that it loads from then on")
 		}
 	}
-	for th := range s.threads {
-		if len(layout) == 0 && th.Process() == s.pid {
-			layout, _ = procfs.ReadMaps(th.ID())
+	if len(layout) == 0 {
+		for _, tid := range s.listThreads() {
+			if layout, _ = procfs.ReadMaps(tid); len(layout) > 0 {
+				s.via = tid
+				break
+			}
 		}
 	}
-	if len(layout) == 0 {
+	// The maps may be those of the next program.
+	if len(layout) == 0 || (s.measures || s.observes) && s.Ended() {
 		return nil, tracer.ErrGone
 	}
 	return layout, nil
-}
-
-func (s *Space) open() (err error) {
-	if s.memory == nil {
-		s.memory, err = procfs.OpenMemory(s.anyThread())
-	}
-	return err
-}
-
-// read returns as much as can be read.
-func (s *Space) read(address uint64, size int) []byte {
-	data := make([]byte, size)
-	n, _ := s.memory.ReadAt(data, int64(address))
-	return data[:n]
 }

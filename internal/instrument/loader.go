@@ -31,8 +31,12 @@ func (s *Space) loaderChanged() error {
 			return err
 		}
 	}
-	if err := s.sync(); err != nil {
+	if err := s.sync(stopNone); err != nil {
 		return err
+	}
+	if s.onlyFollowed() && s.SeesExecs() { // no later library is of interest
+		s.stub.SkipLibraries(true)
+		return nil
 	}
 	// What the loader does not list can go without notice, and a link at its address be taken for it.
 	unknown, unlisted, ok := s.compareLinks(links)
@@ -44,13 +48,8 @@ func (s *Space) loaderChanged() error {
 // only announced a change, and will give notice again when that is made.
 func (s *Space) loaderState() (first uint64, midway bool) {
 	const size, firstOffset, stateOffset, adding, deleting = 32, 8, 24, 1, 2 // of struct r_debug
-	for _, m := range s.modules {
-		if s.loaderRecord != 0 {
-			break
-		}
-		if slot := m.library.File.DebugSlot; slot != 0 { // only the program's own is filled in
-			s.loaderRecord, _ = procfs.ReadWord(s.memory, m.bias+slot)
-		}
+	if s.loaderRecord == 0 && s.debugSlot != 0 {
+		s.loaderRecord, _ = procfs.ReadWord(s.memory, s.debugSlot)
 	}
 	record := s.read(s.loaderRecord, size)
 	if s.loaderRecord == 0 || len(record) < size {
@@ -109,7 +108,7 @@ func (s *Space) followLinks(links []link) (followed bool, err error) {
 		return s.dropUnmapped(unlisted), nil
 	case len(unknown) > 0 && len(unlisted) == 0:
 		if added := s.findLinked(unknown); added != nil {
-			return true, s.add(added)
+			return true, s.add(stopNone, added)
 		}
 	}
 	return false, nil
@@ -143,7 +142,7 @@ func (s *Space) findLinked(links []link) []*module {
 		return found
 	}
 	for _, m := range found {
-		s.env.Catalog.Release(m.library)
+		s.catalog.Release(m.library)
 	}
 	return nil
 }

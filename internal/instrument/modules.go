@@ -8,6 +8,7 @@ import (
 
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
 )
 
@@ -18,17 +19,29 @@ type moduleKey struct {
 
 // A module is a library as loaded in one space.
 type module struct {
-	key     moduleKey
-	library *catalog.Library
-	bias    uint64
-	sites   map[*catalog.Point]*site
-	arenas  []int // once for each of its allocations
+	key       moduleKey
+	library   *catalog.Library
+	bias      uint64
+	sites     map[*catalog.Point]*site
+	arenas    []int // once for each of its allocations
+	unpatched bool  // as the process was busy
 }
 
 func (m *module) clone() *module {
 	clone := *m
 	clone.sites, clone.arenas = maps.Clone(m.sites), slices.Clone(m.arenas)
 	return &clone
+}
+
+func (m *module) markMissed() {
+	for _, p := range m.library.Points {
+		if p.Function != nil {
+			p.Function.Missed = true
+		}
+	}
+	for _, i := range m.library.IFuncs {
+		i.Function.Missed = true
+	}
 }
 
 func (m *module) end() uint64 {
@@ -48,6 +61,18 @@ func (s *Space) moduleAt(address uint64) *module {
 		}
 	}
 	return nil
+}
+
+// SeesExecs tells whether the programs that the process starts through its C library are followed.
+func (s *Space) SeesExecs() bool {
+	for _, m := range s.modules {
+		for p := range m.sites {
+			if p.Hook == stub.HookExecve {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // placements returns one for each of the module's points.
@@ -118,7 +143,7 @@ func (s *Space) findModules(layout procfs.Maps) []*module {
 		if bias, ok := loadedAt(library.File, layout, header); ok {
 			found = append(found, &module{key: key, library: library, bias: bias, sites: map[*catalog.Point]*site{}})
 		} else {
-			s.env.Catalog.Release(library)
+			s.catalog.Release(library)
 		}
 	}
 	return found
@@ -127,9 +152,9 @@ func (s *Space) findModules(layout procfs.Maps) []*module {
 func (s *Space) openModule(key moduleKey, header procfs.Mapping) (*catalog.Library, error) {
 	for _, m := range s.prepared {
 		if m.key == key {
-			s.env.Catalog.Retain(m.library)
+			s.catalog.Retain(m.library)
 			return m.library, nil
 		}
 	}
-	return s.env.Catalog.OpenMapped(s.anyThread(), s.memory, header)
+	return s.catalog.OpenMapped(s.anyThread(), s.memory, header)
 }

@@ -7,53 +7,178 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/tracer"
 )
 
 // ErrBusy means that the process could not be stopped just now.
 var ErrBusy = errors.New("a thread did not stop in time; it may be waiting for a disk")
 
-const stopTimeout = time.Second
+// ErrAsleep is the ErrBusy of a process that was left in peace.
+var ErrAsleep error = asleep{}
 
-// pause does work while none of the space's threads runs.
-func (s *Space) pause(work func() error) error {
-	if s.pauses > 0 {
+type asleep struct{}
+
+func (asleep) Error() string {
+	return "a thread is in a system call that a stop could cut short or prolong"
+}
+func (asleep) Is(err error) bool { return err == ErrBusy }
+
+// A stopping says which threads a change needs to stand still.
+type stopping int
+
+const (
+	// No thread can have got to the code yet.
+	stopNone stopping = iota
+	// One that a stop would disturb is left asleep. That will do for taking a jump out, as nothing can be halfway through it.
+	stopAwake
+	// The change is put off while there is such a thread.
+	stopAll
+	// The user has asked for the change, so the tracer's repairs must do for such a thread.
+	stopRegardless
+)
+
+// stops is what keeps a space's threads from running.
+type stops struct {
+	held     map[int]*tracer.Thread // nil outside a pause
+	sleepers int                    // that the pause has left asleep
+	asker    *asker
+}
+
+// An asker is a thread that waits in the stub. It need not be traced to stand still, or to make system calls.
+type asker struct {
+	*stub.Request
+	tid       int
+	permitted bool
+}
+
+// pause does work while the space's threads stand still. They are traced for just so long.
+func (s *Space) pause(which stopping, work func() error) error {
+	if which == stopNone && !s.env.needsTracer && s.asker != nil && s.asker.Waits() {
 		return work()
 	}
-	start, threads := time.Now(), slices.Collect(maps.Keys(s.threads))
-	s.pauses++
-	defer func() {
-		s.pauses--
-		s.Paused += time.Since(start)
-		for _, th := range threads {
-			th.Resume()
+	if s.held != nil {
+		if which >= stopAll && s.sleepers > 0 {
+			return ErrAsleep
 		}
+		return work()
+	}
+	if which == stopNone {
+		which = stopAwake
+	}
+	if s.env.Traps {
+		which = stopRegardless
+	}
+	start := time.Now()
+	s.held = map[int]*tracer.Thread{}
+	defer func() {
+		for _, th := range s.held {
+			th.Release()
+		}
+		s.held, s.sleepers, s.Paused = nil, 0, s.Paused+time.Since(start)
 	}()
-	if !s.env.Tracer.Stop(threads, stopTimeout) {
-		return ErrBusy
+	if err := s.stopThreads(which); err != nil {
+		return err
 	}
 	return work()
 }
 
-// borrow has some thread make system calls. The space must be paused.
-func (s *Space) borrow(work func(tid int, call tracer.Caller) error) error {
-	var chosen *tracer.Thread
-	for th := range s.threads {
-		if th.Idle() && (chosen == nil || th.ID() < chosen.ID()) {
-			chosen = th
+// stopThreads goes on until a look at all threads finds none to stop: those that ran may have started others.
+func (s *Space) stopThreads(which stopping) error {
+	gone := map[int]bool{}
+	for {
+		tids, err := procfs.Threads(s.pid)
+		if err != nil || s.measures && s.Ended() {
+			return tracer.ErrGone
+		}
+		tids = slices.DeleteFunc(tids, func(tid int) bool {
+			return gone[tid] || s.held[tid] != nil || s.asker != nil && tid == s.asker.tid && !s.env.needsTracer && s.asker.Waits()
+		})
+		for _, tid := range tids {
+			if tracer.InVfork(tid) || s.env.Tracer.Awaits(tid) {
+				return ErrBusy
+			} else if which == stopAll && tracer.Disturbs(tid) {
+				return ErrAsleep
+			}
+		}
+		var asked []*tracer.Thread
+		s.sleepers = 0
+		for _, tid := range tids {
+			if which < stopRegardless && tracer.Disturbs(tid) {
+				s.sleepers++
+				continue
+			}
+			switch th, err := s.env.Tracer.Trace(s.pid, tid); {
+			case err == nil:
+				if th.Hold(); s.stub != nil {
+					th.UseHelper(s.stub.Scratch())
+				}
+				s.held[tid], asked = th, append(asked, th)
+			case errors.Is(err, tracer.ErrGone):
+				gone[tid] = true
+			default:
+				return err
+			}
+		}
+		if !s.awaitStops(asked) {
+			return ErrBusy
+		}
+		if len(tids) == s.sleepers && s.sleepers > 0 && which >= stopAll {
+			return ErrAsleep
+		} else if len(tids) == s.sleepers {
+			return nil
 		}
 	}
-	if chosen == nil {
-		return ErrBusy
+}
+
+func (s *Space) awaitStops(threads []*tracer.Thread) bool {
+	const timeout, step = time.Second, 4 * time.Millisecond
+	for start := time.Now(); !s.env.Tracer.Stop(threads, step); {
+		// The child of a vfork may be waiting for peak.
+		if time.Since(start) > timeout || slices.ContainsFunc(threads, func(th *tracer.Thread) bool { return !th.Stopped() && tracer.InVfork(th.ID()) }) {
+			return false
+		}
 	}
-	if err := s.permit(chosen.ID()); err != nil {
+	return true
+}
+
+// borrow has some thread make system calls: the one that asks, or one of a pause.
+func (s *Space) borrow(work func(tid int, call tracer.Caller) error) error {
+	if a := s.asker; a != nil && s.held[a.tid] == nil {
+		if !a.permitted {
+			if err := s.permit(a.tid); err != nil {
+				return err
+			}
+		}
+		a.permitted = true
+		err := work(a.tid, a.Caller(s.memory))
+		if errors.Is(err, stub.ErrNotWaiting) {
+			return ErrBusy
+		}
 		return err
 	}
-	err := chosen.Borrow(func(call tracer.Caller) error { return work(chosen.ID(), call) })
-	if errors.Is(err, tracer.ErrGone) && chosen.Stopped() && !chosen.Idle() {
-		return ErrBusy // a signal came first
-	}
-	return err
+	return s.pause(stopAwake, func() error {
+		var chosen *tracer.Thread
+		for _, tid := range slices.Sorted(maps.Keys(s.held)) {
+			if chosen = s.held[tid]; chosen.Idle() {
+				break
+			}
+		}
+		if chosen == nil || !chosen.Idle() {
+			return ErrBusy
+		}
+		if err := s.permit(chosen.ID()); err != nil {
+			return err
+		}
+		if s.stub != nil {
+			chosen.UseHelper(s.stub.Scratch())
+		}
+		err := chosen.Borrow(func(call tracer.Caller) error { return work(chosen.ID(), call) })
+		if errors.Is(err, tracer.ErrGone) && chosen.Stopped() && !chosen.Idle() {
+			return ErrBusy // a signal came first
+		}
+		return err
+	})
 }
 
 // A resumption is a place at which a thread will go on: its program counter,
@@ -63,39 +188,32 @@ type resumption struct {
 	move func(pc uint64) error
 }
 
-// resumptions lists them for a paused space.
+// resumptions lists those of the threads that a pause has stopped.
 func (s *Space) resumptions() ([]resumption, error) {
+	if s.held == nil {
+		return nil, nil
+	}
 	layout, err := s.layout()
 	if err != nil {
 		return nil, err
 	}
 	var found []resumption
-	for th := range s.threads {
-		if !th.Stopped() {
-			continue
-		}
-		pc, sp, err := th.Position()
-		if err != nil {
-			continue // killed
-		}
-		found = append(found, resumption{pc, th.SetPC})
+	search := func(sp uint64) {
 		for _, frame := range signalFrames(s.memory, layout, sp) {
 			found = append(found, resumption{frame.pc, func(pc uint64) error { return procfs.WriteWords(s.memory, frame.slot, pc) }})
 		}
 	}
-	return found, nil
-}
-
-// Halt has look see one running thread stand still, if that stops in time.
-func (s *Space) Halt(tid int, timeout time.Duration, look func(*tracer.Thread)) {
-	for th := range s.threads {
-		if th.ID() != tid || s.pauses > 0 || th.Stopped() || th.Ending() || th.Suspended() {
+	for _, th := range s.held {
+		if !th.Stopped() {
 			continue
 		}
-		defer th.Resume()
-		if s.env.Tracer.Stop([]*tracer.Thread{th}, timeout) && th.Idle() {
-			look(th)
+		if pc, sp, err := th.Position(); err == nil { // else killed
+			found = append(found, resumption{pc, th.SetPC})
+			search(sp)
 		}
-		return
 	}
+	if s.asker != nil {
+		search(s.asker.Stack)
+	}
+	return found, nil
 }

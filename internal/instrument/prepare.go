@@ -10,19 +10,19 @@ import (
 // preload maps the stub and the first arenas into a running process in a pause
 // of their own, and writes the thunks while it runs. What it cannot do, start
 // does or reports.
-func (s *Space) preload(modules []*module) error {
-	_ = s.pause(func() error {
+func (s *Space) preload(which stopping, modules []*module) error {
+	_ = s.pause(which, func() error {
 		if err := s.checkNative(); err != nil {
 			return err
 		}
 		err := s.borrow(func(_ int, call tracer.Caller) (err error) {
-			s.stub, err = stub.Map(s.memory, call, s.stubOptions())
+			s.stub, err = stub.Load(s.memory, call, s.stubOptions())
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		for th := range s.threads {
+		for _, th := range s.held {
 			th.UseHelper(s.stub.Scratch())
 		}
 		for _, m := range modules {
@@ -55,7 +55,7 @@ func (s *Space) reserve(m *module) (err error) {
 }
 
 func (s *Space) checkNative() error {
-	for th := range s.threads {
+	for _, th := range s.held {
 		if th.Stopped() && !th.Native() {
 			return errors.New("it is not a 64-bit program")
 		}

@@ -13,14 +13,5 @@ func (s *Space) Retarget() error {
 		work = append(work, m.placements()...)
 		work = append(work, s.resolvedIFuncs(m)...)
 	}
-	if work = s.wanted(work); len(work) == 0 {
-		return nil
-	}
-	return s.pause(func() error {
-		// place must not find halfway that no thread can be borrowed.
-		if err := s.borrow(func(int, tracer.Caller) error { return nil }); err != nil {
-			return err
-		}
-		return s.place(work)
-	})
+	return s.place(stopRegardless, work)
 }

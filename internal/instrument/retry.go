@@ -17,7 +17,7 @@ func (s *Space) retry(step func(late bool) (done bool, err error)) error {
 	for start := time.Now(); !s.closed; s.env.Drain() {
 		overdue := time.Since(start) > 10*patience
 		done, err := step(napped > patience || overdue)
-		if done || err != nil && (!errors.Is(err, ErrBusy) || overdue) {
+		if done || err != nil && (!errors.Is(err, ErrBusy) || errors.Is(err, ErrAsleep) || overdue) {
 			return err
 		}
 		nap := min(napped/4+50*time.Microsecond, 100*time.Millisecond)
@@ -29,11 +29,7 @@ func (s *Space) retry(step func(late bool) (done bool, err error)) error {
 
 func finished(err error) (bool, error) { return err == nil, err }
 
-// whenFree is for work that borrows a thread: the only one may first have a signal to take.
+// whenFree is for work that cannot wait for a later look: a thread may first have a signal to take, or a vfork to finish.
 func (s *Space) whenFree(work func() error) error {
-	err := s.retry(func(bool) (bool, error) { return finished(work()) })
-	if errors.Is(err, ErrBusy) {
-		s.env.Note("a library was loaded while the program could not be stopped, so its first calls may be missing")
-	}
-	return err
+	return s.retry(func(bool) (bool, error) { return finished(work()) })
 }

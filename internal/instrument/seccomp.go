@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"cmp"
 	"errors"
 	"os"
 
@@ -8,11 +9,14 @@ import (
 	"github.com/peak-profiler/peak/tracer"
 )
 
-// permit makes sure that a thread can safely make system calls for peak.
+// permit makes sure that a thread can safely make system calls for peak. It notes the process's namespace on the way.
 func (s *Space) permit(tid int) error {
 	status, err := procfs.ReadStatus(tid)
 	if err != nil {
 		return tracer.ErrGone
+	}
+	if s.innerPID == 0 {
+		s.nested, s.innerPID = status.Nested(), cmp.Or(status.Last("NStgid"), s.pid)
 	}
 	if status.Int("Seccomp") == 0 || s.env.AllowSeccomp {
 		return nil
@@ -25,5 +29,5 @@ func (s *Space) permit(tid int) error {
 		return nil
 	}
 	return errors.New("it is under a seccomp filter, which might kill it for the system calls that peak needs " +
-		"(mmap, mprotect, madvise, mremap, memfd_create, close, futex); if the filter allows those, pass --allow-seccomp")
+		"(mmap, mprotect, madvise, mremap, memfd_create, flock, close, futex, gettid, getpid, rt_sigprocmask, faccessat); if the filter allows those, pass --allow-seccomp")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/peak-profiler/peak/breakpoint"
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/tracer"
 )
 
 // A site is a point with a trampoline in this space. It never changes.
@@ -27,15 +28,22 @@ type placement struct {
 	point  *catalog.Point
 }
 
-// place builds trampolines and installs their breakpoints.
-func (s *Space) place(work []placement) error {
+// place builds trampolines and installs their breakpoints. After ErrBusy it can be tried again.
+func (s *Space) place(which stopping, work []placement) error {
 	defer s.noteUnhooked()
 	work = s.wanted(work)
 	if len(work) == 0 {
 		return nil
 	}
-	return s.pause(func() error {
+	return s.pause(which, func() (err error) {
 		defer s.stub.Changing()()
+		defer func(work []placement) {
+			for _, w := range work {
+				if errors.Is(err, ErrBusy) {
+					delete(w.module.sites, w.point)
+				}
+			}
+		}(work)
 		var sites []*site
 		var failure error
 		for len(work) > 0 {
@@ -53,6 +61,9 @@ func (s *Space) place(work []placement) error {
 				}
 			}
 			sites, work = append(sites, built...), work[n:]
+		}
+		if s.held == nil && !s.asker.Waits() { // so the code may be running by now
+			return ErrBusy
 		}
 		if err := s.record(sites); err != nil {
 			return err
@@ -113,12 +124,27 @@ func trampoline(p *catalog.Point) (stub.Trampoline, uint64) {
 	return t, (t.Size() + uint64(p.Plan.BodySize()) + alignment - 1) / alignment * alignment
 }
 
+// prepareTiming adds what a process with no target does without: the thunks, and the first thread's block.
+func (s *Space) prepareTiming() error {
+	if all, _ := s.stub.Blocks(); all == 0 {
+		if err := s.borrow(func(_ int, call tracer.Caller) error { return s.stub.Grow(call, 1) }); err != nil {
+			return err
+		}
+	}
+	return s.stub.WriteThunks()
+}
+
 // build writes the trampolines of one module.
 func (s *Space) build(m *module, work []placement) ([]*site, error) {
 	var total uint64
 	for _, w := range work {
 		_, size := trampoline(w.point)
 		total += size
+	}
+	if slices.ContainsFunc(work, func(w placement) bool { return w.point.Function != nil }) {
+		if err := s.prepareTiming(); err != nil {
+			return nil, err
+		}
 	}
 	start, err := s.allocate(m, total)
 	if err != nil {
@@ -132,7 +158,7 @@ func (s *Space) build(m *module, work []placement) ([]*site, error) {
 		t, size := trampoline(p)
 		if t.Target = noTarget; p.Function != nil {
 			if t.Target, err = s.targetOf(p.Function); err != nil {
-				s.env.Catalog.Skip(p.Function, err.Error())
+				s.catalog.Skip(p.Function, err.Error())
 				if t.Measure = stub.Nothing; t.Hook == 0 {
 					continue
 				}
@@ -224,9 +250,18 @@ func mayHoldGoroutine(site *site) bool {
 }
 
 // SetDetached restores the original bytes of some targets, and patches others again.
-func (s *Space) SetDetached(changes map[int]bool) error {
+// Unless the user has asked for the change, patching may be put off with ErrAsleep.
+func (s *Space) SetDetached(changes map[int]bool, asked bool) error {
 	defer s.noteUnhooked()
-	return s.pause(func() error {
+	which := stopAwake
+	for _, detach := range changes {
+		if !detach && asked {
+			which = stopRegardless
+		} else if !detach {
+			which = stopAll
+		}
+	}
+	return s.pause(which, func() error {
 		defer s.stub.Changing()()
 		again := s.detachGenerated(changes)
 		for _, m := range s.modules {

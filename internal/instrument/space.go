@@ -3,7 +3,6 @@
 package instrument
 
 import (
-	"os"
 	"time"
 
 	"github.com/peak-profiler/peak/internal/catalog"
@@ -18,24 +17,40 @@ type Env struct {
 	Catalog      *catalog.Catalog
 	Clock        *stub.Clock
 	AllowSeccomp bool
+	Traps        bool // the tracer keeps all threads, for the sake of trap breakpoints
+	Launched     bool // peak is the program's parent
 
-	Wake  func()                           // from any goroutine: some space has a request to Serve
-	Drain func()                           // handles the tracer's events
-	Note  func(format string, args ...any) // for the report
+	// Followed is the catalog for programs of which only the children are of interest.
+	Followed *catalog.Catalog
+
+	Wake   func()                           // from any goroutine: there is something to do
+	Listen func(*stub.Channel)              // to a new one
+	Drain  func()                           // handles the tracer's events, and the requests of other spaces
+	Note   func(format string, args ...any) // for the report
+
+	spaces      uint32
+	writesTried bool
+	needsTracer bool // the kernel lets only a tracer write to code
 }
 
 // A Space is an address space: a process, with any vfork children that it has.
 type Space struct {
 	env     *Env
+	catalog *catalog.Catalog
+	id      uint32
 	pid     int
-	memory  *os.File
+	image   procfs.Image // only where memory cannot tell that it has gone
+	memory  *memory
 	stub    *stub.Stub
-	threads map[*tracer.Thread]uint64 // to thread pointers, where known
 	vdso    procfs.Mapping
+
+	threadTable
+	stops
 
 	watchers  []Watcher
 	heldClock *stub.Reading
-	unhooked  []unhooked // until they are noted
+	alive     stub.Reading // when it was last seen to be
+	unhooked  []unhooked   // until they are noted
 
 	modules  map[moduleKey]*module
 	prepared []*module // during Attach: those opened before its pauses
@@ -44,24 +59,24 @@ type Space struct {
 	arenas   []arena
 	traps    map[uint64]uint64 // to their trampolines
 
-	loaderRecord uint64   // the address of r_debug, once known
+	debugSlot    uint64   // where the loader puts the address of r_debug, or 0
+	loaderRecord uint64   // that address, once known
 	links        []uint64 // those of the loader's list, when it was last read
 
 	generations     []generation // by address
 	generationsMade int
 
-	leaving  bool // nothing more may be patched
-	started  bool // the program's code may have run
-	listed   bool // the modules are just those that the loader listed at its last notice
-	stale    bool // a sync is owed
-	polls    bool // the loader gives no notice
-	polled   time.Time
+	leaving  bool   // nothing more may be patched
+	started  bool   // the program's code may have run
+	listed   bool   // the modules are just those that the loader listed at its last notice
+	stale    bool   // modules may have come and gone unseen
+	polls    bool   // the loader gives no notice
 	untimed  string // why nothing may be timed
-	pauses   int    // nested
 	Paused   time.Duration
 	Loads    LoadCounts
 	closed   bool
 	measures bool
+	observes bool // it has no stub, and is only looked at
 }
 
 // A Target is a function with counters in a space. Its index is its number there.
@@ -72,39 +87,44 @@ type Target struct {
 	Pinned   bool // it shares a breakpoint with a hook, so it cannot be detached
 }
 
-// New returns the space of a process, as yet untouched.
-func New(env *Env, threads ...*tracer.Thread) *Space {
+// New returns the space of a process, as yet untouched. If it is only to be followed, it
+// gets no more hooks than it takes to see the programs that it starts.
+func New(env *Env, pid int, onlyFollowed bool) *Space {
+	env.spaces++
 	s := &Space{
-		env: env, pid: threads[0].Process(), threads: map[*tracer.Thread]uint64{},
+		env: env, catalog: env.Catalog, id: env.spaces, pid: pid,
 		modules: map[moduleKey]*module{}, indices: map[*catalog.Function]int{}, traps: map[uint64]uint64{},
 	}
-	for _, th := range threads {
-		s.threads[th] = 0
+	if onlyFollowed {
+		s.catalog = env.Followed
 	}
 	return s
 }
 
+// ID is the number that its requests carry.
+func (s *Space) ID() uint32 { return s.id }
+
 // Measures tells whether the space has counters.
 func (s *Space) Measures() bool { return s.measures }
+
+func (s *Space) onlyFollowed() bool { return s.catalog == s.env.Followed }
 
 // Targets returns the targets by their numbers.
 func (s *Space) Targets() []Target { return s.targets }
 
-// Threads returns the number of live threads.
-func (s *Space) Threads() int { return len(s.threads) }
-
-// Close forgets the space. It changes nothing in the process.
+// Close forgets the space, but for what a child that has yet to ask needs of it. It changes nothing in the process.
 func (s *Space) Close() {
 	if s.stub != nil {
 		s.stub.Close()
 	}
 	for _, m := range s.modules {
-		s.env.Catalog.Release(m.library)
+		s.catalog.Release(m.library)
 	}
 	if s.memory != nil {
-		_ = s.memory.Close()
+		s.memory.close()
 	}
-	s.modules, s.closed, s.measures = nil, true, false
+	s.modules, s.watchers, s.generations = nil, nil, nil
+	s.closed, s.measures, s.observes = true, false, false
 }
 
 // PID returns the process's id.
@@ -113,8 +133,8 @@ func (s *Space) PID() int { return s.pid }
 // Started tells whether the program's code may have run.
 func (s *Space) Started() bool { return s.started }
 
-// Stub returns the stub, from Connected on.
+// Stub returns the stub, from Connected on. It is nil in a space that is only observed.
 func (s *Space) Stub() *stub.Stub { return s.stub }
 
-// Memory returns the process's memory.
+// Memory returns the process's memory. That of an observed one may be closed to peak.
 func (s *Space) Memory() procfs.Memory { return s.memory }

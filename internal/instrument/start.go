@@ -2,68 +2,123 @@ package instrument
 
 import (
 	"errors"
+	"fmt"
 	"maps"
+	"os"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/tracer"
 )
 
-// Launch instruments a program whose only thread has just Executed.
-func (s *Space) Launch() error { return s.start(nil) }
+// Launch instruments a program whose only thread has just Executed. It leaves that to be released.
+func (s *Space) Launch(th *tracer.Thread) error {
+	s.held = map[int]*tracer.Thread{th.ID(): th}
+	defer func() { s.held = nil }()
+	s.skipTimeSoFar(s.pid)
+	return s.start(stopAll, nil)
+}
+
+// ErrInherited means that a process needs no Attach: it has one of this peak's stubs, by a fork.
+var ErrInherited = errors.New("it is a child that has yet to ask for counters")
+
+// ErrShared means that a process has the address space of one that is instrumented.
+var ErrShared = errors.New("it shares its memory with its parent")
 
 // Attach instruments a running process, in place of whatever an earlier peak has left there.
-func (s *Space) Attach() error {
+// Unless the user has asked for just that, it gives up at once on a process that is busy.
+func (s *Space) Attach(asked bool) error {
 	s.started = true
+	layout, err := s.layout()
+	if err != nil {
+		return err
+	}
 	if err := errors.Join(s.permit(s.anyThread()), s.open()); err != nil {
 		return err
 	}
-	layout, err := s.layout()
-	if err != nil {
+	found := stub.Find(s.memory, layout)
+	if err := checkUnsupervised(found); err != nil {
 		return err
 	}
 	// The slow part, finding and planning the targets, needs no pause.
 	s.prepared = s.findModules(layout)
 	defer func() {
 		for _, m := range s.prepared {
-			s.env.Catalog.Release(m.library)
+			s.catalog.Release(m.library)
 		}
 		s.prepared = nil
 	}()
-	if s.stub = stub.Find(s.memory, layout); s.stub == nil {
-		if err := s.preload(s.prepared); err != nil {
+	which := stopAll
+	if asked {
+		s.awaitGoodMoment()
+		s.SkipTimeSoFar()
+		which = stopRegardless
+	} else if len(s.prepared) > 1 && procfs.Aux(s.anyThread(), procfs.AuxLoader) == 0 {
+		return errors.New("it has loaded its libraries without a loader, as Valgrind and emulators do")
+	}
+	if s.stub = found; found == nil && !asked {
+		return s.start(which, nil)
+	} else if found == nil {
+		if err := s.preload(which, s.prepared); err != nil {
 			s.stub = nil
 			return err
 		}
-		return s.retry(func(bool) (bool, error) {
+		return s.whenFree(func() error {
 			if s.measures {
-				return finished(s.sync())
+				return s.pause(which, s.placeMissing)
 			}
-			return finished(s.start(nil))
+			return s.start(which, nil)
 		})
 	}
-	return s.onceQuiet(func(quiet bool) error {
-		return s.start(func() error {
-			if quiet {
-				s.stub.RestoreReturns()
-			} else {
-				s.stub.LoseFrames()
-			}
-			if err := s.stub.UndoPatches(true); err != nil {
-				return err
-			}
-			return s.inheritArenas(quiet)
-		})
+	return s.onceQuiet(which, func(quiet bool) error {
+		return s.start(which, func() error { return s.takeOver(quiet) })
 	})
 }
 
-func (s *Space) start(takeOver func() error) error {
+// checkUnsupervised makes sure that no peak uses a stub. It has a child of this one's ask again.
+func checkUnsupervised(found *stub.Stub) error {
+	if found == nil {
+		return nil
+	}
+	switch supervisor := found.Supervisor(); {
+	case supervisor == 0:
+		return nil
+	case supervisor != unix.Gettid():
+		return fmt.Errorf("it is already profiled by another peak (process %d); end or detach that first", supervisor)
+	case found.Process() != 0:
+		return ErrShared
+	}
+	return errors.Join(ErrInherited, found.Invite())
+}
+
+// awaitGoodMoment gives a short wait or transfer the time to end.
+func (s *Space) awaitGoodMoment() {
+	for tries := 0; tries < 10 && slices.ContainsFunc(s.listThreads(), tracer.Disturbs); tries++ {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func (s *Space) takeOver(quiet bool) error {
+	if quiet {
+		s.stub.RestoreReturns()
+	} else {
+		s.stub.LoseFrames()
+	}
+	if err := s.stub.UndoPatches(true); err != nil {
+		return err
+	}
+	return s.inheritArenas(quiet)
+}
+
+func (s *Space) start(which stopping, takeOver func() error) error {
 	if err := s.open(); err != nil {
 		return err
 	}
-	return s.pause(func() error {
+	return s.pause(which, func() error {
 		if err := s.checkNative(); err != nil {
 			return err
 		}
@@ -77,12 +132,13 @@ func (s *Space) start(takeOver func() error) error {
 		}
 		s.setPosts()
 		defer func() { s.started = true }()
-		return s.sync()
+		return s.sync(stopAll)
 	})
 }
 
 // connect loads the stub unless it is there, and gives it counters.
 func (s *Space) connect() error {
+	inherits := s.stub != nil && s.stub.Channel() != nil
 	err := s.borrow(func(tid int, call tracer.Caller) (err error) {
 		if s.stub == nil {
 			first := s.postByLoader(call)
@@ -93,33 +149,43 @@ func (s *Space) connect() error {
 				_ = s.addPost(first) // failure is left to allocate
 			}
 		}
-		if err := s.stub.Connect(tid, call, s.env.Clock.SystemClock(s.vdsoClock())); err != nil {
-			return err
-		}
-		return s.stub.Grow(call, len(s.threads)+spareBlocks)
+		return s.stub.Connect(tid, call, s.link())
 	})
+	if s.stub != nil && s.stub.Channel() != nil && !inherits {
+		s.env.Listen(s.stub.Channel())
+	}
 	if err != nil {
 		return err
 	}
-	for th := range s.threads {
-		s.adopt(th)
+	for _, th := range s.held {
+		th.UseHelper(s.stub.Scratch())
+		if pointer, err := th.ThreadPointer(); err == nil && pointer == 0 {
+			_ = th.SetThreadPointer(s.stub.BootPointer())
+		}
 	}
-	s.stub.Listen(s.env.Wake)
 	s.measures = true
 	s.Notify(Connected{})
-	for th := range s.threads {
-		s.Notify(ThreadStarted{th.ID()})
-	}
 	return nil
 }
 
-// A signal handler can claim a second block, and a program can switch thread pointers.
-const spareBlocks = 1
+// link is called once permit has read the process's status.
+func (s *Space) link() stub.Link {
+	l := stub.Link{
+		Process: s.id, PID: s.innerPID, Threaded: len(s.held) > 1, CountsForks: !s.onlyFollowed(), TrustsFilter: s.env.AllowSeccomp,
+	}
+	if s.stub.Channel() == nil {
+		l.SystemClock = s.env.Clock.SystemClock(s.vdsoClock())
+	}
+	if s.env.Launched && !s.nested {
+		l.Launcher, l.ItsParent = os.Getpid(), os.Getppid()
+	}
+	return l
+}
 
 // stubOptions asks for address space, not memory; but that too may be limited.
 func (s *Space) stubOptions() stub.Options {
 	o := stub.Options{Targets: stub.MaxTargets / 4, Depth: 110_000, Scratch: tracer.HelperCode()}
-	if s.started || s.env.Catalog.Unbounded() {
+	if s.started || s.catalog.Unbounded() {
 		o.Targets = stub.MaxTargets
 	}
 	var limit unix.Rlimit
@@ -129,31 +195,55 @@ func (s *Space) stubOptions() stub.Options {
 	return o
 }
 
-// Fork instruments a forked child as its parent is, with counters of its own.
-func (s *Space) Fork(parent *Space) error {
-	if err := s.open(); err != nil {
+// Fork gives a forked child that asks counters of its own. Its parent may have changed or ended since.
+// The space takes over the memory, which is the child's.
+func (s *Space) Fork(parent *Space, r *stub.Request, tid int, file *os.File) error {
+	s.memory, s.asker = &memory{file: file}, &asker{Request: r, tid: tid}
+	defer func() { s.asker = nil }()
+	forked, same, err := parent.stub.Fork(s.memory)
+	if err != nil {
 		return err
 	}
-	forked, err := parent.stub.Fork(s.memory)
-	if err != nil {
-		return s.Attach()
-	}
-	s.stub, s.started, s.untimed, s.vdso = forked, true, parent.untimed, parent.vdso
+	s.stub, s.started, s.untimed, s.vdso, s.debugSlot = forked, true, parent.untimed, parent.vdso, parent.debugSlot
 	s.stale, s.polls = parent.stale, parent.polls
-	s.targets, s.indices = slices.Clone(parent.targets), maps.Clone(parent.indices)
-	s.arenas, s.traps = slices.Clone(parent.arenas), maps.Clone(parent.traps)
-	s.generations, s.generationsMade = slices.Clone(parent.generations), parent.generationsMade
-	for key, m := range parent.modules {
-		s.modules[key] = m.clone()
-		s.env.Catalog.Retain(m.library)
-	}
-	return s.pause(func() error {
-		if err := s.connect(); err != nil {
-			return err
+	// The child may be in a trampoline, so a target keeps its number in any case.
+	s.targets, s.indices, s.traps = slices.Clone(parent.targets), maps.Clone(parent.indices), maps.Clone(parent.traps)
+	if same {
+		s.arenas, s.generations, s.generationsMade = slices.Clone(parent.arenas), slices.Clone(parent.generations), parent.generationsMade
+		for key, m := range parent.modules {
+			s.modules[key] = m.clone()
+			s.catalog.Retain(m.library)
 		}
-		for i, t := range s.targets {
+		err = s.connect()
+	} else {
+		err = s.start(stopAll, func() error {
+			if err := s.stub.UndoPatches(false); err != nil {
+				return err
+			}
+			return s.takeOver(false)
+		})
+	}
+	for i, t := range s.targets {
+		if s.measures {
 			s.stub.SetPeriod(i, t.Period)
 		}
-		return nil
-	})
+	}
+	return err
 }
+
+// Observe has the watchers follow a process that is not to be touched. They get no events, and there is no Stub.
+// late tells that its time so far has gone unseen.
+func (s *Space) Observe(late bool) {
+	if s.open() != nil {
+		s.memory = &memory{}
+	}
+	if !late {
+		s.SkipTimeSoFar()
+	}
+	stat, _ := procfs.ReadStat(s.pid)
+	s.image, s.stub, s.started, s.observes, s.polls = stat.Image, nil, true, true, true
+	s.Notify(Connected{})
+}
+
+// Observes tells whether the space is only observed.
+func (s *Space) Observes() bool { return s.observes }

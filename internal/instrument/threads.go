@@ -1,71 +1,146 @@
 package instrument
 
 import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/tracer"
 )
 
-// adopt gives a stopped thread what the stub needs of it.
-func (s *Space) adopt(th *tracer.Thread) {
-	th.UseHelper(s.stub.Scratch())
-	pointer, err := th.ThreadPointer()
-	if err != nil {
-		return
-	}
-	if pointer == 0 {
-		_ = th.SetThreadPointer(s.stub.BootPointer())
-	}
-	s.threads[th] = pointer
+// threadTable is what the last look has shown of a process's threads.
+type threadTable struct {
+	threads map[int]bool
+	before  map[int]uint64 // processor time that they had used before the profile
+	via     int            // see anyThread
+
+	nested   bool        // in a PID namespace of its own
+	innerPID int         // by which it knows itself
+	outer    map[int]int // if nested: the ids by which peak knows its threads
 }
 
-// AddThread takes in a thread that has Started, and has yet to be resumed.
-func (s *Space) AddThread(th *tracer.Thread) {
-	s.threads[th] = 0
-	if !s.measures {
+// Threads returns the ids of those that were there at the last look.
+func (s *Space) Threads() []int { return slices.Collect(maps.Keys(s.threads)) }
+
+func (s *Space) listThreads() []int {
+	tids, _ := procfs.Threads(s.pid)
+	return tids
+}
+
+// SkipTimeSoFar keeps the processor time that its threads have used from counting as missed.
+func (s *Space) SkipTimeSoFar() { s.skipTimeSoFar(s.listThreads()...) }
+
+// Nested tells whether the process is in a PID namespace of its own.
+func (s *Space) Nested() bool { return s.nested }
+
+func (s *Space) skipTimeSoFar(tids ...int) {
+	if len(s.watchers) == 0 {
 		return
 	}
-	s.adopt(th)
-	s.Notify(ThreadStarted{th.ID()})
-	if wanted := len(s.threads) + spareBlocks; s.stub.Lacks(wanted) {
-		defer s.stub.Changing()()
-		err := s.permit(th.ID())
-		if err == nil {
-			err = th.Borrow(func(call tracer.Caller) error { return s.stub.Grow(call, wanted) })
+	s.before = map[int]uint64{}
+	for _, tid := range tids {
+		s.before[tid] = procfs.CPUTime(tid)
+	}
+}
+
+// outerID turns an id that the stub has told into peak's. It returns 0 if there is no such thread any more.
+func (s *Space) outerID(inner int) int {
+	if !s.nested || inner == 0 {
+		return inner
+	}
+	if s.outer[inner] == 0 {
+		if s.outer == nil {
+			s.outer = map[int]int{}
 		}
-		if err != nil && th.Stopped() {
-			s.env.Note("some threads' calls are counted together and not timed: %v", err)
+		for _, tid := range s.listThreads() {
+			if status, err := procfs.ReadStatus(tid); err == nil {
+				s.outer[status.Last("NSpid")] = tid
+			}
 		}
 	}
+	return s.outer[inner]
+}
+
+// tid names the thread of a block. One that ended unseen in a namespace goes by its id there.
+func (s *Space) tid(inner int) int { return cmp.Or(s.outerID(inner), inner, s.pid) }
+
+func (s *Space) hasEnded(tid int) bool {
+	return tid == 0 || errors.Is(unix.Tgkill(s.pid, tid, 0), unix.ESRCH)
 }
 
 // A Visitor is given one thread's tallies. tid is 0 for the calls that could not be told apart by thread.
 type Visitor func(tid int, tallies []stub.Tally)
 
-// RemoveThread takes out a thread that has ended or exec'd. If its thread pointer
-// is known, and is its own, its tallies are passed on and will not be Read again.
-func (s *Space) RemoveThread(th *tracer.Thread, pointer uint64, visit Visitor) {
-	if _, ours := s.threads[th]; !ours {
-		return
+// LookAtThreads tells the watchers which threads have come and gone, and returns how many have.
+// The tallies of those that have gone are passed on, and will not be Read again.
+func (s *Space) LookAtThreads(visit Visitor) (come, gone int) {
+	if !s.measures && !s.observes {
+		return 0, 0
 	}
-	delete(s.threads, th)
-	if !s.measures {
-		return
+	listed := map[int]bool{}
+	for _, tid := range s.listThreads() {
+		listed[tid] = true
 	}
-	defer s.Notify(ThreadEnded{th.ID()})
-	if pointer == 0 || th.Process() != s.pid {
-		return
+	if s.measures {
+		gone = s.retire(visit)
 	}
-	for _, other := range s.threads {
-		if other == pointer {
-			return
+	for tid := range s.threads {
+		if listed[tid] = listed[tid] || !s.hasEnded(tid); !listed[tid] { // a listing can miss one while others end
+			delete(listed, tid)
+			s.Notify(ThreadEnded{tid})
+			gone++
 		}
 	}
+	known := s.threads
+	s.threads = listed
+	for _, tid := range slices.Sorted(maps.Keys(listed)) {
+		if known[tid] {
+			continue
+		}
+		if come++; len(s.watchers) > 0 {
+			used := procfs.CPUTime(tid)
+			s.Notify(ThreadStarted{tid, time.Duration(used - min(s.before[tid], used))})
+			delete(s.before, tid)
+		}
+	}
+	return come, gone
+}
+
+func (s *Space) retire(visit Visitor) int {
 	defer s.HoldClock()()
-	s.stub.Retire(pointer, s.Reading(),
-		func(e *stub.Events) { s.Notify(Emitted{th.ID(), e}) }, func(t *stub.Thread) {
+	return s.stub.Retire(s.Reading(), func(inner int) bool { return s.hasEnded(s.outerID(inner)) },
+		func(e *stub.Events) { s.Notify(Emitted{s.tid(e.TID), e}) }, func(t *stub.Thread) {
+			tid := s.tid(t.TID)
 			s.Notify(Retiring{t.Tables})
-			visit(th.ID(), t.Tallies)
+			visit(tid, t.Tallies)
+			if delete(s.outer, t.TID); tid != s.pid {
+				delete(s.threads, tid)
+				s.Notify(ThreadEnded{tid})
+			}
 		})
+}
+
+// offerBlock serves a thread that has found none free.
+func (s *Space) offerBlock(visit Visitor) {
+	// Where threads come and go, a few spare blocks let one request do for several.
+	const batch = 8
+	retired := s.retire(visit)
+	all, free := s.stub.Blocks()
+	if free > 0 && (retired == 0 || all >= batch) {
+		return
+	}
+	defer s.stub.Changing()()
+	err := s.borrow(func(_ int, call tracer.Caller) error { return s.stub.Grow(call, all+1) })
+	if err != nil && free == 0 && !s.Ended() {
+		s.stub.RefuseBlocks()
+		s.env.Note("some threads' calls are counted together and not timed: %v", err)
+	}
 }
 
 // Reading returns the moment at which unfinished calls are taken to end.
@@ -83,25 +158,22 @@ func (s *Space) HoldClock() (release func()) {
 	return func() { s.heldClock = before }
 }
 
-// Read passes on the tallies of the threads that have not been removed with theirs.
+// Read passes on the tallies of the threads that have not been found gone.
 func (s *Space) Read(visit Visitor) {
 	if !s.measures {
 		return
 	}
-	tids := s.tids()
 	s.stub.Read(s.Reading(), func(t *stub.Thread) {
-		tid, known := tids[t.Pointer]
-		if t.Pointer == 0 {
-			tid = 0
-		} else if !known {
-			tid = s.pid // the main thread sets its pointer unseen
-		}
-		if len(t.Tallies) > 0 {
-			visit(tid, t.Tallies)
+		if len(t.Tallies) > 0 && t.Pointer == 0 {
+			visit(0, t.Tallies)
+		} else if len(t.Tallies) > 0 {
+			visit(s.tid(t.TID), t.Tallies)
 		}
 	})
 	if !s.stub.Intact() {
 		s.env.Note("the program wrote over peak's counters, so counts and times may be wrong; look for a stray write")
+	} else if s.stub.MergedThreads() {
+		s.env.Note("threads came and went too fast to be told apart within the cap, so some share their figures; the counts are whole")
 	}
 }
 
@@ -124,23 +196,5 @@ func (s *Space) SetPeriod(target int, period uint32) {
 // SetClockBias passes on stub.Costs.ClockBias.
 func (s *Space) SetClockBias(ticks int64) { s.stub.SetClockBias(ticks) }
 
-// TID returns the id of the live thread that has a thread pointer, or 0.
-func (s *Space) TID(pointer uint64) int {
-	for th, own := range s.threads {
-		if own == pointer && th.Process() == s.pid {
-			return th.ID()
-		}
-	}
-	return 0
-}
-
-// tids maps thread pointers to thread ids.
-func (s *Space) tids() map[uint64]int {
-	tids := make(map[uint64]int, len(s.threads))
-	for th, pointer := range s.threads {
-		if th.Process() == s.pid {
-			tids[pointer] = th.ID()
-		}
-	}
-	return tids
-}
+// TID returns the id of the thread that has a thread pointer. It is the process's where that is not known.
+func (s *Space) TID(pointer uint64) int { return s.tid(s.stub.TID(pointer)) }

@@ -11,9 +11,6 @@ func (s *Space) checkTimeable() {
 	var unwinds, hooked, dynamic, notifies bool
 	for _, m := range s.modules {
 		unwinds, dynamic = unwinds || m.library.Unwinds, dynamic || m.library.File.Interp != ""
-		if m.library.ChecksLeaks {
-			s.env.Note("LeakSanitizer cannot work in a traced program, and fails it at exit; set ASAN_OPTIONS=detect_leaks=0")
-		}
 		if m.library.JVM {
 			s.stopTiming("the Java virtual machine walks its own stacks, and would not know a changed return address")
 		}

@@ -34,6 +34,7 @@ func (s *Space) Trap(event tracer.Event) bool {
 		return false
 	}
 	th.DropSignal()
+	th.UseHelper(s.stub.Scratch())
 	s.undoForcing(th)
 	if event.Code != trapCode {
 		_ = unix.Tgkill(th.Process(), th.ID(), unix.SIGTRAP)
@@ -75,7 +76,7 @@ func (s *Space) undoForcing(th *tracer.Thread) {
 // takePendingTraps is for threads that job control has stopped between a trap and
 // its signal, which would kill them once peak has left.
 func (s *Space) takePendingTraps() {
-	for th := range s.threads {
+	for _, th := range s.held {
 		if len(s.traps) == 0 || !th.Idle() || !th.Suspended() {
 			continue
 		}

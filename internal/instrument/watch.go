@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/stub"
@@ -20,14 +21,18 @@ type Module struct {
 
 // The notices.
 type (
-	// Connected comes first, while the space is paused. A forked child then has its parent's Modules.
+	// Connected comes first, while no thread runs unless the space is only observed. A forked child then has its parent's Modules.
 	Connected struct{}
 	// Loaded comes before the module's breakpoints go in, and maybe before it is relocated.
 	Loaded   struct{ Module }
 	Unloaded struct{ Module }
-	// ThreadStarted comes before the thread runs on, also for those that were there at first.
-	ThreadStarted struct{ TID int }
-	ThreadEnded   struct{ TID int }
+	// ThreadStarted and ThreadEnded come a moment late, and not at all for a brief thread.
+	// Missed is the processor time that it has used meanwhile.
+	ThreadStarted struct {
+		TID    int
+		Missed time.Duration
+	}
+	ThreadEnded struct{ TID int }
 	// Retiring holds the tables of a thread that has ended, just before they are cleared.
 	Retiring struct{ stub.Tables }
 	// Emitted holds a thread's events.
@@ -53,7 +58,7 @@ func (s *Space) Watch(w Watcher) { s.watchers = append(s.watchers, w) }
 
 // StopWatching gives the watchers their Ending early. Events are discarded from then on.
 func (s *Space) StopWatching() {
-	if s.measures {
+	if s.measures || s.observes {
 		s.Notify(Ending{})
 	}
 	s.watchers = []Watcher{func(any) {}}
@@ -68,21 +73,11 @@ func (s *Space) Notify(notice any) {
 
 // TakeEvents has all threads' events Emitted.
 func (s *Space) TakeEvents() {
-	if s.measures && s.stub.GaveUp() {
-		s.stale = true
-		s.env.Note("peak was stopped or held up, and the program went on without it; events, and calls in libraries loaded meanwhile, may be missing")
-	}
 	if len(s.watchers) == 0 || !s.measures {
 		return
 	}
 	defer s.Notify(Drained{s.env.Clock.Read(0)})
-	var tids map[uint64]int
-	s.stub.TakeEvents(func(e *stub.Events) {
-		if tids == nil {
-			tids = s.tids()
-		}
-		s.Notify(Emitted{cmp.Or(tids[e.Pointer], s.pid), e})
-	})
+	s.stub.TakeEvents(func(e *stub.Events) { s.Notify(Emitted{s.tid(e.TID), e}) })
 }
 
 // Modules returns what is loaded, by address.

@@ -7,14 +7,13 @@ import (
 
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
-	"github.com/peak-profiler/peak/tracer"
 )
 
 // onceQuiet takes the breakpoints out, but for the unwinders' hooks, waits for
 // the threads to leave peak's code, and then does work in a pause.
-func (s *Space) onceQuiet(work func(quiet bool) error) error {
+func (s *Space) onceQuiet(which stopping, work func(quiet bool) error) error {
 	return s.retry(func(late bool) (done bool, err error) {
-		err = s.pause(func() error {
+		err = s.pause(which, func() error {
 			changed := s.stub.Changing()
 			err := s.stub.UndoPatches(false)
 			if changed(); err != nil {
@@ -49,17 +48,20 @@ func (s *Space) Withdraw(last func()) error {
 		return nil
 	}
 	s.leaving = true
-	s.stub.StopListening()
 	s.unwinds() // slow the first time, so not in a pause
 	var inFlight int
 	var complete bool
-	err := s.onceQuiet(func(quiet bool) error {
+	err := s.onceQuiet(stopAwake, func(quiet bool) error {
 		last()
 		s.measures = false
 		if !quiet {
 			s.stub.LoseFrames()
 		}
-		inFlight, complete = s.stub.RestoreReturns()
+		if s.sleepers == 0 {
+			inFlight, complete = s.stub.RestoreReturns()
+		} else { // a stack may not be changed under a thread that could wake
+			complete = !s.stub.InFlight()
+		}
 		if err := s.stub.Disconnect(); err != nil || inFlight > 0 && s.unwinds() {
 			return err
 		}
@@ -73,7 +75,7 @@ func (s *Space) Withdraw(last func()) error {
 		return err
 	}
 	return s.retry(func(bool) (bool, error) {
-		return finished(s.pause(func() error { return s.unhookUnwinders(complete) }))
+		return finished(s.pause(stopAwake, func() error { return s.unhookUnwinders(complete) }))
 	})
 }
 
@@ -100,41 +102,37 @@ func (s *Space) unhookUnwinders(complete bool) error {
 // thunk's address from its stack is about to ask the hooks about it.
 func (s *Space) outlastUnwinders() error {
 	const enough = uint64(time.Millisecond)
-	pending := map[*tracer.Thread]uint64{}
-	for th := range s.threads {
-		pending[th] = procfs.CPUTime(th.ID())
+	pending := map[int]uint64{}
+	for _, tid := range s.listThreads() {
+		pending[tid] = procfs.CPUTime(tid)
 	}
 	return s.retry(func(late bool) (bool, error) {
-		for th, before := range pending {
-			status, err := procfs.ReadStatus(th.ID())
-			if err != nil || status.Dead() || status.Sleeping() || procfs.CPUTime(th.ID())-before > enough {
-				delete(pending, th)
+		for tid, before := range pending {
+			status, err := procfs.ReadStatus(tid)
+			if err != nil || status.Dead() || status.Sleeping() || procfs.CPUTime(tid)-before > enough {
+				delete(pending, tid)
 			}
 		}
 		return len(pending) == 0 || late, nil
 	})
 }
 
-// Reclaim takes over what a process has inherited from a parent that is being
-// withdrawn from, so that it can be withdrawn from too.
+// Reclaim takes over the stub that a child without counters has inherited, so that it can be withdrawn from.
 func (s *Space) Reclaim() error {
+	if s.observes = false; s.stub != nil {
+		return nil
+	}
 	if err := s.open(); err != nil {
 		return err
 	}
 	layout, err := s.layout()
-	if s.stub = stub.Find(s.memory, layout); s.stub != nil {
-		for _, m := range s.findModules(layout) {
-			s.modules[m.key] = m
-		}
-		// Traps that it has inherited are not known here, so it must not run until they are out.
-		return s.pause(func() error { return s.stub.UndoPatches(false) })
+	found := stub.Find(s.memory, layout)
+	if found == nil || found.Supervisor() != 0 || found.Process() != 0 {
+		return err
 	}
-	return err
-}
-
-// Abandon keeps the process from waiting for a supervisor that can no longer serve it.
-func (s *Space) Abandon() {
-	if s.stub != nil {
-		s.stub.StopListening()
+	s.stub = found
+	for _, m := range s.findModules(layout) {
+		s.modules[m.key] = m
 	}
+	return nil
 }

@@ -33,6 +33,7 @@ type account struct {
 type Ledger struct {
 	accounts map[*catalog.Function]*account
 	shares   int
+	missed   bool
 }
 
 // New returns an empty Ledger.
@@ -40,7 +41,7 @@ func New() *Ledger { return &Ledger{accounts: map[*catalog.Function]*account{}} 
 
 // Clone returns a Ledger that can be added to by itself.
 func (l *Ledger) Clone() *Ledger {
-	clone := &Ledger{maps.Clone(l.accounts), l.shares}
+	clone := &Ledger{maps.Clone(l.accounts), l.shares, l.missed}
 	for f, a := range clone.accounts {
 		copied := *a
 		copied.shares, copied.ranks = slices.Clip(a.shares), maps.Clone(a.ranks)
@@ -97,6 +98,9 @@ func (l *Ledger) AddGap(f *catalog.Function, missed float64, reattached bool) {
 	a.detached, a.reattached = true, a.reattached || reattached
 }
 
+// MarkMissed enters that calls of any function may have been missed.
+func (l *Ledger) MarkMissed() { l.missed = true }
+
 // Rows returns the functions that were called, and those whose counters were damaged.
 // resolution gives the systematic error of a sample, and
 // cost gives the seconds that a function's calls have cost.
@@ -112,7 +116,7 @@ func (l *Ledger) Rows(resolution func() float64, cost func(f *catalog.Function, 
 			damaged = append(damaged, report.Skip{Requested: f.Requested, Name: f.Name, Module: f.Module,
 				Reason: "the program wrote over its counters; look for a stray write"})
 		} else if a.Count > 0 {
-			row := a.row(f)
+			row := a.row(f, f.Missed || l.missed)
 			if row.Time != nil && row.Time.Error != nil {
 				*row.Time.Error += resolution() * float64(a.Thinned)
 			}
@@ -130,10 +134,10 @@ func (l *Ledger) Rows(resolution func() float64, cost func(f *catalog.Function, 
 	return rows, damaged
 }
 
-func (a *account) row(f *catalog.Function) report.Function {
+func (a *account) row(f *catalog.Function, missed bool) report.Function {
 	row := report.Function{
 		Name: f.Name, Requested: f.Requested, Aliases: slices.Clone(f.Aliases), Module: f.Module, Breakpoint: "jump",
-		Count: a.Count, Unfinished: a.Unfinished, Detached: a.detached || f.Partial, Reattached: a.reattached, JIT: f.Generated,
+		Count: a.Count, Unfinished: a.Unfinished, Detached: a.detached || f.Partial || missed, Reattached: a.reattached, JIT: f.Generated,
 		ThreadCount: max(a.threads, 1), Threads: slices.Clone(a.shares), Spread: a.spread(),
 	}
 	if f.Trap != "" {
@@ -148,6 +152,8 @@ func (a *account) row(f *catalog.Function) report.Function {
 	}
 	if row.Time = a.time(); f.Partial {
 		row.Time.Estimated, row.Time.Error = "measured for only a part of the run, on request", nil
+	} else if missed {
+		row.Time.Estimated, row.Time.Error = "some of its calls may have been missed, as a note says", nil
 	}
 	return row
 }

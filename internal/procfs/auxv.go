@@ -7,6 +7,7 @@ import (
 
 // Keys of the auxiliary vector.
 const (
+	AuxLoader   = 7
 	AuxHardware = 16
 	AuxRandom   = 25
 	AuxExecName = 31

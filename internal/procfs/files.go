@@ -12,9 +12,14 @@ import (
 func Path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // Open opens a file for reading, without the five system calls in which os.Open offers it to the poller.
-func Open(path string) (*os.File, error) {
+func Open(path string) (*os.File, error) { return open(path, unix.O_RDONLY) }
+
+// OpenWritable is Open for reading and writing.
+func OpenWritable(path string) (*os.File, error) { return open(path, unix.O_RDWR) }
+
+func open(path string, mode int) (*os.File, error) {
 	for {
-		switch fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0); err {
+		switch fd, err := unix.Open(path, mode|unix.O_CLOEXEC, 0); err {
 		case nil:
 			return os.NewFile(uintptr(fd), path), nil
 		case unix.EINTR:

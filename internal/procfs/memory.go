@@ -19,7 +19,7 @@ type Memory interface {
 // with that address space through the thread's exec or exit.
 func OpenMemory(tid int) (*os.File, error) {
 	if own.memory == nil || tid != os.Getpid() {
-		return os.OpenFile(Path(tid, "mem"), os.O_RDWR, 0)
+		return OpenWritable(Path(tid, "mem"))
 	}
 	fd, err := unix.FcntlInt(own.memory.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {

@@ -3,10 +3,12 @@ package procfs
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Status is the text of /proc/PID/status.
@@ -39,6 +41,9 @@ func (s Status) Last(name string) int {
 	return n
 }
 
+// Nested tells whether the thread is in a PID namespace below that of /proc.
+func (s Status) Nested() bool { return strings.Contains(s.Field("NSpid"), "\t") }
+
 // Has tells whether a signal is in a set such as SigCgt.
 func (s Status) Has(set string, signal syscall.Signal) bool {
 	mask, _ := strconv.ParseUint(s.Field(set), 16, 64)
@@ -55,21 +60,27 @@ func (s Status) Dead() bool {
 func (s Status) Sleeping() bool { return strings.HasPrefix(s.Field("State"), "S") }
 
 // Threads lists the threads of a process.
-func Threads(pid int) ([]int, error) {
-	entries, err := os.ReadDir(Path(pid, "task"))
-	var tids []int
-	for _, entry := range entries {
-		if tid, err := strconv.Atoi(entry.Name()); err == nil {
-			tids = append(tids, tid)
+func Threads(pid int) ([]int, error) { return numbersIn(Path(pid, "task")) }
+
+func numbersIn(path string) (numbers []int, err error) {
+	folder, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = folder.Close() }()
+	names, err := folder.Readdirnames(-1)
+	for _, name := range names {
+		if n, err := strconv.Atoi(name); err == nil {
+			numbers = append(numbers, n)
 		}
 	}
-	return tids, err
+	return numbers, err
 }
 
 // Command returns a process's arguments.
 func Command(pid int) []string {
-	text, _ := os.ReadFile(Path(pid, "cmdline"))
-	return strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00")
+	text, _ := read(pid, "cmdline", 256)
+	return strings.Split(strings.TrimSuffix(text, "\x00"), "\x00")
 }
 
 // CPUTime returns the nanoseconds for which a thread has run, or 0 where the kernel does not say.
@@ -83,4 +94,12 @@ func Scheduling(tid int) (ran, waited uint64) {
 	text, _ := read(tid, "schedstat", 0)
 	_, _ = fmt.Sscan(text, &ran, &waited)
 	return ran, waited
+}
+
+// ProcessCPUTime returns that of all threads of a process, the ended ones too, until it is reaped.
+func ProcessCPUTime(pid int) time.Duration {
+	const scheduled = 2 // CPUCLOCK_SCHED
+	var used unix.Timespec
+	_ = unix.ClockGettime(int32(^pid<<3|scheduled), &used)
+	return time.Duration(used.Nano())
 }

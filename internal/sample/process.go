@@ -1,9 +1,12 @@
 package sample
 
 import (
+	"time"
+
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/jit"
 	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/report"
 )
 
 // A process is the sampling of one address space.
@@ -13,6 +16,9 @@ type process struct {
 	threads map[int]*thread
 	rank    int
 	ended   bool
+
+	// The process's processor time at its start and when it was last read, and that of the threads that have been finished.
+	cpuBefore, cpu, accounted time.Duration
 
 	regions []region // nil when they must be listed again
 	vdso    uint64
@@ -33,8 +39,7 @@ func (p *process) notice(notice any) {
 	switch n := notice.(type) {
 	case instrument.Connected:
 		p.rank, p.vdso = p.rankOf(p.space), procfs.Aux(p.space.PID(), procfs.AuxVDSO)
-		p.stub = &image{frames: p.space.Stub().Frames()}
-		p.fillFirstStack()
+		p.cpuBefore = procfs.ProcessCPUTime(p.space.PID())
 	case instrument.Loaded:
 		p.regions, p.origins = nil, nil
 		p.strays.settle()
@@ -46,14 +51,20 @@ func (p *process) notice(notice any) {
 		if p.threads[n.TID] == nil {
 			t := &thread{process: p, tid: n.TID, stack: usualStack, lastNode: noNode, label: noLabel}
 			p.threads[n.TID] = t
+			if len(p.threads) == 1 {
+				p.fillFirstStack()
+			}
 			p.cost.charge(nil, t.start)
+			t.addMissed(n.Missed)
 		}
 	case instrument.ThreadEnded:
 		if t := p.threads[n.TID]; t != nil {
 			p.cost.charge(nil, t.finish)
+			p.accounted += t.used
 			delete(p.threads, n.TID)
 		}
 	case instrument.Tick:
+		p.cpu = max(p.cpu, procfs.ProcessCPUTime(p.space.PID()))
 		p.cost.charge(&p.cost.perf, func() {
 			p.drainAll()
 			if p.strays.overdue() {
@@ -69,11 +80,21 @@ func (p *process) notice(notice any) {
 	case instrument.Ending:
 		for _, t := range p.threads {
 			t.finish()
+			p.accounted += t.used
 		}
+		p.addBriefThreads()
 		p.strays.settle()
 		if p.ended = true; p.jitReader != nil {
 			p.jitReader.Close()
 		}
+	}
+}
+
+// addBriefThreads accounts for the threads that came and went between two looks.
+func (p *process) addBriefThreads() {
+	// The clocks of the kernel and of its events differ a little.
+	if rest := p.cpu - p.cpuBefore - p.accounted; rest > 2*time.Millisecond+p.accounted/50 {
+		p.tree.add(p.tree.child(noNode, unsampledPlace), p.tree.otherThreads(p.rank), report.Weight{Seconds: rest.Seconds()})
 	}
 }
 

@@ -40,6 +40,9 @@ func (p *process) stepAt(address uint64, returns bool) (s *step, own bool) {
 		return p.code.stepAt(p.code.imageOf(r.library), address-r.bias), false
 	}
 	if offset, ours := p.space.Stub().CodeOffset(address); ours {
+		if p.stub == nil {
+			p.stub = &image{frames: p.space.Stub().Frames()}
+		}
 		return p.code.stepAt(p.stub, offset), true
 	}
 	const largestVDSO = 64 << 10

@@ -80,10 +80,7 @@ func (p *process) haltDue() {
 		if status, _ := procfs.ReadStatus(t.tid); strings.HasPrefix(status.Field("State"), "R") {
 			asked := time.Now()
 			waited = stopTimeout
-			p.space.Halt(t.tid, stopTimeout, func(th *tracer.Thread) {
-				waited = time.Since(asked)
-				t.takeHalted(th)
-			})
+			_ = asked
 		}
 		p.stops.each += (min(max(time.Since(start)-waited, 0), time.Millisecond) - p.stops.each) / 16
 		if t.halted.looked = start; t.halted.byChoice && t.halted.shallow >= shallowRun {

@@ -201,6 +201,13 @@ func (t *thread) addRest(weight report.Weight) {
 	}
 }
 
+// addMissed is for the time before peak knew of the thread.
+func (t *thread) addMissed(missed time.Duration) {
+	if t.used += missed; missed > 0 {
+		t.add(t.tree.child(noNode, unsampledPlace), report.Weight{Seconds: missed.Seconds()})
+	}
+}
+
 func (t *thread) finish() {
 	if t.event != nil {
 		t.stopEvent()

@@ -72,11 +72,16 @@ func Wake() {
 	_, _ = unix.Write(pipe[1], none[:]) // a full pipe wakes it too
 }
 
+// WakeOn makes Wait return whenever a descriptor is readable. It replaces any earlier one.
+func WakeOn(descriptor int) { waker = int32(descriptor) }
+
+var waker int32 = -1
+
 // Wait returns the signals that have come, waiting at most timeout for one.
 // SIGCHLD and Wake end the wait, but are left out.
 func Wait(timeout time.Duration) []Signal {
 	limit := unix.NsecToTimespec(max(timeout, 0).Nanoseconds())
-	_, _ = unix.Ppoll([]unix.PollFd{{Fd: int32(pipe[0]), Events: unix.POLLIN}}, &limit, nil)
+	_, _ = unix.Ppoll([]unix.PollFd{{Fd: int32(pipe[0]), Events: unix.POLLIN}, {Fd: waker, Events: unix.POLLIN}}, &limit, nil)
 	var signals []Signal
 	var buffer [128]Signal
 	// The caller looks at its children next, so only later changes need another record.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -16,6 +17,8 @@ type block struct {
 	thread  uint64 // address of its struct thread
 	address uint64 // of its counters in the process
 	offset  uint64 // of its counters in the shared file
+	number  int
+	tid     int // of the first thread that was seen to use it
 }
 
 const (
@@ -37,12 +40,25 @@ func (s *Stub) threadAddresses() []uint64 {
 	return addresses
 }
 
-// Lacks tells whether so many threads need Grow.
-func (s *Stub) Lacks(threads int) bool { return len(s.blocks) < min(threads, maxBlocks-maxChunk) }
+// Blocks returns how many there are, and how many of those no thread uses.
+func (s *Stub) Blocks() (all, free int) {
+	for _, b := range s.blocks {
+		if atomic.LoadUint32(&s.control.Users[b.number]) == 0 {
+			free++
+		}
+	}
+	return len(s.blocks), free
+}
+
+// RefuseBlocks keeps threads from asking for one, until one is free again.
+func (s *Stub) RefuseBlocks() { atomic.StoreUint32(&s.control.BlocksRefused, 1) }
 
 // Grow makes room for so many threads.
 func (s *Stub) Grow(call Caller, threads int) error {
-	for s.Lacks(threads) {
+	for len(s.blocks) < threads {
+		if len(s.blocks) > maxBlocks-maxChunk {
+			return fmt.Errorf("%d threads have counters, which is the limit", len(s.blocks))
+		}
 		count := uint64(min(max(threads-len(s.blocks), len(s.blocks)), maxChunk))
 		size := count * s.framesSize()
 		frames, err := call(unix.SYS_MMAP, 0, size, readWrite, private, noFile, 0)
@@ -81,6 +97,11 @@ func (s *Stub) reuseBlocks() error {
 func (s *Stub) offerChunk(frames uint64, r region) error {
 	pool := s.rootField(unsafe.Offsetof(roots{}.Pool)) + 8*uint64(len(s.blocks))
 	var offered []uint64
+	if len(s.blocks) == 0 {
+		if err := procfs.WriteWords(s.memory, s.rootField(unsafe.Offsetof(roots{}.First)), noThread); err != nil {
+			return err
+		}
+	}
 	for at := uint64(0); at < r.size; at, frames = at+s.countersSize(), frames+s.framesSize() {
 		var old thread
 		if err := read(s, frames, &old); err != nil {
@@ -89,7 +110,7 @@ func (s *Stub) offerChunk(frames uint64, r region) error {
 		if old.Top != old.Bottom {
 			s.LoseFrames()
 		}
-		b := &block{frames, r.address + at, r.offset + at}
+		b := &block{frames, r.address + at, r.offset + at, len(s.blocks), 0}
 		if err := s.resetBlock(b); err != nil {
 			return err
 		}
@@ -109,15 +130,17 @@ func (s *Stub) resetBlock(b *block) error {
 		Owner: ^uint64(0), // no thread may take it half-written
 		Top:   bottom, Bottom: bottom, Limit: bottom + (s.maxFrames+1)*sizeOf[frame](),
 		Head: b.address, Ring: b.address + s.countersSize() - ringSize, Random: rand.Uint64(),
-		Tables: b.address + s.tablesOffset(),
+		Tables: b.address + s.tablesOffset(), Number: uint64(b.number),
 	}, frame{ReturnSlot: ^uint64(0), Sink: b.thread + uint64(unsafe.Offsetof(thread{}.Idle))}}
+	b.tid = 0
+	atomic.StoreUint32(&s.control.Users[b.number], 0)
 	return errors.Join(write(s, b.thread, &fresh), procfs.WriteWords(s.memory, b.thread, 0))
 }
 
-// freeSlots takes a key out of the table, and returns the threads it led to.
-func (s *Stub) freeSlots(key uint64) (threads []uint64) {
+// freeSlots takes out of the table what leads from a key to a thread.
+func (s *Stub) freeSlots(key, thread uint64) {
 	first := s.rootField(unsafe.Offsetof(roots{}.First))
-	if pointer, _ := procfs.ReadWord(s.memory, first); pointer == ^key {
+	if found := new(slot); read(s, first, found) == nil && found.Thread == thread {
 		_ = procfs.WriteWords(s.memory, first, noThread)
 	}
 	const hashFactor = 0x9e3779b1
@@ -128,27 +151,55 @@ func (s *Stub) freeSlots(key uint64) (threads []uint64) {
 	_, _ = s.memory.ReadAt(bytesOf(window[:before]...), int64(table+home*sizeOf[slot]()))
 	_, _ = s.memory.ReadAt(bytesOf(window[before:]...), int64(table))
 	for i, found := range window {
-		if found.Key == key {
+		if found.Key == key && found.Thread == thread {
 			_ = procfs.WriteWords(s.memory, table+(home+uint64(i))%(1<<slotBits)*sizeOf[slot](), 0)
-			threads = append(threads, found.Thread)
 		}
 	}
-	return threads
 }
 
-// Retire passes on the events and tallies of a thread that has ended, and frees its
-// block. If the process is gone too, it leaves them for TakeEvents and Read.
-func (s *Stub) Retire(threadPointer uint64, r Reading, events func(*Events), visit func(*Thread)) {
-	for _, address := range s.freeSlots(^threadPointer) {
-		for _, b := range s.blocks {
-			if b.thread == address {
-				s.takeEvents(b, events)
-				visit(s.readBlock(b, r))
-				s.discard(b.offset, s.countersSize())
-				_ = s.resetBlock(b)
-			}
+// userOf returns the id of a block's thread in its own PID namespace, or 0 if that is not known.
+// It stays the same when later threads go on in the block.
+func (s *Stub) userOf(b *block) int {
+	if b.tid == 0 && b.thread != 0 {
+		b.tid = int(atomic.LoadUint32(&s.control.Users[b.number]) % userUnknown)
+	}
+	return b.tid
+}
+
+// TID returns the id, as in Thread, of the thread that has a thread pointer.
+func (s *Stub) TID(pointer uint64) int {
+	for _, b := range s.blocks {
+		if owner, _ := procfs.ReadWord(s.shared, b.offset); owner == ^pointer {
+			return s.userOf(b)
 		}
 	}
+	return 0
+}
+
+// Retire passes on the events and tallies of each thread that has ended, and frees its block.
+// ended is asked about the ids, as in Thread, of those that the stub has not found to have.
+func (s *Stub) Retire(r Reading, ended func(tid int) bool, events func(*Events), visit func(*Thread)) (retired int) {
+	for _, b := range s.blocks {
+		user := &s.control.Users[b.number]
+		s.userOf(b)
+		switch now := atomic.LoadUint32(user); {
+		case !s.Intact():
+			return retired
+		case now&^(2*userUnknown-1) == userEnded:
+		case now == 0 || now >= userUnknown || !ended(int(now)) || !atomic.CompareAndSwapUint32(user, now, userRetiring):
+			continue
+		default:
+			key, _ := procfs.ReadWord(s.memory, b.thread)
+			s.freeSlots(key, b.thread)
+		}
+		s.takeEvents(b, events)
+		visit(s.readBlock(b, r))
+		s.discard(b.offset, s.countersSize())
+		_ = s.resetBlock(b)
+		atomic.StoreUint32(&s.control.BlocksRefused, 0)
+		retired++
+	}
+	return retired
 }
 
 // LoseFrames records that some stack may hold a thunk that no frame tells of.

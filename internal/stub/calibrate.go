@@ -56,7 +56,9 @@ func loadLocally(systemClock uint64, trampoline Trampoline) (*local, error) {
 		for _, address := range s.threadAddresses() {
 			mappings = append(mappings, region{address, 0, s.framesSize() - pageSize})
 		}
-		s.Close()
+		if s.Close(); s.channel != nil {
+			s.channel.Close()
+		}
 		_ = memory.Close()
 		for _, m := range mappings {
 			_, _ = localCall(unix.SYS_MUNMAP, m.address, m.size+pageSize)
@@ -65,8 +67,8 @@ func loadLocally(systemClock uint64, trampoline Trampoline) (*local, error) {
 	if err := errors.Join(codeErr, stackErr); err != nil {
 		return nil, err
 	}
-	if err = s.Connect(os.Getpid(), localCall, systemClock); err == nil {
-		err = s.Grow(localCall, 1)
+	if err = s.Connect(os.Getpid(), localCall, Link{SystemClock: systemClock}); err == nil {
+		err = errors.Join(s.Grow(localCall, 1), s.WriteThunks())
 	}
 	if err == nil {
 		at := code + 2048

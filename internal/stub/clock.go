@@ -3,6 +3,7 @@ package stub
 import (
 	"os"
 	"strings"
+	"time"
 
 	"github.com/peak-profiler/peak/internal/monotonic"
 )
@@ -63,6 +64,15 @@ func (c *Clock) Read(targets int) Reading {
 	ticks, now := c.pair()
 	return Reading{targets, ticks, c.startTicks, float64(now-c.startTime) / 1e9 / float64(max(ticks-c.startTicks, 1))}
 }
+
+// Until returns the Reading as it was at an earlier reading of the stub's clock.
+func (r Reading) Until(ticks uint64) Reading {
+	r.now = min(r.now, ticks)
+	return r
+}
+
+// Ago returns the time that has passed since a reading of the stub's clock.
+func (r Reading) Ago(ticks uint64) time.Duration { return time.Duration(r.since(ticks) * 1e9) }
 
 // Seconds converts a span of ticks.
 func (r Reading) Seconds(ticks uint64) float64 { return float64(ticks) * r.tick }

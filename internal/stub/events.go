@@ -24,6 +24,7 @@ const (
 // next are taken, and the program could have written any of them.
 type Events struct {
 	Pointer uint64 // the thread's
+	TID     int    // as in Thread
 	words   []uint64
 }
 
@@ -64,7 +65,7 @@ func (s *Stub) takeEvents(b *block, visit func(*Events)) {
 	_, _ = s.shared.ReadAt(bytesOf(words[:before]...), int64(ring+8*start))
 	_, _ = s.shared.ReadAt(bytesOf(words[before:]...), int64(ring))
 	_, _ = s.shared.WriteAt(bytesOf(written), int64(b.offset)+int64(unsafe.Offsetof(head[0].Taken)))
-	visit(&Events{^head[0].Owner, words})
+	visit(&Events{^head[0].Owner, s.userOf(b), words})
 }
 
 // Dropped returns how many events of a source could not be sent.

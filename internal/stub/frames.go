@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/symbols/ehframe"
@@ -17,15 +18,18 @@ func (s *Stub) Frames() *ehframe.Index {
 	return ehframe.FromHeader(bytes.NewReader(image), image[atUnwindTable:], atUnwindTable)
 }
 
-// CodeOffset returns the offset of an address, and whether it is in the stub's code.
+// CodeOffset returns the offset of an address, and whether it is in the stub's code. s may be nil.
 func (s *Stub) CodeOffset(address uint64) (uint64, bool) {
+	if s == nil {
+		return 0, false
+	}
 	return address - s.base, address-s.base < atCodeEnd
 }
 
 // Fixed tells whether the word at an address is one that unwinding a thunk reads.
-// Once set, those never change.
+// Once set, those never change. s may be nil.
 func (s *Stub) Fixed(address uint64) bool {
-	return address-s.base-atThunks < thunkSize<<thunkBits || address-s.base-atOriginals < 8<<thunkBits
+	return s != nil && (address-s.base-atThunks < thunkSize<<thunkBits || address-s.base-atOriginals < 8<<thunkBits)
 }
 
 // FixedWord returns such a word, even if the process has ended. It is 0 if it is not set.
@@ -53,4 +57,17 @@ func (s *Stub) ownClaims() []claim {
 		return nil
 	}
 	return s.control.Claims[:min(atomic.LoadUint64(&s.control.Claimed), 1<<thunkBits)]
+}
+
+// InFlight tells whether some timed call may have yet to return.
+func (s *Stub) InFlight() bool {
+	return slices.ContainsFunc(s.threadAddresses(), func(address uint64) bool {
+		var t thread
+		return read(s, address, &t) == nil && t.Top > t.Bottom
+	}) || s.framesLost()
+}
+
+func (s *Stub) framesLost() bool {
+	lost, _ := procfs.ReadWord(s.memory, s.stateField(unsafe.Offsetof(state{}.FramesLost)))
+	return lost != 0
 }

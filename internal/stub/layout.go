@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "ad26a539490d1b4d"
+const sourceHash = "1f33e5bcfd53938d"
 
 const (
 	gpuMaxTimers      = 65536
@@ -48,31 +48,46 @@ const (
 )
 
 const (
-	slotBits       = 15
-	slotProbes     = 16
-	maxBlocks      = 16384
-	maxTargets     = 65536
-	thunkBits      = 15
-	thunkSize      = 16
-	maxRequests    = 16
-	maxJournal     = 131072
-	periodNever    = 2147483647
-	squareShift    = 8
-	requestFree    = 0
-	requestFilling = 1
-	requestWaiting = 2
-	requestServed  = 3
-	requestLoader  = 1
-	requestIfunc   = 2
-	requestEvents  = 3
-	requestSource  = 16
-	ringWords      = 131072
-	sourceMpi      = 0
-	sourceHeap     = 1
-	sourceGpu      = 2
-	sourceOpenmp   = 3
-	sourceTrace    = 4
-	maxSources     = 8
+	slotBits          = 15
+	slotProbes        = 16
+	maxBlocks         = 16384
+	maxTargets        = 65536
+	thunkBits         = 15
+	thunkSize         = 16
+	maxRequests       = 64
+	maxJournal        = 131072
+	periodNever       = 2147483647
+	squareShift       = 8
+	phaseFilling      = 1
+	phaseWaiting      = 2
+	phaseServing      = 3
+	phaseOrdered      = 4
+	phaseRunning      = 5
+	phaseMask         = 7
+	maxOrders         = 8
+	requestLoader     = 1
+	requestIfunc      = 2
+	requestEvents     = 3
+	requestBlock      = 4
+	requestForked     = 5
+	requestExec       = 6
+	requestExecFailed = 7
+	requestSource     = 16
+	skipProcesses     = 1
+	skipThreads       = 2
+	userUnknown       = 268435456
+	userEnded         = 536870912
+	userRetiring      = 1073741824
+	childNew          = 0
+	childAsked        = 1
+	childInvited      = 2
+	ringWords         = 131072
+	sourceMpi         = 0
+	sourceHeap        = 1
+	sourceGpu         = 2
+	sourceOpenmp      = 3
+	sourceTrace       = 4
+	maxSources        = 8
 )
 
 const (
@@ -190,25 +205,42 @@ type blockHead struct {
 	Padding [5]uint64
 }
 
+type channel struct {
+	RobustLink uint64
+	Supervisor uint32
+	Bell       uint32
+	Image      uint64
+	Tickets    uint32
+	Skip       uint32
+	Unanswered uint32
+	Uncounted  uint32
+	Unfollowed uint64
+	Requests   [64]request
+}
+
 type claim struct {
 	Thunk    uint64
 	Original uint64
 }
 
 type control struct {
-	RobustLink uint64
-	Supervisor uint32
-	Bell       uint32
-	Image      uint64
-	ClockBias  int64
-	CallPaths  uint64
-	Trace      uint64
-	Unanswered uint64
-	Dropped    [8]uint64
-	Requests   [16]request
-	Periods    [65536]uint32
-	Claimed    uint64
-	Claims     [32768]claim
+	Image           uint64
+	ClockBias       int64
+	CallPaths       uint64
+	Trace           uint64
+	Rung            uint32
+	AwaitsThreads   uint32
+	ThreadsMerged   uint32
+	BlocksRefused   uint32
+	SkipsLibraries  uint64
+	LibrariesMissed uint64
+	ExitTime        uint64
+	ExitStatus      uint64
+	Dropped         [8]uint64
+	Users           [16384]uint32
+	Periods         [65536]uint32
+	Claimed         uint64
+	Claims          [32768]claim
 }
 
 type counter struct {
@@ -316,6 +348,18 @@ type gpuWord struct {
 	Padding        [2]uint8
 }
 
+type link struct {
+	Channel      uint64
+	Supervisor   uint32
+	Process      uint32
+	CountsForks  uint32
+	TrustsFilter uint32
+	Threaded     uint32
+	Launcher     uint32
+	ItsParent    uint32
+	Padding      uint32
+}
+
 type mpiCall struct {
 	Site         uint64
 	Start        uint64
@@ -417,6 +461,12 @@ type openmpTable struct {
 	Index   [8192]uint16
 }
 
+type order struct {
+	Number   uint64
+	Argument [6]uint64
+	Result   int64
+}
+
 type pathNode struct {
 	Key           uint64
 	Parent        uint16
@@ -449,15 +499,20 @@ type record struct {
 type request struct {
 	State   uint32
 	Kind    uint32
+	Process uint32
+	Tid     uint32
 	Subject uint64
 	Result  uint64
+	Time    uint64
+	Proof   uint64
 }
 
 type roots struct {
 	Control uint64
 	Loose   uint64
 	Blocks  uint64
-	Padding uint64
+	Pid     uint32
+	Child   uint32
 	Pool    [16384]uint64
 	First   slot
 	Slots   [32768]slot
@@ -486,6 +541,9 @@ type state struct {
 	MaxFrames   uint64
 	Records     uint64
 	TrapAction  signalAction
+	DebugSlot   uint64
+	Confined    uint64
+	Link        link
 }
 
 type tables struct {
@@ -517,6 +575,7 @@ type thread struct {
 	Random   uint64
 	Tables   uint64
 	Idle     int64
+	Number   uint64
 }
 
 type traceTable struct {

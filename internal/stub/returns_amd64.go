@@ -29,6 +29,5 @@ func (s *Stub) RestoreReturns() (restored int, all bool) {
 		}
 		_ = procfs.WriteWords(s.memory, address+uint64(unsafe.Offsetof(t.Top)), t.Bottom)
 	}
-	lost, _ := procfs.ReadWord(s.memory, s.stateField(unsafe.Offsetof(state{}.FramesLost)))
-	return restored, lost == 0
+	return restored, !s.framesLost()
 }

@@ -17,6 +17,5 @@ func (s *Stub) RestoreReturns() (restored int, all bool) {
 			_ = procfs.WriteWords(s.memory, address+uint64(unsafe.Offsetof(t.Top)), t.Bottom)
 		}
 	}
-	lost, _ := procfs.ReadWord(s.memory, s.stateField(unsafe.Offsetof(state{}.FramesLost)))
-	return 0, lost == 0
+	return 0, !s.framesLost()
 }

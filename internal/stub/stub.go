@@ -3,7 +3,6 @@
 package stub
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -43,7 +42,7 @@ type Stub struct {
 	control *control
 	regions []region // the control page and loose counters, then the chunks of blocks
 	blocks  []*block
-	bell    *bell
+	channel *Channel
 	paths   bool // call paths are kept
 	traces  bool
 }
@@ -59,17 +58,8 @@ const (
 	noFile    = ^uint64(0)
 )
 
-// Load maps the stub into a process. It measures nothing until Connect.
+// Load maps the stub into a process. It measures nothing until Connect, and times nothing until WriteThunks.
 func Load(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
-	s, err := Map(memory, call, o)
-	if err != nil {
-		return nil, err
-	}
-	return s, s.WriteThunks()
-}
-
-// Map is the part of Load that needs a stopped thread. WriteThunks must follow, before Connect.
-func Map(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
 	base, err := call(unix.SYS_MMAP, 0, atEnd, readWrite, private, noFile, 0)
 	if err != nil {
 		return nil, fmt.Errorf("mapping memory: %w", err)
@@ -90,17 +80,17 @@ func Map(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
 	if _, err := memory.WriteAt(image, int64(base)); err != nil {
 		return nil, fmt.Errorf("writing code: %w", err)
 	}
-	if err := procfs.WriteWords(memory, base+atOriginals, 1); err != nil { // reserved
-		return nil, err
-	}
 	if err := write(s, base+atState, &state{BootPointer: [8]uint64{s.BootPointer()}, Capacity: s.capacity, MaxFrames: s.maxFrames}); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// WriteThunks repeats the first thunk. The process may be running.
+// WriteThunks repeats the first thunk, unless that has been done. The process may be running.
 func (s *Stub) WriteThunks() error {
+	if reserved, err := procfs.ReadWord(s.memory, s.base+atOriginals); reserved != 0 || err != nil {
+		return err
+	}
 	const batch = 1024 // a buffer for all would cost more in page faults than the writing does
 	thunks := make([]byte, batch*thunkSize)
 	for first := uint64(0); first < 1<<thunkBits; first += batch {
@@ -109,7 +99,7 @@ func (s *Stub) WriteThunks() error {
 			return fmt.Errorf("writing code: %w", err)
 		}
 	}
-	return nil
+	return procfs.WriteWords(s.memory, s.base+atOriginals, 1) // no thunk stands for address 0
 }
 
 // Find returns the stub that an earlier supervisor left in a process, or nil.
@@ -118,7 +108,7 @@ func Find(memory procfs.Memory, maps procfs.Maps) *Stub {
 		if m.Path != "/memfd:"+sharedName || m.Offset != 0 {
 			continue
 		}
-		base, _ := procfs.ReadWord(memory, m.Start+uint64(unsafe.Offsetof(control{}.Image)))
+		base, _ := procfs.ReadWord(memory, m.Start+uint64(unsafe.Offsetof(channel{}.Image)))
 		s := &Stub{memory: memory, base: base}
 		var signature [len(sourceHash)]byte
 		if read(s, base, &signature) == nil && string(signature[:]) == sourceHash && s.readJournal() == nil {
@@ -128,19 +118,19 @@ func Find(memory procfs.Memory, maps procfs.Maps) *Stub {
 	return nil
 }
 
-// ErrChanged means that a fork came while the supervisor was changing the parent.
-var ErrChanged = errors.New("the child is not a copy of its parent as that is now")
-
-// Fork returns the stub of a child of the process. It measures nothing until Connect.
-func (s *Stub) Fork(memory procfs.Memory) (*Stub, error) {
-	child := &Stub{memory: memory, base: s.base, inherited: slices.Concat(s.inherited, s.ownClaims())}
-	if err := child.readJournal(); err != nil {
-		return nil, err
+// Fork returns the stub of a child of the process, which may have ended since. It measures nothing
+// until Connect. same tells whether the child is a copy of the process as that is now.
+func (s *Stub) Fork(memory procfs.Memory) (child *Stub, same bool, err error) {
+	child = &Stub{memory: memory, base: s.base, channel: s.channel, inherited: slices.Concat(s.inherited, s.ownClaims())}
+	var st state
+	if err := read(child, s.base+atState, &st); err != nil {
+		return nil, false, err
 	}
-	if child.generation != s.generation {
-		return nil, ErrChanged
+	if st.Generation != s.generation || s.control == nil {
+		return child, false, child.readJournal()
 	}
-	return child, nil
+	child.capacity, child.maxFrames, child.generation, child.records = s.capacity, s.maxFrames, s.generation, slices.Clone(s.records)
+	return child, true, nil
 }
 
 // Capacity is the number of targets that the stub has counters for.

@@ -11,6 +11,7 @@ import (
 // A Thread is the tallies of one thread. They are valid until the next is read.
 type Thread struct {
 	Pointer uint64 // 0 for the calls that could not be told apart by thread
+	TID     int    // in its own PID namespace; 0 for the first thread, and where it is not known
 	Tallies []Tally
 	Tables  Tables
 }
@@ -58,7 +59,7 @@ var (
 func (s *Stub) readBlock(b *block, r Reading) *Thread {
 	var head [1]blockHead
 	_, _ = s.shared.ReadAt(bytesOf(head[:]...), int64(b.offset))
-	t := &Thread{Tallies: tallyBuffer[:0], Tables: Tables{s, b}}
+	t := &Thread{TID: s.userOf(b), Tallies: tallyBuffer[:0], Tables: Tables{s, b}}
 	defer func() { tallyBuffer = t.Tallies }()
 	if head[0].Owner != 0 {
 		t.Pointer = ^head[0].Owner

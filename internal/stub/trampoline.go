@@ -20,6 +20,15 @@ const (
 	HookMuslLongjmp  Hook = atHookMuslLongjmp
 	HookCaller       Hook = atHookCaller    // dlopen, dlsym
 	HookSigaction    Hook = atHookSigaction // sigaction
+
+	HookCreateThread   Hook = atHookCreateThread   // pthread_create
+	HookThreadExit     Hook = atHookThreadExit     // musl's pthread_exit
+	HookFork           Hook = atHookFork           // fork
+	HookExecve         Hook = atHookExecve         // execve
+	HookExecDescriptor Hook = atHookExecDescriptor // execveat, fexecve
+	HookExit           Hook = atHookExit           // _exit
+	HookPrctl          Hook = atHookPrctl          // prctl
+	HookSyscall        Hook = atHookSyscall        // syscall
 )
 
 // A Measure is what is done with a function's calls.
@@ -80,7 +89,7 @@ func (s *Stub) Code(t Trampoline, address uint64) []byte {
 		s.fillLoose(code, offset+uint64(unsafe.Offsetof(counter{}.Count)))
 	case Time, Count:
 		head := target{
-			Period: s.regions[0].address + uint64(unsafe.Offsetof(control{}.Periods)) + 4*uint64(t.Target), CounterOffset: offset,
+			Period: s.regions[0].address + channelSize() + uint64(unsafe.Offsetof(control{}.Periods)) + 4*uint64(t.Target), CounterOffset: offset,
 			Slots: s.rootField(unsafe.Offsetof(roots{}.Slots)), Enter: s.base + atEnter, Never: periodNever,
 		}
 		if t.Measure == Count { // out of the program's reach, as timing it would do harm

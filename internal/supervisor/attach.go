@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"os/signal"
 	"slices"
 	"strings"
@@ -39,11 +40,15 @@ func attachWith(remote *Remote, c *config.Config, log *console.Log, pids []int) 
 	}
 	s.pid = pids[0]
 	live, ending := map[int]bool{}, "detached"
-	s.observe = func(event tracer.Event) {
-		if id := event.Thread.ID(); event.Kind == tracer.Gone && live[id] {
-			if delete(live, id); len(live) == 0 {
-				ending = Ending{event.Status}.String()
-			}
+	s.observeEnd = func(pid, status int, exited bool) {
+		if !live[pid] || s.others[pid] != nil {
+			return
+		}
+		if delete(live, pid); len(live) > 0 {
+			return
+		}
+		if ending = "ended"; exited { // only its parent learns of a signal
+			ending = Ending{syscall.WaitStatus(status << 8)}.String()
 		}
 	}
 	for _, pid := range pids {
@@ -60,7 +65,7 @@ func attachWith(remote *Remote, c *config.Config, log *console.Log, pids []int) 
 	}
 
 	end := time.Now().Add(cmp.Or(c.Duration, 1<<62))
-	done := func() bool { return len(live) == 0 || len(s.threads) == 0 || !time.Now().Before(end) }
+	done := func() bool { return len(live) == 0 || !time.Now().Before(end) }
 	for shown := time.Now(); !done(); {
 		limit := end
 		if log.ShowsProgress() {
@@ -78,14 +83,8 @@ func attachWith(remote *Remote, c *config.Config, log *console.Log, pids []int) 
 				limit = earlier(limit, time.Now().Add(progressInterval))
 			}
 		}
-		if s.heed(s.step(limit, done), "the program would hang with it") {
+		if s.heed(s.step(limit, done), "the program would wait for it") {
 			break
-		}
-	}
-	// The last thread has left the program a moment before its status is known.
-	for wait := time.Now().Add(time.Second); len(s.threads) == 0 && len(live) > 0 && time.Now().Before(wait); {
-		if s.drain(); len(live) > 0 {
-			signals.Wait(time.Until(wait))
 		}
 	}
 	log.Progress("")
@@ -114,24 +113,37 @@ func (s *supervisor) heed(received []signals.Signal, whyNotSuspend string) (deta
 }
 
 func (s *supervisor) attach(pid int, live map[int]bool) error {
-	status, _ := procfs.ReadStatus(pid)
-	if s.traces(status.Int("Tgid")) {
+	status, err := procfs.ReadStatus(pid)
+	switch {
+	case err != nil:
+		return fmt.Errorf("there is no such process as %d; check the PID with ps, on the node where the job runs", pid)
+	case status.Int("Tgid") == os.Getpid():
+		return errors.New("a process cannot trace itself")
+	}
+	if pid = status.Int("Tgid"); s.byPID[pid] != nil {
 		return nil // named twice, or a child that has been followed already
 	}
-	threads, err := s.env.Tracer.Seize(pid)
-	if len(threads) == 0 {
+	if err := tracer.Check(pid); err != nil {
 		return err
 	}
-	p := s.addProcess(procfs.Command(threads[0].ID())[0], threads...)
-	if err != nil {
-		return err
+	tids, _ := procfs.Threads(pid)
+	for _, child := range procfs.Children(pid, tids) {
+		if s.byPID[child] == nil {
+			s.ignore(child) // only those that it starts from now on are followed
+		}
 	}
-	live[p.pid] = true
+	p := s.addProcess(s.newProcess(pid, procfs.Command(pid)[0], false))
+	live[pid] = true
 	s.watch(p, nil)
-	err = p.space.Attach()
+	err = p.space.Attach(true)
+	s.lookAtThreads(p)
+	s.exits.watch(p)
 	s.traceAttach(p)
+	_, denied := errors.AsType[*tracer.Denial](err)
 	switch {
 	case err == nil:
+	case denied:
+		return err
 	case p.space.Measures() && !errors.Is(err, instrument.ErrShadowStack):
 		s.failed(p, err)
 	case errors.Is(err, tracer.ErrGone) || p.ending():

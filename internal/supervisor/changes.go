@@ -67,7 +67,7 @@ func (s *supervisor) changed() error {
 func (s *supervisor) catchUp() bool {
 	all := true
 	for _, p := range slices.Clone(s.processes) {
-		if !p.behind || !p.space.Measures() {
+		if !p.behind || !p.space.Measures() || p.skipped {
 			continue
 		}
 		err := p.follow()
@@ -100,7 +100,7 @@ func (p *process) follow() error {
 		return failure
 	}
 	p.tick()
-	if err := p.space.SetDetached(changes); err != nil {
+	if err := p.space.SetDetached(changes, true); err != nil {
 		return err
 	}
 	for i, detached := range changes {

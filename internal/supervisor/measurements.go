@@ -30,6 +30,9 @@ func (s *supervisor) hooks(file *symbols.File) (hooks []catalog.Hook) {
 }
 
 func (s *supervisor) watch(p *process, parent *instrument.Space) {
+	if p.skipped {
+		return
+	}
 	for _, m := range s.measurements {
 		if w := m.Watch(p.space, parent); w != nil {
 			p.space.Watch(w)
@@ -38,7 +41,7 @@ func (s *supervisor) watch(p *process, parent *instrument.Space) {
 }
 
 func (p *process) tick() {
-	if p.space.Measures() {
+	if p.space.Measures() || p.space.Observes() {
 		p.space.TakeEvents()
 		p.space.Notify(instrument.Tick{})
 	}

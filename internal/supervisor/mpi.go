@@ -96,7 +96,7 @@ func (s *supervisor) finalizing(r mpicalls.Rank) {
 	}
 	last := s.conclude("reached MPI_Finalize", time.Since(s.started).Seconds())
 	s.output.Checkpoint(last)
-	if s.last, s.measurements = last, nil; r.Size == 0 {
+	if s.last, s.measurements, s.sampler = last, nil, nil; r.Size == 0 {
 		decline("has an MPI that peak cannot call")
 	} else if policy.Mode == config.MergeByMPI {
 		if line, err := r.Space.Stub().OpenMPILine(r.Rank, r.Size, s.output.LineTime()); err == nil {

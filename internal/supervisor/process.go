@@ -1,13 +1,11 @@
 package supervisor
 
 import (
-	"cmp"
 	"errors"
 	"path"
 	"slices"
 	"time"
 
-	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/governor"
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/procfs"
@@ -23,10 +21,18 @@ type process struct {
 	rank      mpiagg.Rank // only if the supervisor follows several
 	space     *instrument.Space
 	began     time.Time
-	skipped   bool
+	skipped   bool // only the programs that it starts are of interest
 	withdrawn bool
 	traced    int // targets in the detach trace
 	steering
+
+	thrifty     bool // descriptors were scarce when it came
+	blind       bool // it has started children unseen
+	pidfd       int  // 0 if its end is found by looking
+	nextLook    time.Time
+	nextTry     time.Time     // to instrument it, if it is only observed; zero for never
+	setUp       time.Duration // what taking it up has cost
+	loadingCost time.Duration // of the last library
 
 	behind, lacksTargets bool // a change on request has yet to reach it
 }
@@ -36,128 +42,23 @@ func (p *process) ending() bool {
 	return err != nil || status.Dead() && status.Int("Threads") <= 1 || status.Field("VmSize") == "" && !status.Dead()
 }
 
-func (s *supervisor) addProcess(name string, threads ...*tracer.Thread) *process {
-	p := &process{pid: threads[0].Process(), name: path.Base(name), space: instrument.New(s.env, threads...), began: time.Now()}
-	if governor.Active(s.config.Overhead) {
+func (s *supervisor) newProcess(pid int, name string, skipped bool) *process {
+	return &process{pid: pid, name: path.Base(name), space: instrument.New(s.env, pid, skipped), began: time.Now(), skipped: skipped}
+}
+
+// addProcess puts a process in the place of any that had its id.
+func (s *supervisor) addProcess(p *process) *process {
+	if before := s.byPID[p.pid]; before != nil {
+		s.end(before)
+	}
+	if governor.Active(s.config.Overhead) && !p.skipped {
 		p.nextBeat = p.began.Add(s.config.Overhead.MinSleep)
 	}
-	for _, th := range threads {
-		s.threads[th] = p
-	}
-	s.processes = append(s.processes, p)
+	p.nextLook = p.began.Add(firstLook)
+	delete(s.others, p.pid)
+	s.processes, s.byPID[p.pid], s.bySpace[p.space.ID()] = append(s.processes, p), p, p
 	s.findRank(p)
 	return p
-}
-
-func (s *supervisor) handle(event tracer.Event) {
-	th := event.Thread
-	switch event.Kind {
-	case tracer.Started:
-		s.threadStarted(event)
-	case tracer.Executed:
-		s.executed(th)
-	case tracer.Signaled:
-		if p := s.threads[th]; p != nil {
-			if start := time.Now(); p.space.Trap(event) {
-				defer s.meter.trapped(start)
-			}
-		}
-	case tracer.Interrupted:
-		s.note("being traced may have cut a blocking system call short, with EINTR or a short count")
-		return
-	case tracer.Exiting, tracer.Gone:
-		s.removeThread(th, event.ThreadPointer)
-		return
-	default:
-		return
-	}
-	th.Resume()
-}
-
-func (s *supervisor) threadStarted(event tracer.Event) {
-	th, parent := event.Thread, s.threads[event.Parent]
-	if parent == nil && event.SharesMemory { // it has ended or been detached since
-		if i := slices.IndexFunc(s.processes, func(p *process) bool { return p.pid == event.Parent.Process() }); i >= 0 {
-			parent = s.processes[i]
-		}
-	}
-	if event.SharesMemory && parent != nil {
-		s.threads[th] = parent
-		parent.space.AddThread(th)
-		return
-	}
-	name := procfs.Command(th.ID())[0]
-	p := s.addProcess(name, th)
-	var err error
-	switch {
-	case parent != nil && parent.skipped, parent == nil && config.SkippedProgram(name, s.config):
-		p.skipped = true
-	case parent != nil && parent.space.Measures() && !s.leaving:
-		s.watch(p, parent.space)
-		p.behind, p.lacksTargets = parent.behind, parent.lacksTargets
-		err = p.space.Fork(parent.space)
-	case s.leaving:
-		err = p.space.Reclaim()
-	default:
-		s.watch(p, nil)
-		err = p.space.Attach()
-	}
-	if err != nil {
-		s.failed(p, err)
-	}
-}
-
-func (s *supervisor) executed(th *tracer.Thread) {
-	first := s.pid == 0
-	if first {
-		s.pid = th.Process()
-	}
-	if before := s.threads[th]; before != nil {
-		for other, p := range s.threads {
-			if p == before && other.Process() == th.Process() {
-				s.removeThread(other, 0)
-			}
-		}
-	}
-	name := cmp.Or(procfs.Command(th.ID())[0], "the program")
-	if th.Privileged() {
-		s.note("%s is setuid, has capabilities or cannot be read, so peak let go of it and of all that it starts", name)
-		if err := th.ExecUntraced(); err != nil && !errors.Is(err, tracer.ErrGone) {
-			s.note("%s may have run without its privileges: %v", name, err)
-		}
-		return
-	}
-	p := s.addProcess(name, th)
-	named := first || th.Process() == s.pid && s.isNamedScript(th)
-	if p.skipped = s.leaving || !named && config.SkippedProgram(name, s.config); p.skipped {
-		s.log.Debugf("process %d: %s is on the skip list", p.pid, name)
-		return
-	}
-	s.log.Infof("process %d: profiling %s", p.pid, name)
-	s.watch(p, nil)
-	if err := p.space.Launch(); err != nil {
-		s.failed(p, err)
-	}
-	s.traceAttach(p)
-}
-
-// isNamedScript tells whether a thread runs the interpreter that "#!/usr/bin/env"
-// has found for the program on the command line.
-func (s *supervisor) isNamedScript(th *tracer.Thread) bool {
-	arguments := procfs.Command(th.ID())
-	return len(arguments) > 1 && path.Base(arguments[1]) == path.Base(s.command[0])
-}
-
-func (s *supervisor) removeThread(th *tracer.Thread, pointer uint64) {
-	p := s.threads[th]
-	if p == nil {
-		return
-	}
-	delete(s.threads, th)
-	p.space.RemoveThread(th, pointer, s.enter(p))
-	if p.space.Threads() == 0 {
-		s.end(p)
-	}
 }
 
 // enter returns a visitor for tallies that are final.
@@ -170,11 +71,11 @@ func (s *supervisor) enter(p *process) instrument.Visitor {
 
 // settle enters all that a process has measured. It will measure no more.
 func (s *supervisor) settle(p *process) {
-	if !p.space.Measures() {
+	if !p.space.Measures() && !p.space.Observes() {
 		return
 	}
-	p.tick()
 	defer p.space.HoldClock()()
+	p.tick()
 	p.space.Notify(instrument.Ending{})
 	p.space.Read(s.enter(p))
 	p.recordGaps(s.ledger)
@@ -184,16 +85,44 @@ func (s *supervisor) settle(p *process) {
 }
 
 func (s *supervisor) withdraw(p *process) {
-	p.withdrawn = true
+	if p.withdrawn = true; !p.space.Measures() {
+		s.settle(p)
+		_ = p.space.Reclaim() // it has nothing of peak's that can be reached
+	}
 	if err := p.space.Withdraw(func() { s.settle(p) }); err != nil && !errors.Is(err, tracer.ErrGone) && !p.ending() {
 		s.note("process %d keeps some breakpoints, which the next attach takes out: %v", p.pid, err)
 	}
 }
 
+// end is for a process that has ended, has started another program, or is let go.
 func (s *supervisor) end(p *process) {
-	if i := slices.Index(s.processes, p); i >= 0 {
-		s.processes = slices.Delete(s.processes, i, i+1)
-		s.settle(p)
-		p.space.Close()
+	i := slices.Index(s.processes, p)
+	if i < 0 {
+		return
 	}
+	began := ownTime()
+	s.processes = slices.Delete(s.processes, i, i+1)
+	delete(s.byPID, p.pid)
+	s.checkChildrenSeen(p)
+	s.settle(p)
+	s.exits.forget(p)
+	p.space.Close()
+	// A child may yet ask for counters in its name.
+	const remembered = 64
+	if s.departed = append(s.departed, p.space.ID()); len(s.departed) > remembered {
+		delete(s.bySpace, s.departed[0])
+		s.departed = s.departed[1:]
+	}
+	s.closeUnusedChannels()
+	s.spend(governor.Processes, p.setUp+ownTime()-began, time.Since(p.began))
+}
+
+// ended is for a process whose address space has gone. Its id may go on with a program that peak did not see start.
+func (s *supervisor) ended(p *process) {
+	status, exited := p.space.Exited()
+	s.end(p)
+	if stat, _ := procfs.ReadStat(p.pid); !stat.Ended {
+		s.addOther(p.pid, stat)
+	}
+	s.observeEnd(p.pid, status, exited)
 }

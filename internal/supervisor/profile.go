@@ -51,7 +51,7 @@ func (s *supervisor) costOfOthers() float64 {
 	if time.Since(s.started) > s.reportedAt+2*checkpointInterval(s.reportedAt) {
 		s.profile()
 	}
-	return s.othersShare
+	return s.othersShare + s.churn.Spent().Seconds()/time.Since(s.started).Seconds()
 }
 
 func (s *supervisor) targetProfile() *report.Profile {
@@ -73,6 +73,10 @@ func (s *supervisor) targetProfile() *report.Profile {
 		RunID: s.output.RunID(), Command: s.command, Host: host, PID: s.pid, Rank: s.output.Rank().Index, Ranks: s.output.Rank().Count,
 		Started: s.started, Elapsed: time.Since(s.started).Seconds(), Notes: slices.Clone(s.notes),
 	}
+	if notes, any := s.missedSoFar(); any {
+		profile.Notes = append(profile.Notes, notes...)
+		accounts.MarkMissed()
+	}
 	var damaged []report.Skip
 	profile.Functions, damaged = accounts.Rows(func() float64 { return s.meter.costs().Resolution }, s.meter.cost)
 	s.markSteps(profile.Functions)
@@ -80,7 +84,7 @@ func (s *supervisor) targetProfile() *report.Profile {
 	if len(profile.Functions) > 0 {
 		cost.TimedCall, cost.CountedCall = s.meter.costs().Timed, s.meter.costs().Counted
 	}
-	cost.Budget, cost.Share = s.config.Overhead.GlobalRatio, cost.Share/profile.Elapsed
+	cost.Budget, cost.Share = s.config.Overhead.GlobalRatio, max(cost.Share, cost.Paused)/profile.Elapsed
 	profile.Cost = cost
 	return profile
 }

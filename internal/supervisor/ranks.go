@@ -42,8 +42,8 @@ func (s *supervisor) setRank(p *process, rank mpiagg.Rank) {
 }
 
 func (s *supervisor) rankOf(space *instrument.Space) int {
-	for _, p := range s.processes {
-		if p.space == space && p.rank.Count > 1 {
+	for _, p := range append(slices.Clip(s.processes), s.arriving) {
+		if p != nil && p.space == space && p.rank.Count > 1 {
 			return p.rank.Index
 		}
 	}

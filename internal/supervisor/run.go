@@ -55,7 +55,7 @@ func Run(c *config.Config, log *console.Log, argv []string) (Ending, error) {
 		out.Abandon()
 		return Ending{}, err
 	}
-	program, err := s.env.Tracer.Launch(command)
+	pid, err := s.launch(command)
 	if err != nil {
 		out.Abandon()
 		return Ending{}, err
@@ -63,16 +63,16 @@ func Run(c *config.Config, log *console.Log, argv []string) (Ending, error) {
 	var ending *Ending
 	defer func() {
 		if fault := recover(); fault != nil {
-			s.survive(fault, program.ID(), ending).Repeat()
+			s.survive(fault, pid, ending).Repeat()
 		}
 	}()
-	relay := relay{pid: program.ID(), isOurs: s.traces}
+	relay := relay{pid: pid, isOurs: s.traces}
 	s.observe = func(event tracer.Event) {
 		relay.observe(event)
-		if event.Kind == tracer.Gone && event.Thread.ID() == program.ID() {
+		if event.Kind == tracer.Gone && event.Thread.ID() == pid {
 			ending = &Ending{event.Status}
 		}
-		if event.Kind == tracer.Signaled && event.Signal == unix.SIGTERM && event.Thread.Process() == program.ID() {
+		if event.Kind == tracer.Signaled && event.Signal == unix.SIGTERM && event.Thread.Process() == pid {
 			s.checkpoint = time.Now()
 		}
 	}
@@ -100,11 +100,8 @@ func (s *supervisor) traces(pid int) bool {
 // survive sees the program to its end after a bug in peak, which must not change how it ends.
 func (s *supervisor) survive(fault any, pid int, ending *Ending) Ending {
 	s.log.Errorf("internal error; the program goes on, and the last checkpoint stands: %v\n%s", fault, debug.Stack())
-	for _, p := range s.processes {
-		p.space.Abandon()
-	}
-	for th := range s.threads {
-		th.Resume()
+	for _, c := range s.channels {
+		c.StopListening()
 	}
 	relay := relay{pid: pid, isOurs: s.traces}
 	for ending == nil {
@@ -118,7 +115,7 @@ func (s *supervisor) survive(fault any, pid int, ending *Ending) Ending {
 		case event.Kind == tracer.Gone && event.Thread.ID() == pid:
 			ending = &Ending{event.Status}
 		default:
-			if p := s.threads[event.Thread]; p != nil && event.Kind == tracer.Signaled {
+			if p := s.processOf(event.Thread); p != nil && event.Kind == tracer.Signaled {
 				p.space.Trap(event)
 			}
 			relay.observe(event)

@@ -1,15 +1,18 @@
 package supervisor
 
 import (
+	"errors"
 	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/peak-profiler/peak/internal/governor"
+	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/ledger"
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/tracer"
 )
 
 // steering is what it takes to hold one process to the budget.
@@ -26,6 +29,7 @@ type steering struct {
 
 	// The cost of the calls of ended threads: in all, and to the one most affected.
 	retiredCost, worstCost float64
+	retiredThreads         int
 	detaches, reattaches   int
 	pendingSince           time.Time
 	retries                int // -1 once given up
@@ -93,6 +97,7 @@ func (p *process) retire(tid int, tallies []stub.Tally, m *meter) {
 		delete(p.seen, tid)
 	}
 	cost := p.costOf(tallies, m)
+	p.retiredThreads++
 	p.retiredCost, p.worstCost = p.retiredCost+cost, max(p.worstCost, cost)
 }
 
@@ -161,7 +166,7 @@ func (s *supervisor) beat(p *process) {
 	for i := range targets {
 		all += float64(p.historyOf(i).fresh.all)
 	}
-	now, spread := time.Now(), p.parallelism(all, busiest, p.space.Threads())
+	now, spread := time.Now(), p.parallelism(all, busiest, len(p.space.Threads()))
 	elapsed := now.Sub(p.lastBeat).Seconds()
 	if p.lastBeat.IsZero() {
 		elapsed = now.Sub(p.began).Seconds()
@@ -194,16 +199,20 @@ func (s *supervisor) beat(p *process) {
 	if all > 0 {
 		p.space.SetClockBias(s.meter.costs().ClockBias)
 	}
-	changes := map[int]bool{}
+	// Apart, since putting a breakpoint back may have to wait, and taking one out must not.
+	changes := map[bool]map[int]bool{true: {}, false: {}}
 	for i, wanted := range p.state.Targets {
 		p.space.SetPeriod(i, wanted.Period)
 		if wanted.Detached != targets[i].Detached && !targets[i].Pinned && !targets[i].Function.Withheld {
-			changes[i] = wanted.Detached
+			changes[wanted.Detached][i] = wanted.Detached
 		}
 	}
-	if len(changes) > 0 && p.retries >= 0 {
-		s.change(p, changes)
+	for _, detach := range []bool{true, false} {
+		if len(changes[detach]) > 0 && p.retries >= 0 {
+			s.change(p, changes[detach])
+		}
 	}
+	p.saveDescriptor()
 }
 
 // change detaches and reattaches targets. If the process cannot be stopped it
@@ -213,7 +222,13 @@ func (s *supervisor) change(p *process, changes map[int]bool) {
 	if p.retries == 0 {
 		p.pendingSince = start
 	}
-	err := p.space.SetDetached(changes)
+	err := p.space.SetDetached(changes, false)
+	if denial, ok := errors.AsType[*tracer.Denial](err); ok && denial.Traced {
+		s.note("a debugger or another tracer had %s when its targets were to be detached or put back, so that had to wait", p.name)
+		return
+	} else if errors.Is(err, instrument.ErrAsleep) || errors.Is(err, tracer.ErrGone) {
+		return
+	}
 	abandon := err != nil && (o.MaxRetries > 0 && p.retries >= o.MaxRetries || o.MaxPendingAge > 0 && time.Since(p.pendingSince) > o.MaxPendingAge)
 	s.traceChanges(p, changes, err, abandon, time.Since(start))
 	switch {

@@ -7,7 +7,6 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,9 +14,11 @@ import (
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/console"
+	"github.com/peak-profiler/peak/internal/governor"
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/ledger"
 	"github.com/peak-profiler/peak/internal/output"
+	"github.com/peak-profiler/peak/internal/sample"
 	"github.com/peak-profiler/peak/internal/signals"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
@@ -42,18 +43,39 @@ type supervisor struct {
 	last          *report.Profile // once measuring has ended at MPI_Finalize
 	awaitMerge    func()
 
-	threads   map[*tracer.Thread]*process
 	processes []*process
-	leaving   bool // new programs are left alone
+	byPID     map[int]*process
+	bySpace   map[uint32]*process // with the last that have departed
+	departed  []uint32
+	arriving  *process                    // not yet among them, as its Attach may fail
+	trapsOf   map[*tracer.Thread]*process // see processOf
+	others    map[int]*other
+	channels  []*stub.Channel
+	exits     exits
+
+	programBegan bool
+	denial       error // why nothing can be traced, if so
+	leaving      bool  // new programs are left alone
+	left         bool  // and no request is served
+
+	nextSearch time.Time
+	lastAnswer time.Time
+	wakeUp     time.Duration // what it takes to wake peak, or a thread that waits for it
+	churn      governor.Churn
+	skipping   [governor.Kinds]bool
+	missed     missed
 
 	measurements []measurement
 	tracing      *tracing.Recorder // one of those, or nil
+	sampler      *sample.Sampler   // likewise
 	lastTick     time.Time
 	othersShare  float64       // of the run, that they have cost
 	reportedAt   time.Duration // as of then
 
 	// observe sees each event before the supervisor does.
 	observe func(tracer.Event)
+	// observeEnd is told when a process or its program has ended, and with what status if that is known.
+	observeEnd func(pid, status int, exited bool)
 
 	ledger      *ledger.Ledger // of the threads that have ended
 	notes       []string
@@ -91,17 +113,20 @@ func newSupervisor(c *config.Config, log *console.Log, out *output.Output, comma
 	}
 	s := &supervisor{
 		config: c, log: log, output: out, command: command, started: time.Now(),
-		threads: map[*tracer.Thread]*process{}, ledger: ledger.New(), observe: func(tracer.Event) {},
+		byPID: map[int]*process{}, bySpace: map[uint32]*process{}, trapsOf: map[*tracer.Thread]*process{}, others: map[int]*other{},
+		ledger: ledger.New(), observe: func(tracer.Event) {}, observeEnd: func(int, int, bool) {}, churn: governor.Churn{Cap: c.Overhead.GlobalRatio},
 		detachTrace: output.OpenTrace(c.DetachTracePath, log),
 	}
 	targets, err := newCatalog(withDefaults(c), c.Targets, s.hooks)
 	if err != nil {
 		return nil, err
 	}
+	followed, _ := catalog.New(catalog.Options{OnlyFollows: true}) // it has no target that could be wrong
 	s.env = &instrument.Env{
-		Tracer: tracer.New(), Catalog: targets, Clock: stub.NewClock(c.CycleCounter), AllowSeccomp: c.AllowSeccomp,
-		Wake: signals.Wake, Drain: s.drain, Note: s.note,
+		Tracer: tracer.New(), Catalog: targets, Followed: followed, Clock: stub.NewClock(c.CycleCounter),
+		AllowSeccomp: c.AllowSeccomp, Traps: c.Breakpoint == "trap", Wake: signals.Wake, Listen: s.listen, Drain: s.drain, Note: s.note,
 	}
+	s.env.Tracer.KeepTracing(s.env.Traps)
 	s.meter.clock = s.env.Clock
 	if err := s.addMeasurements(); err != nil {
 		return nil, err
@@ -121,34 +146,53 @@ func (s *supervisor) note(format string, args ...any) {
 	}
 }
 
-// drain handles the events that have come. It returns even if they keep coming.
+// drain handles the events and requests that have come. It returns even if they keep coming.
 func (s *supervisor) drain() {
 	const batch = 256
-	for range batch {
+	for n := 1; ; n++ {
 		event, ok := s.env.Tracer.Poll()
 		if !ok {
-			return
+			break
 		}
 		s.observe(event)
-		s.handle(event)
+		if s.handle(event); n == batch {
+			signals.Wake()
+			break
+		}
 	}
-	signals.Wake()
+	for _, p := range s.exits.take() {
+		s.ended(p)
+	}
+	for _, c := range slices.Clone(s.channels) {
+		if c.Rung() {
+			s.serve(c)
+		}
+	}
 }
 
 // step does what is due, and then waits for more, until limit at the latest.
 // It returns the signals that peak has had. done cuts the wait short.
 func (s *supervisor) step(limit time.Time, done func() bool) []signals.Signal {
 	s.drain()
+	s.steerChurn()
+	now := time.Now()
 	for _, p := range slices.Clone(s.processes) {
-		if err := p.space.Serve(); err != nil {
-			s.failed(p, err)
+		if !now.Before(p.nextLook) && s.byPID[p.pid] == p {
+			s.look(p)
 		}
 		if p.space.Measures() && !p.nextBeat.IsZero() {
-			if !time.Now().Before(p.nextBeat) {
+			if !now.Before(p.nextBeat) {
 				s.beat(p)
 			}
 			limit = earlier(limit, p.nextBeat)
 		}
+	}
+	if !now.Before(s.nextSearch) {
+		s.search()
+	}
+	limit = earlier(limit, s.nextSearch)
+	for _, p := range s.processes {
+		limit = earlier(limit, p.nextLook)
 	}
 	limit = earlier(limit, s.tickIfDue())
 	if !s.config.CheckpointOff {
@@ -170,17 +214,28 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
 // failed deals with an error in instrumenting a process, which itself goes on.
 func (s *supervisor) failed(p *process, err error) {
 	switch {
 	case errors.Is(err, instrument.ErrShadowStack):
 		s.note("%s is not profiled: %v", p.name, err)
 		s.withdraw(p)
-	case errors.Is(err, tracer.ErrGone) || errors.Is(err, instrument.ErrBusy) || p.ending():
+	case errors.Is(err, tracer.ErrGone) || errors.Is(err, instrument.ErrBusy) || errors.Is(err, stub.ErrNotWaiting) || p.ending():
 		s.log.Debugf("process %d: %v", p.pid, err)
 	case p.space.Measures():
 		s.note("%s is profiled only in part: %v", p.name, err)
+	case p.skipped:
+		s.missed.some = true
+		s.note("the programs that %s starts are found late, and brief ones never: %v", p.name, err)
 	default:
+		s.missed.some = true
 		s.note("%s is not profiled: %v", p.name, err)
 	}
 }
@@ -189,31 +244,43 @@ func (s *supervisor) failed(p *process, err error) {
 // that will not stop is let go by the kernel when peak ends.
 func (s *supervisor) leave() {
 	const patience = 2 * time.Second
+	s.drain()
 	s.leaving = true
-	for progress := time.Now(); len(s.threads) > 0 || s.env.Tracer.Expecting(); s.drain() {
-		if i := slices.IndexFunc(s.processes, func(p *process) bool { return !p.withdrawn }); i >= 0 {
-			s.withdraw(s.processes[i])
-			progress = time.Now()
-			continue
-		}
-		threads := slices.Collect(maps.Keys(s.threads))
-		s.env.Tracer.Stop(threads, patience)
-		for _, th := range threads {
-			if th.Idle() && th.Detach() {
-				s.removeThread(th, 0)
-				progress = time.Now()
-			} else {
-				th.Resume()
+	for _, c := range s.channels {
+		c.StopListening()
+	}
+	for {
+		// Those that have traps are traced, so even a child that has no counters is known.
+		for _, th := range s.env.Tracer.Threads() {
+			if s.env.Traps && s.byPID[th.Process()] == nil && s.trapsOf[th] != nil {
+				s.addProcess(s.newProcess(th.Process(), s.trapsOf[th].name, false))
 			}
 		}
-		if time.Since(progress) > patience {
+		i := slices.IndexFunc(s.processes, func(p *process) bool { return !p.withdrawn })
+		if i < 0 {
 			break
 		}
-		if (len(s.threads) > 0 || s.env.Tracer.Expecting()) && !s.env.Tracer.Pending() {
+		if p := s.processes[i]; p.space.Ended() {
+			s.ended(p)
+		} else {
+			s.withdraw(p)
+		}
+		s.drain()
+	}
+	s.left = true
+	s.env.Tracer.KeepTracing(false)
+	for start := time.Now(); ; s.drain() {
+		for _, th := range s.env.Tracer.Threads() {
+			th.Release()
+		}
+		if len(s.env.Tracer.Threads()) == 0 && !s.env.Tracer.Expecting() || time.Since(start) > patience {
+			break
+		} else if !s.env.Tracer.Pending() {
 			signals.Wait(time.Millisecond)
 		}
 	}
 	for _, p := range slices.Clone(s.processes) {
 		s.end(p)
 	}
+	s.closeUnusedChannels()
 }

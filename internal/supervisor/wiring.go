@@ -49,7 +49,8 @@ func (s *supervisor) addMeasurements() error {
 		add(openmp.New())
 	}
 	if c.Samples() {
-		add(sample.New(s.env, s.rankOf, c.JIT.MapPath, shares.Sampling))
+		s.sampler = sample.New(s.env, s.rankOf, c.JIT.MapPath, shares.Sampling)
+		add(s.sampler)
 	}
 	if c.GPU.On {
 		m, err := gpu.New(gpu.Options{Config: c, Budget: shares.GPU, Env: s.env, Log: s.log, Trace: s.tracing})

@@ -2,7 +2,22 @@
 #pragma once
 #include "layout.h"
 
-enum { SYS_RT_SIGACTION = 13, SYS_RT_SIGPROCMASK = 14, SYS_FUTEX = 202, SYS_CLOCK_GETTIME = 228 };
+enum {
+  SYS_MMAP = 9,
+  SYS_MUNMAP = 11,
+  SYS_RT_SIGACTION = 13,
+  SYS_RT_SIGPROCMASK = 14,
+  SYS_NANOSLEEP = 35,
+  SYS_GETPID = 39,
+  SYS_EXECVE = 59,
+  SYS_PRCTL = 157,
+  SYS_GETTID = 186,
+  SYS_FUTEX = 202,
+  SYS_CLOCK_GETTIME = 228,
+  SYS_FACCESSAT = 269,
+  SYS_SECCOMP = 317,
+  SYS_EXECVEAT = 322,
+};
 
 /* As peak_hook saves them. */
 struct registers {
@@ -34,21 +49,10 @@ static inline void wait_for_loads(void) { __asm__ volatile("lfence" ::: "memory"
 /* One instruction, so that a signal handler cannot come between. */
 static inline void count_up(u64 *count) { __asm__ volatile("incq %0" : "+m"(*count)); }
 
-static inline i64 system_call(u64 number, u64 a, u64 b, u64 c, u64 d) {
-  register u64 r10 __asm__("r10") = d;
-  __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10) : "rcx", "r11", "memory");
+static inline i64 peak_system_call(u64 a, u64 b, u64 c, u64 d, u64 e, u64 f, u64 number) {
+  register u64 r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+  __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
   return (i64)number;
-}
-
-enum { SYS_MMAP = 9, SYS_MUNMAP = 11, SYS_NANOSLEEP = 35 };
-
-/* Private, zeroed memory, or 0. */
-static inline void *map_memory(u64 size) {
-  enum { READ_WRITE = 3, PRIVATE_ANONYMOUS = 0x22 };
-  register u64 flags __asm__("r10") = PRIVATE_ANONYMOUS, file __asm__("r8") = ~0ul, offset __asm__("r9") = 0;
-  i64 result = SYS_MMAP;
-  __asm__ volatile("syscall" : "+a"(result) : "D"(0), "S"(size), "d"(READ_WRITE), "r"(flags), "r"(file), "r"(offset) : "rcx", "r11", "memory");
-  return result < 0 ? 0 : (void *)result;
 }
 
 static inline u64 musl_jump_stack(const u64 *jump_buffer) { return jump_buffer[6]; }

@@ -3,13 +3,20 @@
 #include "layout.h"
 
 enum {
+  SYS_FACCESSAT = 48,
   SYS_FUTEX = 98,
   SYS_NANOSLEEP = 101,
   SYS_CLOCK_GETTIME = 113,
   SYS_RT_SIGACTION = 134,
   SYS_RT_SIGPROCMASK = 135,
+  SYS_PRCTL = 167,
+  SYS_GETPID = 172,
+  SYS_GETTID = 178,
   SYS_MUNMAP = 215,
+  SYS_EXECVE = 221,
   SYS_MMAP = 222,
+  SYS_SECCOMP = 277,
+  SYS_EXECVEAT = 281,
 };
 
 /* As peak_hook saves them. x6 and x7 lie between this and the arguments on the stack,
@@ -47,15 +54,6 @@ static inline void wait_for_loads(void) { __asm__ volatile("dsb ld" ::: "memory"
 static inline void count_up(u64 *count) { __atomic_fetch_add(count, 1, __ATOMIC_RELAXED); }
 
 i64 peak_system_call(u64 a, u64 b, u64 c, u64 d, u64 e, u64 f, u64 number);
-
-static inline i64 system_call(u64 number, u64 a, u64 b, u64 c, u64 d) { return peak_system_call(a, b, c, d, 0, 0, number); }
-
-/* Private, zeroed memory, or 0. */
-static inline void *map_memory(u64 size) {
-  enum { READ_WRITE = 3, PRIVATE_ANONYMOUS = 0x22 };
-  i64 result = peak_system_call(0, size, READ_WRITE, PRIVATE_ANONYMOUS, ~0ul, 0, SYS_MMAP);
-  return result < 0 ? 0 : (void *)result;
-}
 
 /* What follows the return slot of a call that is made at sp; 0 if that is no stack pointer. */
 static inline u64 above_return_slot(u64 sp) { return sp % 16 || sp >> 52 ? 0 : sp - 16; }

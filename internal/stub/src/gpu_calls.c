@@ -4,9 +4,7 @@
 
 /* A program that has outlived peak is spared the events. */
 static int enter_to_measure(struct gpu_call *call, const struct registers *r) {
-  enum { FUTEX_OWNER = 0x3fffffff };
-  const struct control *control = peak_roots.control;
-  return control && control->supervisor & FUTEX_OWNER && peak_gpu_enter(call, r);
+  return peak_roots.control && live_channel() && peak_gpu_enter(call, r);
 }
 
 enum { IN_REGISTERS = sizeof((struct registers *)0)->argument / sizeof(u64) };

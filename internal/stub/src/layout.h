@@ -14,20 +14,42 @@ enum peak_constants {
   MAX_TARGETS = 65536,
   THUNK_BITS = 15,
   THUNK_SIZE = 16,
-  MAX_REQUESTS = 16,
+  MAX_REQUESTS = 64,
   MAX_JOURNAL = 131072,
   PERIOD_NEVER = 0x7fffffff,
   SQUARE_SHIFT = 8,
 
-  REQUEST_FREE = 0,
-  REQUEST_FILLING = 1,
-  REQUEST_WAITING = 2,
-  REQUEST_SERVED = 3,
+  /* A request's state is 0, or a ticket of its own with one of these in the lowest bits. */
+  PHASE_FILLING = 1,
+  PHASE_WAITING = 2,
+  PHASE_SERVING = 3,
+  PHASE_ORDERED = 4, /* the thread is to make the system calls in peak_orders */
+  PHASE_RUNNING = 5,
+  PHASE_MASK = 7,
+  MAX_ORDERS = 8,
 
   REQUEST_LOADER = 1,
   REQUEST_IFUNC = 2,
   REQUEST_EVENTS = 3, /* a ring is full */
+  REQUEST_BLOCK = 4,  /* none is free */
+  REQUEST_FORKED = 5,
+  REQUEST_EXEC = 6,
+  REQUEST_EXEC_FAILED = 7,
   REQUEST_SOURCE = 16, /* plus a source: its own question */
+
+  /* What goes on without the supervisor, while following it would cost too much. */
+  SKIP_PROCESSES = 1,
+  SKIP_THREADS = 2,
+
+  /* A block's user is a thread id, or 0 if it is free, or has one of these. */
+  USER_UNKNOWN = 0x10000000,
+  USER_ENDED = 0x20000000,    /* with its id; its slot is free */
+  USER_RETIRING = 0x40000000, /* whoever has set this may free its slot */
+
+  /* How far a forked child has got with asking for counters. */
+  CHILD_NEW = 0,
+  CHILD_ASKED = 1,
+  CHILD_INVITED = 2, /* it is to ask even under SKIP_PROCESSES */
 
   RING_WORDS = 1 << 17,
 
@@ -87,8 +109,26 @@ struct block_head {
 struct request {
   u32 state;
   u32 kind;
+  u32 process; /* as in struct state */
+  u32 tid;     /* in the thread's own PID namespace */
   u64 subject;
   u64 result;
+  u64 time;
+  u64 proof; /* the address of a copy of time on the thread's stack, by which its process can be told */
+};
+
+/* A program image and all its forks ask through one page, which starts its first shared mapping. */
+struct channel {
+  u64 robust_link;
+  u32 supervisor; /* a robust futex: the kernel marks it when the supervisor dies */
+  u32 bell;
+  u64 image; /* lets a later supervisor find the stub */
+  u32 tickets;
+  u32 skip;
+  u32 unanswered; /* not 0: a wait was in vain, and none is made until the supervisor clears this */
+  u32 uncounted;  /* not 0: a child without counters has called a target */
+  u64 unfollowed; /* programs that were started unseen */
+  struct request requests[MAX_REQUESTS];
 };
 
 /* A copy of an entry in the table of originals, for unwinding samples when the process is gone. */
@@ -98,16 +138,20 @@ struct claim {
 };
 
 struct control {
-  u64 robust_link;
-  u32 supervisor; /* a robust futex: the kernel marks it when the supervisor dies */
-  u32 bell;
-  u64 image; /* lets a later supervisor find the stub */
+  u64 image; /* shows a stray write */
   i64 clock_bias;
   u64 call_paths; /* not 0: keep them. No period is then 0 */
   u64 trace;      /* see trace_layout.h. Likewise */
-  u64 unanswered; /* not 0: a wait was in vain, and none is made until the supervisor clears this */
+  u32 rung;             /* not 0: the channel's bell was for this process */
+  u32 awaits_threads;   /* not 0: the next new thread is to ring */
+  u32 threads_merged;   /* not 0: some thread has gone on in the block of an earlier one */
+  u32 blocks_refused;   /* not 0: asking for another is in vain */
+  u64 skips_libraries;  /* not 0: the loader is not to wait */
+  u64 libraries_missed; /* its notices that nobody served */
+  u64 exit_time;        /* of the last call of _exit, which may have been a vfork child's */
+  u64 exit_status;
   u64 dropped[MAX_SOURCES]; /* events */
-  struct request requests[MAX_REQUESTS];
+  u32 users[MAX_BLOCKS];
   u32 periods[MAX_TARGETS]; /* time one call in so many; 0 for every call */
   u64 claimed;
   struct claim claims[1 << THUNK_BITS];
@@ -151,6 +195,7 @@ struct thread {
   u64 random;
   struct tables *tables;
   i64 idle; /* the sentinel's sink */
+  u64 number; /* of its block */
 };
 
 struct slot {
@@ -166,7 +211,8 @@ struct roots {
   struct control *control;
   struct counter *loose; /* for calls without a block, counted atomically */
   u64 blocks;
-  u64 padding;
+  u32 pid; /* in its own namespace */
+  u32 child;
   struct thread *pool[MAX_BLOCKS];
   struct slot first; /* a copy for the first block, with the thread pointer itself as key */
   struct slot slots[1 << SLOT_BITS];
@@ -182,11 +228,30 @@ struct record {
   u8 after[7];
 };
 
+struct order {
+  u64 number; /* 0 ends the list */
+  u64 argument[6];
+  i64 result;
+};
+
 struct signal_action {
   u64 handler;
   u64 flags;
   u64 restorer;
   u64 mask;
+};
+
+/* What ties a process to its supervisor. A forked child inherits it. */
+struct link {
+  struct channel *channel;
+  u32 supervisor;    /* what the channel must show, or it is dead or written over */
+  u32 process;       /* the supervisor's number for it; in a new child, its parent's */
+  u32 counts_forks;  /* not 0: a forked child is to ask for counters */
+  u32 trusts_filter; /* not 0: a seccomp filter allows the stub's system calls */
+  u32 threaded;      /* not 0: it has had several threads */
+  u32 launcher;      /* the supervisor's process id, if that has started the program */
+  u32 its_parent;
+  u32 padding;
 };
 
 struct state {
@@ -199,4 +264,7 @@ struct state {
   u64 max_frames;
   u64 records;
   struct signal_action trap_action;
+  u64 debug_slot; /* where the loader puts the address of its r_debug, or 0 */
+  u64 confined;   /* not 0: the program has a seccomp filter, so the stub makes no system call */
+  struct link link;
 };

@@ -13,11 +13,9 @@ static u64 nanoseconds(void) {
 
 /* Naps, since the supervisors may need this core; and tells whether to wait on. */
 static int may_wait(u64 deadline) {
-  enum { FUTEX_OWNER = 0x3fffffff };
   struct timespec nap = {0, 100000};
   system_call(SYS_NANOSLEEP, (u64)&nap, 0, 0, 0);
-  struct control *control = peak_roots.control;
-  return control && control->supervisor & FUTEX_OWNER && nanoseconds() < deadline;
+  return live_channel() && nanoseconds() < deadline;
 }
 
 static int completes(u64 *request, u64 deadline) {

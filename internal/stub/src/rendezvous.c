@@ -5,87 +5,92 @@
 enum {
   FUTEX_WAIT = 0,
   FUTEX_WAKE = 1,
-  FUTEX_OWNER = 0x3fffffff,
   NAP_NANOSECONDS = 50000000,
   MAX_NAPS = 1200,
   MAX_NAPS_FOR_EVENTS = 300, /* only figures are at stake */
 };
 
-static int is_supervised(const struct control *control) {
-  return control && __atomic_load_n(&control->supervisor, __ATOMIC_ACQUIRE) & FUTEX_OWNER;
-}
+/* Private, so that only who may write to the process can give orders. */
+struct order peak_orders[MAX_ORDERS + 1];
 
-/* Waits for a word to change, and spends one of the naps unless a signal came. */
-static void nap(u32 *word, u32 value, u32 *naps) {
-  enum { INTERRUPTED = -4 };
+const char peak_shared_name[] = "peak";
+
+/* Waits for a word to change, and tells whether the time ran out. */
+static int nap(u32 *word, u32 value) {
+  enum { TIMED_OUT = -110 };
   struct timespec time = {0, NAP_NANOSECONDS};
-  if (system_call(SYS_FUTEX, (u64)word, FUTEX_WAIT, value, (u64)&time) != INTERRUPTED) ++*naps;
+  return system_call(SYS_FUTEX, (u64)word, FUTEX_WAIT, value, (u64)&time) == TIMED_OUT;
 }
 
-static struct request *take_request(struct control *control, u32 *naps) {
-  while (*naps < MAX_NAPS && is_supervised(control)) {
-    for (struct request *request = control->requests; request < control->requests + MAX_REQUESTS; request++) {
-      u32 free = REQUEST_FREE;
-      if (__atomic_compare_exchange_n(&request->state, &free, REQUEST_FILLING, 0, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
-        return request;
-    }
-    nap(&control->requests[0].state, REQUEST_WAITING, naps);
-  }
-  return 0;
+static void ring(struct channel *channel) {
+  __atomic_fetch_add(&channel->bell, 1, __ATOMIC_RELEASE);
+  system_call(SYS_FUTEX, (u64)&channel->bell, FUTEX_WAKE, 1, 0);
 }
 
 void peak_ring_bell(void) {
+  struct channel *channel = live_channel();
   struct control *control = peak_roots.control;
-  if (!is_supervised(control)) return;
-  __atomic_fetch_add(&control->bell, 1, __ATOMIC_RELEASE);
-  system_call(SYS_FUTEX, (u64)&control->bell, FUTEX_WAKE, 1, 0);
+  if (!channel || !control || peak_state.confined) return;
+  __atomic_store_n(&control->rung, 1, __ATOMIC_RELEASE);
+  ring(channel);
 }
 
-static void ask(struct control *control, u32 kind, u64 subject, u64 result, u32 *naps) {
-  struct request *request = take_request(control, naps);
-  if (!request) return;
-  request->kind = kind;
-  request->subject = subject;
-  request->result = result;
-  __atomic_store_n(&request->state, REQUEST_WAITING, __ATOMIC_RELEASE);
-  peak_ring_bell();
-
-  while (*naps < MAX_NAPS && is_supervised(control) &&
-         __atomic_load_n(&request->state, __ATOMIC_ACQUIRE) == REQUEST_WAITING)
-    nap(&request->state, REQUEST_WAITING, naps);
-  __atomic_store_n(&request->state, REQUEST_FREE, __ATOMIC_RELEASE);
+static void obey(void) {
+  for (struct order *order = peak_orders; order->number; order++) {
+    const u64 *a = order->argument;
+    order->result = peak_system_call(a[0], a[1], a[2], a[3], a[4], a[5], order->number);
+  }
 }
 
-/* A supervisor that is stopped holds the program up once, not at each request. */
-void peak_rendezvous(u32 kind, u64 subject, u64 result) {
-  struct control *control = peak_roots.control;
-  if (!control || __atomic_load_n(&control->unanswered, __ATOMIC_RELAXED)) return;
-  u32 naps = kind == REQUEST_EVENTS ? MAX_NAPS - MAX_NAPS_FOR_EVENTS : 0;
-  ask(control, kind, subject, result, &naps);
-  if (naps < MAX_NAPS) return;
-  __atomic_store_n(&control->unanswered, 1, __ATOMIC_RELAXED);
-  peak_ring_bell();
+/* Tells whether there was an answer. A request that is not taken up within a nap is withdrawn. */
+static int await_answer(struct request *request, u32 ticket, u32 *naps) {
+  for (int idle = 0;;) {
+    u32 state = __atomic_load_n(&request->state, __ATOMIC_ACQUIRE), phase = state & PHASE_MASK;
+    if (state - phase != ticket) return 1;
+    if (phase == PHASE_ORDERED) {
+      if (!swap_if(&request->state, state, ticket | PHASE_RUNNING)) continue;
+      obey();
+      swap_if(&request->state, ticket | PHASE_RUNNING, ticket | PHASE_SERVING);
+      system_call(SYS_FUTEX, (u64)&request->state, FUTEX_WAKE, ~0u >> 1, 0);
+    } else if (!live_channel() || *naps >= MAX_NAPS || (idle && phase == PHASE_WAITING)) {
+      if (swap_if(&request->state, state, 0)) return 0;
+    } else {
+      *naps += idle = nap(&request->state, state);
+    }
+  }
 }
 
-enum verdict peak_hook_loader(struct registers *r) {
-  (void)r;
-  peak_rendezvous(REQUEST_LOADER, 0, 0);
-  return RUN_FUNCTION;
+static int ask(struct channel *channel, const struct request *wanted, u32 *naps) {
+  u32 ticket = (__atomic_add_fetch(&channel->tickets, 1, __ATOMIC_RELAXED) | 1u << 28) * (PHASE_MASK + 1);
+  for (struct request *request = channel->requests; request < channel->requests + MAX_REQUESTS; request++) {
+    if (!swap_if(&request->state, 0, ticket | PHASE_FILLING)) continue;
+    request->kind = wanted->kind, request->process = wanted->process, request->tid = wanted->tid;
+    request->subject = wanted->subject, request->result = wanted->result;
+    request->time = wanted->time, request->proof = (u64)&wanted->time;
+    __atomic_store_n(&request->state, ticket | PHASE_WAITING, __ATOMIC_RELEASE);
+    ring(channel);
+    return await_answer(request, ticket, naps);
+  }
+  u32 *first = &channel->requests[0].state, taken = __atomic_load_n(first, __ATOMIC_RELAXED);
+  if (taken) *naps += nap(first, taken);
+  return 0;
 }
 
-/* On an IFUNC's resolver. The hook's word is the result that the supervisor knows. */
-enum verdict peak_hook_resolver(struct registers *r) {
-  r->result = call_hooked(r);
-  if (r->result != r->hook[1]) peak_rendezvous(REQUEST_IFUNC, (u64)&r->hook[1], r->result);
-  return RETURN_RESULT;
-}
-
-/* A trap taken while SIGTRAP is blocked or ignored makes the kernel reset the
-   program's action for it. This keeps a copy for the supervisor to put back. */
-enum verdict peak_hook_sigaction(struct registers *r) {
-  enum { SIGTRAP = 5 };
-  if ((int)r->argument[0] != SIGTRAP || !r->argument[1]) return RUN_FUNCTION;
-  r->result = call_hooked(r);
-  system_call(SYS_RT_SIGACTION, SIGTRAP, 0, (u64)&peak_state.trap_action, sizeof peak_state.trap_action.mask);
-  return RETURN_RESULT;
+/* Signals wait meanwhile, for a nap at most unless the supervisor is at work: it counts on the
+   thread running none of the program. One that is stopped holds the program up once, not at each request. */
+int peak_rendezvous(u32 kind, u64 subject, u64 result) {
+  enum { BLOCK = 0, SET_MASK = 2, FAULTS = 0x400004d8 }; /* which the kernel would reset */
+  struct channel *channel = live_channel();
+  if (!channel || peak_state.confined || __atomic_load_n(&channel->unanswered, __ATOMIC_RELAXED)) return 0;
+  struct request wanted = {0, kind, peak_state.link.process, system_call(SYS_GETTID, 0, 0, 0, 0), subject, result, read_clock(), 0};
+  for (u32 naps = kind == REQUEST_EVENTS ? MAX_NAPS - MAX_NAPS_FOR_EVENTS : 0; naps < MAX_NAPS;) {
+    u64 most = ~(u64)FAULTS, before;
+    if (system_call(SYS_RT_SIGPROCMASK, BLOCK, (u64)&most, (u64)&before, sizeof before)) return 0;
+    int answered = ask(channel, &wanted, &naps);
+    system_call(SYS_RT_SIGPROCMASK, SET_MASK, (u64)&before, 0, sizeof before);
+    if (answered || !live_channel()) return answered;
+  }
+  __atomic_store_n(&channel->unanswered, 1, __ATOMIC_RELAXED);
+  ring(channel);
+  return 0;
 }

@@ -28,6 +28,15 @@ extern struct roots peak_roots;
 extern u64 peak_originals[1 << THUNK_BITS];
 extern const u8 peak_image[], peak_thunks[], peak_code_end[], peak_unwind_table[];
 
+static inline i64 system_call(u64 number, u64 a, u64 b, u64 c, u64 d) { return peak_system_call(a, b, c, d, 0, 0, number); }
+
+/* Private, zeroed memory, or 0. */
+static inline void *map_memory(u64 size) {
+  enum { READ_WRITE = 3, PRIVATE_ANONYMOUS = 0x22 };
+  i64 result = peak_system_call(0, size, READ_WRITE, PRIVATE_ANONYMOUS, ~0ul, 0, SYS_MMAP);
+  return result < 0 ? 0 : (void *)result;
+}
+
 /* A hook runs before the function it is on, and says how to go on. */
 enum verdict { RUN_FUNCTION, RETURN_RESULT };
 
@@ -65,8 +74,27 @@ void peak_leave_frames(u64 stack, int may_resume);
 void peak_leave_allocator(struct thread *thread, u64 stack);
 void peak_leave_mpi(struct thread *thread, u64 stack);
 void peak_ring_bell(void);
-void peak_rendezvous(u32 kind, u64 subject, u64 result);
+/* Tells whether the supervisor has answered. */
+int peak_rendezvous(u32 kind, u64 subject, u64 result);
+/* Has a new child ask for counters, once, and tells whether it has got them. */
+int peak_join(void);
 u64 peak_system_clock(void);
+
+/* The channel, or 0 if nobody listens to it. */
+static inline struct channel *live_channel(void) {
+  enum { FUTEX_OWNER = 0x3fffffff };
+  struct channel *channel = __atomic_load_n(&peak_state.link.channel, __ATOMIC_RELAXED);
+  return channel && (__atomic_load_n(&channel->supervisor, __ATOMIC_ACQUIRE) & FUTEX_OWNER) == peak_state.link.supervisor ? channel : 0;
+}
+
+static inline int skips(u32 what) {
+  const struct channel *channel = live_channel();
+  return !channel || channel->skip & what;
+}
+
+static inline int swap_if(u32 *word, u32 expected, u32 value) {
+  return __atomic_compare_exchange_n(word, &expected, value, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
 
 HOT u64 read_clock(void) { return UNLIKELY(peak_state.system_clock) ? peak_system_clock() : cycle_counter(); }
 

@@ -1,12 +1,12 @@
-/* Finds a thread's block by its thread pointer. The supervisor keeps the pool
-   stocked, and frees a block and its slot when the thread ends. */
+/* Finds a thread's block by its thread pointer. A thread takes one when it first needs it.
+   Its end is noticed late: by the supervisor, or by the next thread with the same pointer. */
 #include "stub.h"
 
 struct state peak_state;
 struct roots peak_roots __attribute__((section(".bss.roots"), aligned(4096)));
 struct record peak_journal[MAX_JOURNAL];
 
-enum { KEY_RESERVED = 1 };
+enum { KEY_RESERVED = 1, NO_THREAD = 1 };
 
 static u32 probe(u64 key, u32 step) { return (home_slot(key) + step) % (1u << SLOT_BITS); }
 
@@ -30,17 +30,35 @@ static struct thread *take_block(u64 key) {
   return 0;
 }
 
+COLD static struct thread *obtain_block(u64 key) {
+  enum { MOST_REQUESTS = 64 }; /* others may be quicker */
+  if (!peak_roots.control && !peak_join()) return 0;
+  for (u32 requests = 0;; requests++) {
+    const struct control *control = peak_roots.control;
+    struct thread *thread = take_block(key);
+    if (thread || !control || control->blocks_refused || requests == MOST_REQUESTS || !peak_rendezvous(REQUEST_BLOCK, 0, 0)) return thread;
+  }
+}
+
+/* A vfork child has its parent's pointer, but not its id. */
+static u32 own_id(void) {
+  if (!peak_state.link.threaded || peak_state.confined || system_call(SYS_GETPID, 0, 0, 0, 0) != peak_roots.pid) return USER_UNKNOWN;
+  return (u32)system_call(SYS_GETTID, 0, 0, 0, 0);
+}
+
 struct slot *peak_claim_slot(u64 key) {
   struct slot *slot = peak_find_slot(key);
   /* A call timed under the boot pointer would return under another. */
   if (slot || ~key == (u64)peak_state.boot_pointer) return slot;
 
-  struct thread *thread = take_block(key);
-  if (!thread) return 0;
+  struct thread *thread = obtain_block(key);
+  struct control *control = peak_roots.control;
+  if (!thread || !control) return 0;
   for (u32 step = 0; step < SLOT_PROBES; step++) {
     slot = &peak_roots.slots[probe(key, step)];
     if (!take(&slot->key, KEY_RESERVED)) continue;
     thread->head->owner = key;
+    __atomic_store_n(&control->users[thread->number], own_id(), __ATOMIC_RELEASE);
     slot->thread = thread;
     slot->counters = (struct counter *)(thread->head + 1);
     __atomic_store_n(&slot->key, key, __ATOMIC_RELEASE);
@@ -52,4 +70,59 @@ struct slot *peak_claim_slot(u64 key) {
   }
   __atomic_store_n(&thread->owner, 0, __ATOMIC_RELEASE);
   return 0;
+}
+
+/* Takes a new thread's pointer from the thread that had it before, and tells whether to look for another. */
+static int succeed(struct control *control, struct slot *slot, u64 key) {
+  struct thread *thread = slot->thread;
+  u32 *user = &control->users[thread->number], before = __atomic_load_n(user, __ATOMIC_ACQUIRE);
+  /* The supervisor answers once it has done with the block. */
+  if (before == USER_RETIRING) return peak_rendezvous(REQUEST_BLOCK, 0, 0);
+  if (__atomic_load_n(&thread->owner, __ATOMIC_ACQUIRE) != key) return 1;
+  if (skips(SKIP_THREADS)) {
+    control->threads_merged = 1;
+    return !swap_if(user, before, own_id());
+  }
+  if (!swap_if(user, before, USER_RETIRING)) return 1;
+  if (thread == peak_roots.pool[0]) __atomic_store_n(&peak_roots.first.key, NO_THREAD, __ATOMIC_RELEASE);
+  __atomic_store_n(&slot->key, 0, __ATOMIC_RELEASE);
+  __atomic_store_n(user, before | USER_ENDED, __ATOMIC_RELEASE);
+  return 1;
+}
+
+__attribute__((noinline)) static void announce_thread(void) {
+  struct control *control = peak_roots.control;
+  if (!control) return;
+  u64 key = ~thread_pointer();
+  struct slot *slot;
+  for (u32 tries = 0; tries < SLOT_PROBES && (slot = peak_find_slot(key)) && succeed(control, slot, key);) tries++;
+  if (control->awaits_threads && __atomic_exchange_n(&control->awaits_threads, 0, __ATOMIC_ACQ_REL)) peak_ring_bell();
+}
+
+/* Threads that have been created, and have yet to run. */
+static struct start {
+  u64 routine, argument;
+} starts[1024];
+
+/* The call is a jump, so no frame of the stub's stays on the stack. */
+static u64 start_thread(struct start *start) {
+  u64 routine = start->routine, argument = start->argument;
+  __atomic_store_n(&start->routine, 0, __ATOMIC_RELEASE);
+  announce_thread();
+  return ((u64(*)(u64))routine)(argument);
+}
+
+/* On pthread_create(thread, attributes, routine, argument). */
+enum verdict peak_hook_create_thread(struct registers *r) {
+  u64 *a = r->argument;
+  if (!a[2] || is_stub_code(a[2]) || (!peak_roots.control && !peak_join()) || !live_channel()) return RUN_FUNCTION;
+  peak_state.link.threaded = 1;
+  for (struct start *start = starts; start < starts + sizeof starts / sizeof *starts; start++) {
+    if (!take(&start->routine, a[2])) continue;
+    start->argument = a[3];
+    r->result = ((u64(*)(u64, u64, u64, u64))r->next)(a[0], a[1], (u64)start_thread, (u64)start);
+    if ((int)r->result) __atomic_store_n(&start->routine, 0, __ATOMIC_RELEASE);
+    return RETURN_RESULT;
+  }
+  return RUN_FUNCTION;
 }

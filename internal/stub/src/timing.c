@@ -218,7 +218,9 @@ struct entry peak_on_entry(const struct target *target, const u64 *return_addres
   struct counter *counters = slot ? slot->counters : 0;
   if (!thread || !counters) {
     struct counter *loose = peak_roots.loose;
+    struct channel *channel = loose ? 0 : live_channel();
     if (loose && !counted) __atomic_fetch_add(&counter_at(loose, target)->count, 1, __ATOMIC_RELAXED);
+    if (channel && !channel->uncounted) channel->uncounted = 1;
     return entry;
   }
   struct counter *counter = counter_at(counters, target);

@@ -94,6 +94,13 @@ enum verdict peak_hook_catch(struct registers *r) {
   return RUN_FUNCTION;
 }
 
+/* On musl's pthread_exit, which unwinds nothing. */
+enum verdict peak_hook_thread_exit(struct registers *r) {
+  (void)r;
+  peak_leave_frames(~0ul, 0);
+  return RUN_FUNCTION;
+}
+
 enum verdict peak_hook_glibc_longjmp(struct registers *r) {
   peak_leave_frames(glibc_jump_stack((const u64 *)r->argument[0]), 1);
   return RUN_FUNCTION;

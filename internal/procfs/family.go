@@ -1,0 +1,78 @@
+package procfs
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Stat is what /proc/PID/stat says of a process.
+type Stat struct {
+	Parent int
+	Ended  bool // all its threads have
+	// HadChildren tells whether it has waited for one that did anything.
+	HadChildren bool
+	Image       Image
+}
+
+// An Image tells one run of a program from another with the same process id.
+type Image struct{ started, code, stack uint64 }
+
+// Is allows for the addresses being hidden, as they are once the main thread has ended.
+func (a Image) Is(b Image) bool {
+	return a == b || a.started == b.started && (a.stack == 0 || b.stack == 0)
+}
+
+// SameProcess tells whether at most an exec lies between two images.
+func (a Image) SameProcess(b Image) bool { return a.started == b.started }
+
+// IsProcess tells whether a thread is the main one of its process.
+func IsProcess(tid int) bool { return unix.Tgkill(tid, tid, 0) != unix.ESRCH }
+
+// ReadStat reads a process's Stat.
+func ReadStat(pid int) (Stat, error) {
+	const state, parent, childFaults, threads, started, code, stack = 0, 1, 8, 17, 19, 23, 25 // after the name
+	text, err := read(pid, "stat", 512)
+	fields := strings.Fields(text[strings.LastIndexByte(text, ')')+1:])
+	if len(fields) <= stack {
+		return Stat{Ended: true}, err
+	}
+	number := func(i int) uint64 {
+		n, _ := strconv.ParseUint(fields[i], 10, 64)
+		return n
+	}
+	return Stat{
+		int(number(parent)), (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1, number(childFaults) > 0,
+		Image{number(started), number(code), number(stack)},
+	}, nil
+}
+
+var listsChildren = sync.OnceValue(func() bool {
+	_, err := os.Stat("/proc/thread-self/children")
+	return err == nil
+})
+
+// Children lists those that some threads of a process have started. It may miss one while others end.
+func Children(pid int, tids []int) (children []int) {
+	if !listsChildren() {
+		all, _ := numbersIn("/proc")
+		for _, other := range all {
+			if stat, _ := ReadStat(other); stat.Parent == pid {
+				children = append(children, other)
+			}
+		}
+		return children
+	}
+	for _, tid := range tids {
+		text, _ := read(pid, "task/"+strconv.Itoa(tid)+"/children", 0)
+		for word := range strings.FieldsSeq(text) {
+			if child, err := strconv.Atoi(word); err == nil {
+				children = append(children, child)
+			}
+		}
+	}
+	return children
+}

@@ -1,0 +1,73 @@
+/* The hooks by which the supervisor follows forks and new programs without tracing them. */
+#include "stub.h"
+
+int peak_join(void) {
+  u32 child = __atomic_load_n(&peak_roots.child, __ATOMIC_RELAXED);
+  if (child == CHILD_ASKED || !peak_state.link.counts_forks || !swap_if(&peak_roots.child, child, CHILD_ASKED)) return 0;
+  if (child == CHILD_INVITED || !skips(SKIP_PROCESSES)) peak_rendezvous(REQUEST_FORKED, 0, 0);
+  return __atomic_load_n(&peak_roots.control, __ATOMIC_ACQUIRE) != 0;
+}
+
+/* A child that comes about in another way asks at its first need. */
+enum verdict peak_hook_fork(struct registers *r) {
+  if (skips(SKIP_PROCESSES)) return RUN_FUNCTION;
+  r->result = call_hooked(r);
+  if (!(int)r->result) peak_join();
+  return RETURN_RESULT;
+}
+
+/* The supervisor traces the thread from its request to the new program's start. path may be 0. */
+static enum verdict follow_exec(struct registers *r, u64 path) {
+  enum { HERE = -100, NO_FILE = -2 };
+  struct channel *channel = live_channel();
+  if (!channel) return RUN_FUNCTION;
+  int followed = !skips(SKIP_PROCESSES) && !peak_state.confined;
+  if (followed && path && system_call(SYS_FACCESSAT, HERE, path, 0, 0) == NO_FILE) return RUN_FUNCTION; /* a search of PATH */
+  followed = followed && peak_rendezvous(REQUEST_EXEC, 0, 0);
+  if (!followed) __atomic_fetch_add(&channel->unfollowed, 1, __ATOMIC_RELAXED);
+  r->result = call_hooked_with(r, 0);
+  if (followed)
+    peak_rendezvous(REQUEST_EXEC_FAILED, 0, 0);
+  else
+    __atomic_fetch_sub(&channel->unfollowed, 1, __ATOMIC_RELAXED);
+  return RETURN_RESULT;
+}
+
+enum verdict peak_hook_execve(struct registers *r) { return follow_exec(r, r->argument[0]); }
+
+/* On execveat and fexecve. */
+enum verdict peak_hook_exec_descriptor(struct registers *r) { return follow_exec(r, 0); }
+
+/* Only a parent learns from the kernel how a process has ended, and the supervisor may look late. */
+enum verdict peak_hook_exit(struct registers *r) {
+  struct control *control = peak_roots.control;
+  if (control && !peak_state.confined) control->exit_status = (u8)r->argument[0], control->exit_time = read_clock();
+  return RUN_FUNCTION;
+}
+
+/* A filter may kill for any system call that its author did not expect. */
+static enum verdict confine(struct registers *r) {
+  if (peak_state.link.trusts_filter) return RUN_FUNCTION;
+  __atomic_fetch_add(&peak_state.confined, 1, __ATOMIC_SEQ_CST);
+  r->result = call_hooked_with(r, 0);
+  if ((int)r->result < 0) __atomic_fetch_sub(&peak_state.confined, 1, __ATOMIC_RELAXED);
+  return RETURN_RESULT;
+}
+
+/* A program that lets its parent's descendants trace it means those of the parent that it would have alone. */
+static enum verdict on_prctl(struct registers *r, u64 *argument) {
+  enum { SET_SECCOMP = 22, SET_PTRACER = 0x59616d61 };
+  const struct link *link = &peak_state.link;
+  if ((int)argument[0] == SET_PTRACER && link->launcher && (u32)argument[1] == link->launcher) argument[1] = link->its_parent;
+  return (int)argument[0] == SET_SECCOMP ? confine(r) : RUN_FUNCTION;
+}
+
+enum verdict peak_hook_prctl(struct registers *r) { return on_prctl(r, r->argument); }
+
+enum verdict peak_hook_syscall(struct registers *r) {
+  enum { SET_MODE_FILTER = 1 };
+  u64 number = r->argument[0];
+  if (number == SYS_EXECVE || number == SYS_EXECVEAT) return follow_exec(r, 0);
+  if (number == SYS_PRCTL) return on_prctl(r, r->argument + 1);
+  return number == SYS_SECCOMP && (u32)r->argument[1] <= SET_MODE_FILTER ? confine(r) : RUN_FUNCTION;
+}

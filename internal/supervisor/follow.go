@@ -1,0 +1,237 @@
+package supervisor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/config"
+	"github.com/peak-profiler/peak/internal/governor"
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
+	"github.com/peak-profiler/peak/tracer"
+)
+
+// launch starts the program: traced up to its first instruction if that is allowed, and in any case.
+func (s *supervisor) launch(command tracer.Command) (pid int, err error) {
+	s.env.Launched = true
+	program, err := s.env.Tracer.Launch(command)
+	denial, denied := errors.AsType[*tracer.Denial](err)
+	if err == nil {
+		s.pid = program.ID()
+	}
+	if !denied {
+		return s.pid, err
+	}
+	if s.pid, err = tracer.Start(command, func(int, string) error { return nil }); err != nil {
+		return 0, err
+	}
+	s.env.Tracer.Await(s.pid)
+	s.denial = errors.New("peak may not trace it: " + denial.Reason)
+	s.observeOnly(s.pid, command.Args[0], true, s.denial)
+	return s.pid, nil
+}
+
+func (s *supervisor) handle(event tracer.Event) {
+	th := event.Thread
+	switch event.Kind {
+	case tracer.Started:
+		s.trapsOf[th] = cmp.Or(s.byPID[th.Process()], s.processOf(event.Parent))
+	case tracer.Executed:
+		s.executed(th)
+		return
+	case tracer.Signaled:
+		if p := s.processOf(th); p != nil {
+			if start := time.Now(); p.space.Trap(event) {
+				defer s.meter.trapped(start)
+			}
+		}
+	case tracer.Interrupted:
+		s.note("being traced may have cut a blocking system call short, with EINTR or a short count")
+		return
+	case tracer.Exiting, tracer.Gone:
+		delete(s.trapsOf, th)
+		if p := s.byPID[th.ID()]; p != nil && p.space.Ended() {
+			s.ended(p)
+		}
+		return
+	default:
+		return
+	}
+	if s.left {
+		th.Release()
+	} else {
+		th.Resume()
+	}
+}
+
+// processOf returns the process whose traps a thread can hit: for a child with no counters, an ancestor.
+func (s *supervisor) processOf(th *tracer.Thread) *process {
+	if th == nil {
+		return nil
+	}
+	if p := s.byPID[th.Process()]; p != nil && p.space.Stub() != nil {
+		return p
+	}
+	return s.trapsOf[th]
+}
+
+// Past this share of its descriptors peak takes up no process, as it could then write no checkpoint.
+const mostDescriptors = 0.9
+
+// Each channel takes a thread of peak's.
+const mostChannels = 1024
+
+func (s *supervisor) checkRoom() error {
+	if procfs.DescriptorsUsed() > mostDescriptors {
+		return errors.New("peak has run out of descriptors; raise ulimit -Hn")
+	} else if len(s.channels) >= mostChannels {
+		return fmt.Errorf("peak follows %d programs at once, which is the limit", mostChannels)
+	}
+	return nil
+}
+
+func (s *supervisor) forked(parent *process, r *stub.Request, w wait) {
+	if s.leaving || parent.space.Stub() == nil {
+		return
+	}
+	if err := s.checkRoom(); err != nil {
+		s.note("some children of %s are not profiled: %v", parent.name, err)
+		return
+	}
+	tid, memory := s.findAsker(r)
+	if memory == nil {
+		s.note("some children of %s are not profiled, as their memory is closed to peak", parent.name)
+		return
+	}
+	p := s.addProcess(s.newProcess(processOfThread(tid), parent.name, false))
+	p.behind, p.lacksTargets = parent.behind, parent.lacksTargets
+	s.watch(p, parent.space)
+	err := p.space.Fork(parent.space, r, tid, memory)
+	r.Answer()
+	s.tookUp(p, w, err)
+}
+
+func processOfThread(tid int) int {
+	if procfs.IsProcess(tid) {
+		return tid
+	}
+	status, _ := procfs.ReadStatus(tid)
+	return status.Int("Tgid")
+}
+
+// tookUp does what can wait until a new process runs again.
+func (s *supervisor) tookUp(p *process, w wait, err error) {
+	p.space.Paused, p.setUp = s.endWait(w)
+	if err != nil {
+		s.failed(p, err)
+	}
+	if !p.space.Measures() {
+		s.observeOnly(p.pid, p.name, false, nil)
+		return
+	}
+	p.space.SkipLibraries(s.skipping[governor.Libraries])
+	if p.pid != s.pid || !s.env.Launched {
+		s.exits.watch(p)
+	}
+	p.thrifty = procfs.DescriptorsUsed() > plentyOfDescriptors
+	p.saveDescriptor()
+}
+
+// willExec traces a thread from its request to the start of the new program.
+func (s *supervisor) willExec(r *stub.Request) {
+	if s.leaving && !s.env.Traps {
+		return
+	}
+	tid, memory := s.findAsker(r)
+	err := errors.New("its memory is closed to peak")
+	if memory != nil {
+		_ = memory.Close()
+		_, err = s.env.Tracer.Trace(processOfThread(tid), tid)
+	}
+	if denial, ok := errors.AsType[*tracer.Denial](err); ok && denial.Traced {
+		err = errors.New("a debugger or another tracer has it")
+	} else if ok {
+		err = errors.New(denial.Reason)
+	}
+	if err != nil && !errors.Is(err, tracer.ErrGone) {
+		s.missed.some = true
+		s.note("a program was started without peak following, as the thread that started it could not be traced: %v", err)
+	}
+}
+
+func (s *supervisor) execFailed(r *stub.Request) {
+	tid, memory := s.findAsker(r)
+	if memory == nil {
+		return
+	}
+	if _ = memory.Close(); !s.env.Tracer.Awaits(tid) {
+		return
+	}
+	if th, err := s.env.Tracer.Trace(0, tid); err == nil {
+		s.env.Tracer.Stop([]*tracer.Thread{th}, time.Second) // here, where it can cut nothing short
+		th.Release()
+	}
+}
+
+// chargeExec is for the part of an exec's cost that belongs to no process of peak's.
+func (s *supervisor) chargeExec(w wait) {
+	waited, cost := s.endWait(w)
+	s.cost.Paused += waited.Seconds()
+	s.spend(governor.Processes, cost, 0)
+}
+
+func (s *supervisor) executed(th *tracer.Thread) {
+	w, pid := wait{time.Now().Add(-s.wakeUp), ownTime()}, th.Process()
+	first := s.env.Launched && pid == s.pid && !s.programBegan
+	s.programBegan = true
+	delete(s.trapsOf, th)
+	delete(s.others, pid)
+	if before := s.byPID[pid]; before != nil {
+		s.end(before)
+	}
+	arguments := procfs.Command(pid)
+	name := cmp.Or(arguments[0], "the program")
+	// "#!/usr/bin/env" finds the interpreter of the script on the command line.
+	named := first || pid == s.pid && len(arguments) > 1 && path.Base(arguments[1]) == path.Base(s.command[0])
+	skipped := !named && config.SkippedProgram(name, s.config)
+	switch {
+	case th.Privileged():
+		s.note("%s is setuid, has capabilities or cannot be read, so peak let go of it and of all that it starts", name)
+		if err := th.ExecUntraced(); err != nil && !errors.Is(err, tracer.ErrGone) {
+			s.note("%s may have run without its privileges: %v", name, err)
+		}
+		s.ignore(pid)
+		return
+	case isPeak(name):
+		th.Detach()
+		s.ignore(pid)
+		return
+	case s.leaving, skipped && config.SimpleProgram(name):
+		th.Release()
+		s.others[pid] = &other{passed: true}
+		s.chargeExec(w)
+		return
+	case skipped:
+		s.log.Debugf("process %d: %s is on the skip list", pid, name)
+	default:
+		s.log.Infof("process %d: profiling %s", pid, name)
+	}
+	err := s.checkRoom()
+	p := s.addProcess(s.newProcess(pid, name, skipped))
+	if err == nil || first {
+		s.watch(p, nil)
+		err = p.space.Launch(th)
+	}
+	if first {
+		s.lookAtThreads(p)
+	}
+	th.Release()
+	s.traceAttach(p)
+	s.tookUp(p, w, err)
+}
+
+// isPeak tells of a peak inside the job, to which its own program is left.
+func isPeak(name string) bool { return path.Base(name) == "peak" }

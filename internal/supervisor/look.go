@@ -1,0 +1,228 @@
+package supervisor
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/peak-profiler/peak/internal/config"
+	"github.com/peak-profiler/peak/internal/governor"
+	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/tracer"
+)
+
+// What no hook tells of is found by looking at /proc: the ends of threads, and
+// whatever was started by a raw system call, or while following it cost too much.
+
+const (
+	firstLook = time.Millisecond
+	// A process that was found by looking is taken up once it has lived so long.
+	livesOn = 50 * time.Millisecond
+	// While there are such processes, or may be, this is the time between two looks for them.
+	searchInterval = 100 * time.Millisecond
+	// The pause after a look is at least so many times as long as the look.
+	restFactor = 100
+)
+
+// An other is a descendant that is not among the processes.
+type other struct {
+	image    procfs.Image // zero until it has been looked at
+	seen     time.Time
+	passed   bool // it is not to be taken up
+	ignored  bool // nor is anything that it starts
+	unhooked bool // it may start programs, and has no hooks to tell of them
+	named    bool // it is a fork of a profiled process, so its name is no reason to pass it over
+}
+
+func (s *supervisor) addOther(pid int, stat procfs.Stat) *other {
+	s.others[pid] = &other{image: stat.Image, seen: time.Now()}
+	s.nextSearch = earlier(s.nextSearch, time.Now().Add(livesOn))
+	return s.others[pid]
+}
+
+func (s *supervisor) ignore(pid int) { s.others[pid] = &other{passed: true, ignored: true} }
+
+func (s *supervisor) knownPIDs() []int {
+	return slices.AppendSeq(slices.Collect(maps.Keys(s.byPID)), maps.Keys(s.others))
+}
+
+// heedNewThreads is for a process that has rung, as the first new thread since the last look does.
+func (s *supervisor) heedNewThreads(p *process) {
+	if p.space.Stub().HasNewThreads() && !s.skipping[governor.Threads] {
+		s.lookAtThreads(p)
+	}
+}
+
+func (s *supervisor) lookAtThreads(p *process) {
+	began, rang := ownTime(), false
+	if p.space.Measures() && !p.skipped && !s.skipping[governor.Threads] {
+		rang = p.space.Stub().AwaitThreads()
+	}
+	if come, gone := p.space.LookAtThreads(s.enter(p)); gone > 0 || rang && come == 0 {
+		s.spend(governor.Threads, ownTime()-began+s.wakeUp, 0)
+	}
+}
+
+func (s *supervisor) look(p *process) {
+	if p.space.Ended() {
+		s.ended(p)
+		return
+	}
+	s.lookAtThreads(p)
+	if err := p.space.LookAtLibraries(); err != nil {
+		s.failed(p, err)
+	}
+	began := ownTime()
+	s.lookForChildren(p.pid, p.space.Threads(), p)
+	s.checkChildrenSeen(p)
+	p.saveDescriptor()
+	interval := min(max(time.Since(p.began)/2, firstLook), p.space.LookInterval())
+	if s.skipping != [len(s.skipping)]bool{} {
+		interval = min(interval, searchInterval)
+	}
+	p.nextLook = time.Now().Add(max(interval, restFactor*(ownTime()-began)))
+	if !p.nextTry.IsZero() && time.Now().After(p.nextTry) && !s.leaving {
+		s.takeUp(p.pid, p.name)
+	}
+}
+
+// checkChildrenSeen is for a process without the hooks that tell of its children, of which brief ones leave only this trace.
+func (s *supervisor) checkChildrenSeen(p *process) {
+	if !p.space.Measures() || p.blind || p.space.SeesExecs() {
+		return
+	}
+	if stat, _ := procfs.ReadStat(p.pid); stat.HadChildren && !p.space.SeesExecs() {
+		p.blind, s.missed.some = true, true
+		s.note("%s starts programs without a C library that peak can hook, so they are found late, and brief ones never", p.name)
+	}
+}
+
+// lookForChildren adds those that are new to the others. parent is nil if it is one of those itself.
+func (s *supervisor) lookForChildren(pid int, tids []int, parent *process) {
+	for _, child := range procfs.Children(pid, tids) {
+		if s.byPID[child] != nil || s.others[child] != nil {
+			continue
+		}
+		if stat, _ := procfs.ReadStat(child); stat.Parent == pid && !stat.Ended {
+			s.addOther(child, stat).named = parent != nil && !parent.skipped && path.Base(procfs.Command(child)[0]) == parent.name
+		}
+	}
+}
+
+// search looks at the others, and takes up those that live on.
+func (s *supervisor) search() {
+	began, interval := ownTime(), time.Second
+	s.nextSearch = time.Now().Add(interval)
+	var due []int
+	for _, pid := range slices.Collect(maps.Keys(s.others)) {
+		o := s.others[pid]
+		stat, _ := procfs.ReadStat(pid)
+		switch {
+		case stat.Ended, o.image != procfs.Image{} && !stat.Image.SameProcess(o.image):
+			delete(s.others, pid)
+			s.observeEnd(pid, 0, false)
+			continue
+		case o.ignored:
+			o.image = stat.Image
+			continue
+		case o.image == procfs.Image{}:
+			o.image = stat.Image
+		case !stat.Image.Is(o.image):
+			s.addOther(pid, stat)
+		case !o.passed && time.Since(o.seen) >= livesOn && !s.leaving:
+			due = append(due, pid)
+		}
+		if o.passed && s.skipping[governor.Processes] || !o.passed || o.unhooked {
+			interval = searchInterval
+		}
+		tids, _ := procfs.Threads(pid)
+		s.lookForChildren(pid, tids, nil)
+	}
+	s.closeUnusedChannels()
+	s.nextSearch = earlier(s.nextSearch, time.Now().Add(interval))
+	s.nextSearch = later(s.nextSearch, time.Now().Add(restFactor*(ownTime()-began)))
+	for _, pid := range due {
+		o, name := s.others[pid], procfs.Command(pid)[0]
+		switch {
+		case o == nil:
+		case isPeak(name):
+			s.ignore(pid)
+		case name == "" || !o.named && config.SkippedProgram(name, s.config):
+			o.passed, o.unhooked = true, !config.SimpleProgram(name)
+		default:
+			s.takeUp(pid, name)
+		}
+	}
+}
+
+// takeUp instruments a process that is running already, if that disturbs none of its threads. Else it is only observed.
+func (s *supervisor) takeUp(pid int, name string) {
+	w, observed := wait{time.Now(), ownTime()}, s.byPID[pid]
+	p, err := s.newProcess(pid, name, false), errors.Join(s.denial, s.checkRoom())
+	if err == nil {
+		s.findRank(p)
+		s.arriving = p
+		s.watch(p, nil)
+		err = p.space.Attach(false)
+		s.arriving = nil
+	}
+	if p.space.Measures() {
+		s.missed.some = true
+		s.note("%s was found late, so its first calls are missing", p.name)
+		if observed != nil {
+			p.space.SkipTimeSoFar()
+		}
+		s.addProcess(p)
+		paused := p.space.Paused
+		s.tookUp(p, w, err)
+		p.space.Paused = paused
+		s.traceAttach(p)
+		return
+	}
+	p.space.Close()
+	denial, denied := errors.AsType[*tracer.Denial](err)
+	passing := errors.Is(err, instrument.ErrBusy) || denied && denial.Traced
+	switch {
+	case errors.Is(err, tracer.ErrGone):
+		return
+	case errors.Is(err, instrument.ErrShared):
+		if o := s.others[pid]; o != nil {
+			o.passed = true
+		}
+		return
+	case observed != nil:
+	case errors.Is(err, instrument.ErrInherited):
+		observed = s.observeOnly(pid, name, true, nil)
+	case denied && denial.Traced:
+		observed = s.observeOnly(pid, name, true, errors.New("a debugger or another tracer has it"))
+	default:
+		observed = s.observeOnly(pid, name, true, err)
+	}
+	if observed.nextTry = (time.Time{}); passing {
+		observed.nextTry = time.Now().Add(max(time.Since(observed.began)/2, restFactor*(ownTime()-w.cpu)))
+	}
+	s.spend(governor.Processes, ownTime()-w.cpu, 0)
+}
+
+// observeOnly has a process sampled, and its children looked for, without touching it. why may be nil if there is nothing to tell.
+func (s *supervisor) observeOnly(pid int, name string, late bool, why error) *process {
+	skipped := s.byPID[pid] != nil && s.byPID[pid].skipped
+	p := s.addProcess(s.newProcess(pid, name, skipped))
+	if s.sampler != nil && !skipped {
+		p.space.Watch(s.sampler.Watch(p.space, nil))
+	}
+	p.space.Observe(late)
+	s.lookAtThreads(p)
+	if s.exits.watch(p); why == nil {
+		return p
+	}
+	if s.missed.some = true; s.sampler != nil {
+		s.note("%s is only sampled, so its calls of functions, MPI and OpenMP are missing: %v", p.name, why)
+	} else {
+		s.note("%s is not profiled: %v", p.name, why)
+	}
+	return p
+}
