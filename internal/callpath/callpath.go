@@ -91,7 +91,7 @@ func (p *process) call(f *catalog.Function, site uint64) call {
 		}
 	}
 	for _, m := range p.modules {
-		if m.File == nil || len(m.File.Segments) == 0 {
+		if len(m.File.Segments) == 0 {
 			continue
 		}
 		first, last := m.File.Segments[0], m.File.Segments[len(m.File.Segments)-1]

@@ -3,7 +3,6 @@
 package catalog
 
 import (
-	"io"
 	"slices"
 
 	"github.com/peak-profiler/peak/breakpoint"
@@ -52,6 +51,8 @@ type Catalog struct {
 	options   Options
 	matcher   *symbols.Matcher
 	libraries map[fileKey]*Library
+	unused    []*Library // by when they were released
+	added     int
 	readings  int // of libraries from memory
 	functions map[[2]string]*Function
 	skipped   map[report.Skip]bool
@@ -96,9 +97,7 @@ func (c *Catalog) Missing() []report.Skip {
 
 func (c *Catalog) files() (files []*symbols.File) {
 	for _, l := range c.inOrder() {
-		if l.File != nil {
-			files = append(files, l.File)
-		}
+		files = append(files, l.File)
 	}
 	return files
 }
@@ -110,21 +109,33 @@ func missing(matcher *symbols.Matcher, files []*symbols.File) (skips []report.Sk
 	return skips
 }
 
-// Inlined returns the names of functions, asked for by name, that are also inlined somewhere.
-func (c *Catalog) Inlined() []string {
-	explicit := map[*Library][]symbols.Match{}
-	for _, f := range c.functions {
-		if f.match.Explicit && f.library.File != nil {
-			explicit[f.library] = append(explicit[f.library], f.match)
+// Inlined returns the names of functions, asked for by name, that are also inlined
+// somewhere, and of the libraries that are gone, for which that cannot be told.
+func (c *Catalog) Inlined() (names, gone []string) {
+	for l, matches := range c.explicitMatches() {
+		if l.inlined != nil {
+			names = append(names, *l.inlined...)
+			continue
 		}
-	}
-	var names []string
-	for l, matches := range explicit {
-		names = append(names, l.File.Inlined(matches)...)
+		found, err := l.File.Inlined(matches)
+		if names = append(names, found...); err != nil {
+			gone = append(gone, l.File.Name)
+		}
 		l.File.Release()
 	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	slices.Sort(gone)
+	return slices.Compact(names), slices.Compact(gone)
+}
+
+func (c *Catalog) explicitMatches() map[*Library][]symbols.Match {
+	explicit := map[*Library][]symbols.Match{}
+	for _, f := range c.functions {
+		if f.match.Explicit {
+			explicit[f.library] = append(explicit[f.library], f.match)
+		}
+	}
+	return explicit
 }
 
 func (c *Catalog) function(l *Library, m symbols.Match) *Function {
@@ -146,19 +157,3 @@ func (f *Function) alias(names ...string) {
 		}
 	}
 }
-
-// Release gives a library back. Unused ones are kept for the next process that
-// loads them, but each holds a descriptor.
-func (c *Catalog) Release(l *Library) {
-	const kept = 512
-	if l.users--; l.users == 0 && len(c.libraries) > kept {
-		delete(c.libraries, l.key)
-		if closer, ok := l.source.(io.Closer); ok {
-			_ = closer.Close()
-		}
-		l.File = nil
-	}
-}
-
-// Retain takes another hold on a library.
-func (c *Catalog) Retain(l *Library) { l.users++ }

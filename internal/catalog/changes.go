@@ -62,10 +62,17 @@ func (c *Catalog) change(targets, groups []string, removes bool) (ch change, cha
 	ch.removes, ch.order = removes, (len(c.changes)+1)*perChange
 	c.changes = append(c.changes, ch)
 	for _, l := range c.inOrder() {
-		known := len(l.Points)
-		changed += l.apply(ch)
-		l.plan(l.Points[known:])
-		l.File.Release()
+		apply := func() {
+			known := len(l.Points)
+			changed += l.apply(ch)
+			l.plan(l.Points[known:])
+			l.File.Release()
+		}
+		if l.users > 0 {
+			apply()
+		} else if l.File.Borrow(apply) != nil {
+			c.forget(l) // it is read anew if it comes back
+		}
 	}
 	for _, f := range c.functions {
 		if f.Generated && f.Removed != removes && (slices.Contains(targets, f.Name) || slices.Contains(targets, f.Requested)) {

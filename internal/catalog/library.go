@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"io"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ type Library struct {
 
 	catalog *Catalog
 	key     fileKey
-	source  io.ReaderAt
+	inlined *[]string // its targets that are, if that was read ahead of its loss
 	order   int
 	users   int
 	v8      bool
@@ -68,9 +67,9 @@ func ranges(from []symbols.Range) []breakpoint.Range {
 	return to
 }
 
-func (c *Catalog) add(key fileKey, source io.ReaderAt, file *symbols.File) *Library {
-	l := &Library{File: file, catalog: c, key: key, source: source, order: len(c.libraries), users: 1, points: map[uint64]*Point{}}
-	c.libraries[key] = l
+func (c *Catalog) add(key fileKey, file *symbols.File) *Library {
+	l := &Library{File: file, catalog: c, key: key, order: c.added, users: 1, points: map[uint64]*Point{}}
+	c.libraries[key], c.added = l, c.added+1
 	l.addHooks()
 	matches, err := c.matcher.Match(file)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -13,16 +14,10 @@ import (
 	"github.com/peak-profiler/peak/internal/symbols"
 )
 
-// A fileKey changes when a file is replaced or rewritten.
+// A fileKey tells libraries apart.
 type fileKey struct {
-	device, inode           uint64
-	size, modified, changed int64 // a copy can keep the date of its original
-	reading                 int   // for a library that has no file
-}
-
-func keyOf(info os.FileInfo) fileKey {
-	stat := info.Sys().(*syscall.Stat_t)
-	return fileKey{device: stat.Dev, inode: stat.Ino, size: info.Size(), modified: stat.Mtim.Nano(), changed: stat.Ctim.Nano()}
+	symbols.Identity
+	reading int // for a library that has no file
 }
 
 // OpenFile returns the library in a file.
@@ -38,19 +33,22 @@ func (c *Catalog) openFile(location string, info os.FileInfo, path, root string)
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s: %w", path, symbols.ErrNotELF)
 	}
-	if l := c.libraries[keyOf(info)]; l != nil {
+	key := fileKey{Identity: symbols.IdentityOf(info)}
+	if l := c.libraries[key]; l != nil {
+		if l.users == 0 {
+			if err := l.File.Reopen(location, path, root); err != nil {
+				return nil, err
+			}
+			c.unused = slices.DeleteFunc(c.unused, func(other *Library) bool { return other == l })
+		}
 		l.users++
 		return l, nil
 	}
-	source, err := procfs.Open(location)
+	file, err := symbols.OpenPath(location, key.Identity, path, root)
 	if err != nil {
 		return nil, err
 	}
-	file, err := symbols.Open(source, info.Size(), path, root)
-	if err != nil {
-		return nil, errors.Join(err, source.Close())
-	}
-	return c.add(keyOf(info), source, file), nil
+	return c.add(key, file), nil
 }
 
 // OpenMapped returns the library whose header a thread has mapped at m: from the
@@ -67,10 +65,10 @@ func (c *Catalog) OpenMapped(tid int, memory io.ReaderAt, m procfs.Mapping) (*Li
 			continue
 		}
 		// Some layered file systems show another inode number in the maps.
-		if keyOf(info).inode != m.File.Inode && (m.Deleted || location != root+m.Path || !startsAlike(location, memory, m)) {
+		if symbols.IdentityOf(info).Inode != m.File.Inode && (m.Deleted || location != root+m.Path || !startsAlike(location, memory, m)) {
 			continue
 		}
-		if l, err := c.openFile(location, info, m.Path, root); !errors.Is(err, os.ErrPermission) {
+		if l, err := c.openFile(location, info, m.Path, root); !errors.Is(err, os.ErrPermission) && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, symbols.ErrGone) {
 			return l, err
 		}
 	}
@@ -81,7 +79,7 @@ func (c *Catalog) OpenMapped(tid int, memory io.ReaderAt, m procfs.Mapping) (*Li
 		return nil, err
 	}
 	c.readings++
-	return c.add(fileKey{reading: c.readings}, nil, file), nil
+	return c.add(fileKey{reading: c.readings}, file), nil
 }
 
 // rootOf returns what to put before a thread's paths. That is nothing if it sees
@@ -94,7 +92,7 @@ func rootOf(tid int) string {
 }
 
 // A view is a root folder and a mount namespace; zero if they are not known.
-type view [2]fileKey
+type view [2]symbols.Identity
 
 var ownView = sync.OnceValue(func() view { return viewOf("/proc/self/") })
 
@@ -104,7 +102,7 @@ func viewOf(process string) (v view) {
 		if syscall.Stat(process+name, &stat) != nil {
 			return view{}
 		}
-		v[i] = fileKey{device: stat.Dev, inode: stat.Ino}
+		v[i] = symbols.Identity{Device: stat.Dev, Inode: stat.Ino}
 	}
 	return v
 }

@@ -3,8 +3,6 @@ package catalog
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/peak-profiler/peak/breakpoint"
 	"github.com/peak-profiler/peak/internal/stub"
@@ -48,12 +46,4 @@ func (l *Library) Outlines() []Outlined {
 			Problem: errors.New("it is an IFUNC, whose choice of code uprobes cannot follow; name that code, or use jump breakpoints")})
 	}
 	return all
-}
-
-// Location returns a path to the very file that was read, or "" if the library was read from memory.
-func (l *Library) Location() string {
-	if file, ok := l.source.(*os.File); ok {
-		return fmt.Sprintf("/proc/self/fd/%d", file.Fd())
-	}
-	return ""
 }

@@ -98,7 +98,7 @@ func (r *Recorder) Report(profile *report.Profile) {
 		return
 	}
 	if profile.MPI = report.Merge(parts...).MPI; profile.Complete {
-		r.addLines(profile.MPI)
+		r.addLines(profile)
 	}
 	profile.Cost.Calls += r.CallCost() * float64(countCalls(profile.MPI))
 	profile.Cost.Share += r.CallCost() * float64(mostCalls) / profile.Elapsed

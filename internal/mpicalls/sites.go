@@ -2,6 +2,8 @@ package mpicalls
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/peak-profiler/peak/internal/instrument"
@@ -30,6 +32,7 @@ func (p *process) locate(caller uint64) place {
 			} else {
 				p.callers[m.File.Name] = m.File
 			}
+			m.File.ExpectPosition(caller - 1 - m.Bias)
 			return place{report.MPISite{Module: m.File.Name, Address: caller - 1 - m.Bias}, m.File}
 		}
 	}
@@ -54,9 +57,9 @@ func (p *process) nameSites() {
 }
 
 // addLines reads DWARF, which is too slow for a checkpoint. A site without a line still has its address.
-func (r *Recorder) addLines(m *report.MPI) {
+func (r *Recorder) addLines(profile *report.Profile) {
 	sites := map[*symbols.File][]*report.MPISite{}
-	for _, c := range m.Calls {
+	for _, c := range profile.MPI.Calls {
 		for i := range c.Sites {
 			if file := r.callers[c.Sites[i].Module]; file != nil {
 				sites[file] = append(sites[file], &c.Sites[i])
@@ -68,7 +71,10 @@ func (r *Recorder) addLines(m *report.MPI) {
 		for _, s := range list {
 			addresses = append(addresses, s.Address)
 		}
-		found, _ := file.Positions(addresses)
+		found, err := file.Positions(addresses)
+		if errors.Is(err, symbols.ErrGone) {
+			profile.Notes = append(profile.Notes, fmt.Sprintf("source lines of MPI calls in %s are missing: %v", file.Name, err))
+		}
 		for _, s := range list {
 			if chain := found[s.Address]; len(chain) > 0 {
 				innermost := chain[len(chain)-1]

@@ -27,9 +27,6 @@ func (p *process) name(regions []stub.ParallelRegion) {
 		p.rows[r.Body] = report.OpenMPRegion{Name: "[generated code]", Address: r.Body}
 	}
 	for _, m := range p.space.Modules() {
-		if m.File == nil {
-			continue
-		}
 		for _, text := range m.File.Text() {
 			read := false
 			for _, r := range unnamed {

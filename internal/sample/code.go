@@ -3,6 +3,7 @@ package sample
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 
@@ -16,9 +17,8 @@ import (
 // code is what has been learnt of addresses in files, for all processes.
 type code struct {
 	places
-	catalog   *catalog.Catalog
 	libraries map[*catalog.Library]*image
-	retained  int
+	sweepAt   int // the number of libraries at which the forgotten ones are dropped
 	vdso      *image
 	steps     map[stepKey]*step
 
@@ -59,12 +59,9 @@ const (
 // The cache of steps is emptied at this size.
 const maxSteps = 1 << 16
 
-// Each file that is kept holds a descriptor, and a program may compile and load thousands.
-const maxRetained = 256
-
-func newCode(c *catalog.Catalog) *code {
+func newCode() *code {
 	return &code{
-		places: newPlaces(), catalog: c, libraries: map[*catalog.Library]*image{}, steps: map[stepKey]*step{},
+		places: newPlaces(), libraries: map[*catalog.Library]*image{}, steps: map[stepKey]*step{},
 		compiled: step{way: byFramePointer, row: ehframe.FramePointerRow()},
 	}
 }
@@ -77,25 +74,13 @@ func (c *code) imageOf(library *catalog.Library) *image {
 	if m := c.libraries[library]; m != nil {
 		return m
 	}
-	m := newImage(library.File)
-	if c.retained < maxRetained {
-		c.catalog.Retain(library) // for its lines, at the end
-		c.retained++
-	} else {
-		m.hasLines = false
-		c.forgetClosed()
+	if len(c.libraries) >= c.sweepAt { // a program may compile and load thousands
+		maps.DeleteFunc(c.libraries, func(l *catalog.Library, _ *image) bool { return l.Forgotten() })
+		c.sweepAt = 2 * len(c.libraries)
 	}
+	m := newImage(library.File)
 	c.libraries[library] = m
 	return m
-}
-
-func (c *code) forgetClosed() {
-	for library, m := range c.libraries {
-		if library.File == nil {
-			m.file.Release()
-			delete(c.libraries, library)
-		}
-	}
 }
 
 const vdsoName = "[vdso]"
@@ -205,7 +190,7 @@ func (m *image) routineAt(address uint64) *routine {
 	symbol, display := m.file.NameAt(start)
 	switch {
 	case inPLT:
-		r.Name = "[PLT]"
+		r.Name = pltName
 	case start == 0:
 		r.Name = unknownName
 	case symbol == "":

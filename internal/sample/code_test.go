@@ -12,8 +12,8 @@ import (
 )
 
 // An autotuner runs each of very many files once.
-func TestNotEverySampledFileStaysOpen(t *testing.T) {
-	const files = 700
+func TestNotEverySampledFileIsRemembered(t *testing.T) {
+	const files = 1500
 	must := func(err error) {
 		if err != nil {
 			t.Fatal(err)
@@ -23,7 +23,7 @@ func TestNotEverySampledFileStaysOpen(t *testing.T) {
 	must(err)
 	libraries, err := catalog.New(catalog.Options{Hooks: func(*symbols.File) []catalog.Hook { return nil }})
 	must(err)
-	c, dir := newCode(libraries), t.TempDir()
+	c, dir := newCode(), t.TempDir()
 	for i := range files {
 		path := filepath.Join(dir, strconv.Itoa(i))
 		must(os.WriteFile(path, program, 0o600))
@@ -32,8 +32,7 @@ func TestNotEverySampledFileStaysOpen(t *testing.T) {
 		c.imageOf(library)
 		libraries.Release(library)
 	}
-	open, err := os.ReadDir("/proc/self/fd")
-	if must(err); len(open) >= files || len(c.libraries) >= files {
-		t.Errorf("%d descriptors are open, and %d images kept", len(open), len(c.libraries))
+	if len(c.libraries) >= files {
+		t.Errorf("%d images are kept", len(c.libraries))
 	}
 }

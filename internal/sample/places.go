@@ -17,6 +17,7 @@ const (
 
 const (
 	unknownName = "[unknown]"
+	pltName     = "[PLT]"
 	jitModule   = "[JIT]"
 	// Past so many places, new ones are whole routines, and new names of compiled code are unknown.
 	maxPlaces = 1 << 18
@@ -50,6 +51,9 @@ func (p *places) intern(r *routine, address uint64) place {
 	if !known {
 		at = place(len(p.locations))
 		p.index[l], p.locations = at, append(p.locations, l)
+		if address != 0 {
+			r.file.ExpectPosition(address)
+		}
 	}
 	return at
 }

@@ -3,7 +3,9 @@ package sample
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/report"
@@ -58,11 +60,20 @@ func (s *Sampler) positions(profile *report.Profile) map[*symbols.File]map[uint6
 		}
 	}
 	positions := map[*symbols.File]map[uint64][]symbols.Position{}
+	missing := map[string][]string{} // names, by reason
 	for file, wanted := range addresses {
 		var err error
 		if positions[file], err = file.Positions(wanted); err != nil {
-			profile.Notes = append(profile.Notes, fmt.Sprintf("source lines of %s are missing: %v", file.Name, err))
+			missing[err.Error()] = append(missing[err.Error()], file.Name)
 		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(missing)) {
+		const mostNamed = 5
+		names := slices.Compact(slices.Sorted(slices.Values(missing[reason])))
+		if len(names) > mostNamed {
+			names = append(names[:mostNamed], fmt.Sprintf("and %d more", len(names)-mostNamed))
+		}
+		profile.Notes = append(profile.Notes, fmt.Sprintf("source lines of %s are missing: %s", strings.Join(names, ", "), reason))
 	}
 	return positions
 }

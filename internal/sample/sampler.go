@@ -38,7 +38,7 @@ type Sampler struct {
 // overhead is the share of the run that it may cost, or 0 for any.
 func New(env *instrument.Env, rankOf func(*instrument.Space) int, perfMap string, overhead float64) *Sampler {
 	return &Sampler{
-		env: env, rankOf: rankOf, perfMap: perfMap, code: newCode(env.Catalog), tree: newTree(),
+		env: env, rankOf: rankOf, perfMap: perfMap, code: newCode(), tree: newTree(),
 		kernel: true, counters: perf.Hardware(), cost: cost{limit: overhead},
 	}
 }

@@ -140,7 +140,11 @@ func (s *supervisor) conclude(ending string, elapsed float64) *report.Profile {
 	if !s.config.NamesNothing() {
 		profile.Skipped = append(s.env.Catalog.Missing(), profile.Skipped...)
 	}
-	if inlined := s.env.Catalog.Inlined(); len(inlined) > 0 {
+	inlined, gone := s.env.Catalog.Inlined()
+	if len(gone) > 0 {
+		profile.Notes = append(profile.Notes, "these files could no longer be read to tell whether their targets are also inlined: "+strings.Join(gone, ", "))
+	}
+	if len(inlined) > 0 {
 		profile.Notes = append(profile.Notes, "also inlined into other functions, where calls cannot be seen: "+strings.Join(inlined, ", "))
 	}
 	s.traceLoads()

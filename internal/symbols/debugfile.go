@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"syscall"
 )
 
 const (
@@ -22,36 +21,34 @@ const (
 // A debugFile holds the symbols and DWARF that were stripped from a File.
 type debugFile struct {
 	object
-	file *os.File
-	size int64
+	source
 }
 
-func openDebugFile(path string) *debugFile {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not block
-	if err != nil {
+func openDebugFile(root, path string) *debugFile {
+	location := filepath.Join(root, path)
+	info, err := os.Stat(location)
+	if err != nil || !info.Mode().IsRegular() { // a FIFO would block
 		return nil
 	}
-	d := &debugFile{object: object{r: file}, file: file}
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		if _, err := d.readHeader(0); err == nil {
-			d.size = info.Size()
-			return d
-		}
+	d := &debugFile{source: source{path: path, identity: IdentityOf(info)}}
+	if d.r = &d.source; d.open(location) != nil {
+		return nil
 	}
-	d.close()
-	return nil
+	if _, err := d.readHeader(0); err != nil {
+		d.close()
+		return nil
+	}
+	return d
 }
-
-func (d *debugFile) close() { _ = d.file.Close() }
 
 // debugFile returns the separate debug file, or nil.
 func (f *File) debugFile() *debugFile {
 	switch {
-	case f.debug != nil:
+	case f.debug != nil, f.closed:
 	case f.debugPath == nil:
 		f.debugPath = new(string)
 		if f.debug = f.findDebugFile(); f.debug != nil {
-			*f.debugPath = f.debug.file.Name()
+			*f.debugPath = f.debug.path
 		}
 	case *f.debugPath != "":
 		// After a Release. The file may have been rebuilt since.
@@ -80,7 +77,7 @@ func (f *File) findDebugFile() *debugFile {
 		if path == filepath.Clean(f.Path) {
 			continue
 		}
-		if d := openDebugFile(filepath.Join(f.root, path)); d != nil {
+		if d := openDebugFile(f.root, path); d != nil {
 			if d.belongsTo(id, name != "", checksum) {
 				return d
 			}
@@ -110,11 +107,11 @@ func (d *debugFile) belongsTo(id []byte, linked bool, checksum uint32) bool {
 			}
 		}
 	}
-	if !linked || d.size > maxChecksummed {
+	if !linked || d.identity.size > maxChecksummed {
 		return false
 	}
 	sum := crc32.NewIEEE()
-	_, err := io.Copy(sum, io.NewSectionReader(d.file, 0, d.size))
+	_, err := io.Copy(sum, io.NewSectionReader(d.file, 0, d.identity.size))
 	return err == nil && sum.Sum32() == checksum
 }
 

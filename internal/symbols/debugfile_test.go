@@ -16,7 +16,7 @@ func TestDebugLink(t *testing.T) {
 		f := open(t, path)
 		for range 2 {
 			checkRows(t, f, map[string]string{"local": "local"})
-			if got := f.Inlined(match(f, "also_inlined", "plain")); !slices.Equal(got, []string{"also_inlined"}) {
+			if got, _ := f.Inlined(match(f, "also_inlined", "plain")); !slices.Equal(got, []string{"also_inlined"}) {
 				t.Errorf("%v: inlined: %v", c, got)
 			}
 			if got := f.Lookup("local"); got != nil {

@@ -47,8 +47,10 @@ type File struct {
 	TextRelocations bool
 	DebugSlot       uint64 // where the loader puts the address of its r_debug; 0 if nowhere
 
-	object          // the file, or the process's memory
-	head      *head // nil in memory
+	object            // the file, or the process's memory
+	head      *head   // nil in memory
+	source    *source // nil unless it was opened by its path
+	closed    bool
 	inMemory  bool
 	bias      uint64 // in memory: run-time less link-time address
 	root      string
@@ -57,6 +59,8 @@ type File struct {
 	frameHdr  Range
 	notes     []Range
 	debugPath *string // the separate debug file, once looked for; "" if there is none
+	lines     savedLines
+	stripped  bool // known once it has been searched for near matches
 
 	cache
 }

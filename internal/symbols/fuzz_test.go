@@ -33,7 +33,7 @@ func exercise(t *testing.T, data []byte) {
 		}
 		f.Lookup("main", "plain")
 		f.IFuncSlots(1, []string{"strlen"})
-		f.Inlined(matches)
+		_, _ = f.Inlined(matches)
 		m.Unmatched([]*File{f})
 	}
 }

@@ -27,23 +27,24 @@ type inlining struct {
 
 // Inlined returns the Display names of the matches that DWARF shows to be also inlined
 // somewhere in this file. It stops after a second, and skips a file with over 64 MiB of
-// DWARF, or over 2 MiB in a library's separate debug file.
-func (f *File) Inlined(matches []Match) []string {
-	if len(matches) == 0 {
-		return nil
+// DWARF, or over 2 MiB in a library's separate debug file. It borrows the file.
+func (f *File) Inlined(matches []Match) ([]string, error) {
+	if len(matches) == 0 || f.closed && !f.hadDWARF() {
+		return nil, nil
 	}
 	addresses := map[uint64]bool{}
 	for _, m := range matches {
 		addresses[m.Addr] = true
 	}
-	found := f.readInlining(addresses)
+	var found inlining
+	err := f.Borrow(func() { found = f.readInlining(addresses) })
 	var names []string
 	for _, m := range matches {
 		if function, ok := found.bodies[m.Addr]; ok && found.inlined[function] && !slices.Contains(names, m.Display) {
 			names = append(names, m.Display)
 		}
 	}
-	return names
+	return names, err
 }
 
 // readInlining returns what it had found when it met damage or a limit.

@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -15,6 +16,7 @@ import (
 const (
 	maxLineDWARF = 256 << 20
 	maxLineTime  = 10 * time.Second
+	maxSaveTime  = time.Second // other processes may be waiting for peak
 )
 
 // A Position is a line of source code.
@@ -39,40 +41,95 @@ func (f *File) lineSource() *object {
 		source = &debug.object
 	}
 	info := source.section(".debug_info")
-	if info == nil || source.section(".debug_line") == nil || debug != nil && !f.isProgram && debug.size > maxLibraryDWARF {
+	if info == nil || source.section(".debug_line") == nil || debug != nil && !f.isProgram && debug.identity.size > maxLibraryDWARF {
 		return nil
 	}
 	return source
 }
 
-// Positions returns for each address its position in the function that was called,
-// and then in each that is inlined there. With an error it returns what it had found.
-func (f *File) Positions(addresses []uint64) (found map[uint64][]Position, err error) {
-	found = map[uint64][]Position{}
+// savedLines are read ahead of a file's loss.
+type savedLines struct {
+	expected map[uint64]bool
+	tried    int // how many were expected at the last reading
+	found    map[uint64][]Position
+}
+
+// ExpectPosition says that Positions will be asked about an address, maybe when the file is gone.
+func (f *File) ExpectPosition(address uint64) {
+	if f.lines.expected == nil {
+		f.lines.expected, f.lines.found = map[uint64]bool{}, map[uint64][]Position{}
+	}
+	f.lines.expected[address] = true
+}
+
+// SavePositions reads the expected ones now. So that a program can be run very
+// often, it does nothing until their number has doubled since the last time.
+func (f *File) SavePositions() {
+	if n := len(f.lines.expected); n > 0 && n >= 2*f.lines.tried {
+		f.lines.tried = n
+		_ = f.readMissing(slices.Collect(maps.Keys(f.lines.expected)), f.lines.found, maxSaveTime) // Positions tells
+	}
+}
+
+// Positions returns for each address its position in the function that was called, and then
+// in each that is inlined there. With an error it returns what it had found. It borrows the file.
+func (f *File) Positions(addresses []uint64) (map[uint64][]Position, error) {
+	found := map[uint64][]Position{}
+	maps.Copy(found, f.lines.found)
+	return found, f.readMissing(addresses, found, maxLineTime)
+}
+
+// readMissing adds to found. An address that is known to have no position gets an empty entry.
+func (f *File) readMissing(addresses []uint64, found map[uint64][]Position, limit time.Duration) (err error) {
+	missing := slices.DeleteFunc(slices.Clone(addresses), func(address uint64) bool {
+		_, known := found[address]
+		return known
+	})
+	if len(missing) == 0 || f.closed && !f.hadDWARF() {
+		return nil
+	}
+	if gone := f.Borrow(func() { err = f.readPositions(missing, found, limit) }); gone != nil {
+		return gone
+	}
+	for _, address := range missing {
+		if err == nil && found[address] == nil {
+			found[address] = nil
+		}
+	}
+	return err
+}
+
+// hadDWARF is false if the file is known to have none, so that nothing is lost with it.
+func (f *File) hadDWARF() bool { return f.hasDWARF || f.debugPath == nil || *f.debugPath != "" }
+
+func (f *File) readPositions(addresses []uint64, found map[uint64][]Position, limit time.Duration) (err error) {
 	source := f.lineSource()
 	if source == nil {
-		return found, nil
+		if f.debug == nil && f.debugPath != nil && *f.debugPath != "" {
+			return fmt.Errorf("%s: %w", *f.debugPath, ErrGone)
+		}
+		return nil
 	}
 	defer recoverDamage(&err)
-	deadline := time.Now().Add(maxLineTime)
+	deadline := time.Now().Add(limit)
 	data, err := source.loadDWARF(maxLineDWARF, ".debug_line")
 	if err != nil {
-		return found, err
+		return err
 	}
 	sorted := slices.Sorted(slices.Values(addresses))
 	u := unitReader{data: data, entries: data.Reader(), origins: origins{data.Reader(), map[dwarf.Offset]sourceFunction{}}, found: found}
 	for {
 		unit, err := u.entries.Next()
 		if unit == nil {
-			return found, err
+			return err
 		}
 		if time.Now().After(deadline) {
-			return found, fmt.Errorf("reading them takes over %v", maxLineTime)
+			return fmt.Errorf("reading them takes over %v", limit)
 		}
 		if u.addresses = u.covered(unit, sorted); len(u.addresses) == 0 {
 			u.entries.SkipChildren()
 		} else if err := u.read(unit); err != nil {
-			return found, err
+			return err
 		}
 	}
 }

@@ -20,11 +20,13 @@ type Matcher struct {
 	groups    []*groups.Group
 	requested []string // the patterns, then the groups
 	matched   []bool   // likewise
+
+	inquiries map[int]*inquiry // by pattern
 }
 
 // NewMatcher parses targets and group names. Blank and repeated ones are dropped.
 func NewMatcher(targets []string, groupNames []string) (*Matcher, error) {
-	m := &Matcher{}
+	m := &Matcher{inquiries: map[int]*inquiry{}}
 	seen := map[string]bool{"": true}
 	for _, target := range targets {
 		if target = strings.TrimSpace(target); seen[target] {

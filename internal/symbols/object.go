@@ -25,6 +25,7 @@ type object struct {
 	sectionCount uint64
 	namesSection uint32
 	sections     []section // read on demand
+	hasDWARF     bool      // known once the sections have been read
 }
 
 type section struct {
@@ -66,6 +67,7 @@ func (o *object) readHeader(base uint64) (programs []byte, err error) {
 func (o *object) allSections() []section {
 	if o.sections == nil && o.sectionTable != 0 {
 		o.sections = append([]section{}, o.readSections()...)
+		o.hasDWARF = o.section(".debug_info") != nil
 	}
 	return o.sections
 }

@@ -20,28 +20,56 @@ const (
 
 // An inquiry gathers what may explain one miss.
 type inquiry struct {
-	pattern *naming.Pattern
-	cause   string         // certain, so nothing else is said
-	near    map[string]int // suggestions and their costs
+	pattern  *naming.Pattern
+	cause    string         // certain, so nothing else is said
+	near     map[string]int // suggestions and their costs
+	searched map[*File]bool
+}
+
+// openInquiries returns those of the first targets that have matched nothing so far.
+func (m *Matcher) openInquiries() (inquiries []*inquiry) {
+	for i, p := range m.patterns {
+		if !m.matched[i] && len(inquiries) < maxExplained {
+			if m.inquiries[i] == nil {
+				m.inquiries[i] = &inquiry{pattern: p, near: map[string]int{}, searched: map[*File]bool{}}
+			}
+			inquiries = append(inquiries, m.inquiries[i])
+		}
+	}
+	return inquiries
+}
+
+// Search looks in a file, once, for what may explain the targets that have matched
+// nothing so far. It borrows the file, and releases it.
+func (m *Matcher) Search(f *File) {
+	inquiries := slices.DeleteFunc(m.openInquiries(), func(q *inquiry) bool { return q.searched[f] })
+	if len(inquiries) == 0 {
+		return
+	}
+	_ = f.Borrow(func() { // reason tells
+		f.stripped = f.isStripped()
+		f.inquire(inquiries)
+		f.Release()
+		for _, q := range inquiries {
+			q.searched[f] = true
+		}
+	})
+}
+
+// Forget drops all reference to a file.
+func (m *Matcher) Forget(f *File) {
+	for _, q := range m.inquiries {
+		delete(q.searched, f)
+	}
 }
 
 // Unmatched explains the targets and groups that have matched nothing so far.
-// files are the modules that were loaded; it releases them.
+// files are the modules that were loaded, which it searches.
 func (m *Matcher) Unmatched(files []*File) []Miss {
-	var inquiries []*inquiry
-	for i, p := range m.patterns {
-		if !m.matched[i] && len(inquiries) < maxExplained {
-			inquiries = append(inquiries, &inquiry{pattern: p, near: map[string]int{}})
-		}
-	}
-	stripped := map[*File]bool{}
 	for _, f := range files {
-		if len(inquiries) > 0 {
-			stripped[f] = f.isStripped()
-			f.inquire(inquiries)
-			f.Release()
-		}
+		m.Search(f)
 	}
+	inquiries := m.openInquiries()
 	var misses []Miss
 	for i, requested := range m.requested {
 		switch {
@@ -49,7 +77,7 @@ func (m *Matcher) Unmatched(files []*File) []Miss {
 		case i >= len(m.patterns):
 			misses = append(misses, Miss{requested, "not found; no function of this group is in the program or its libraries"})
 		case len(misses) < len(inquiries):
-			misses = append(misses, Miss{requested, inquiries[len(misses)].reason(files, stripped)})
+			misses = append(misses, Miss{requested, inquiries[len(misses)].reason(files)})
 		default:
 			misses = append(misses, Miss{requested, "not found"})
 		}
@@ -109,7 +137,7 @@ func (q *inquiry) consider(f *File, name naming.Name) {
 	q.near[strings.Clone(suggestion)] = cost
 }
 
-func (q *inquiry) reason(files []*File, stripped map[*File]bool) string {
+func (q *inquiry) reason(files []*File) string {
 	if q.cause != "" {
 		return "not found; " + q.cause
 	}
@@ -119,10 +147,13 @@ func (q *inquiry) reason(files []*File, stripped map[*File]bool) string {
 		parts = append(parts, "no library named "+library.Text+" was loaded")
 	}
 	for _, f := range files {
-		if stripped[f] && library.Matches(f.Name, f.Path) && (f.isProgram || library != nil) {
+		if f.stripped && library.Matches(f.Name, f.Path) && (f.isProgram || library != nil) {
 			parts = append(parts, f.Name+" is stripped, so only its exported functions have names")
 			break
 		}
+	}
+	if i := slices.IndexFunc(files, func(f *File) bool { return !q.searched[f] && library.Matches(f.Name, f.Path) }); i >= 0 {
+		parts = append(parts, files[i].Name+" could no longer be read to look for similar names")
 	}
 	if names := q.suggestions(); len(names) > 0 {
 		last := len(names) - 1

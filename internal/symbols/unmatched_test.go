@@ -44,13 +44,13 @@ func TestReasons(t *testing.T) {
 func TestInlined(t *testing.T) {
 	for _, flags := range [][]string{{"-g"}, {"-gdwarf-4"}, {"-g", "-flto", "-rdynamic"}} {
 		f := open(t, build(t, "gcc", "functions.c", append(flags, "-O2")...))
-		if got := f.Inlined(match(f, "plain", "split", "cloned", "also_inlined")); !slices.Equal(got, []string{"also_inlined"}) {
+		if got, _ := f.Inlined(match(f, "plain", "split", "cloned", "also_inlined")); !slices.Equal(got, []string{"also_inlined"}) {
 			t.Errorf("%v: got %v", flags, got)
 		}
 	}
 	for _, compiler := range []string{"g++", "clang++"} {
 		f := open(t, build(t, compiler, "inlined.cpp", "-O2", "-g"))
-		if got := f.Inlined(match(f, "bump")); !slices.Equal(got, []string{"Counter::bump(int)"}) {
+		if got, _ := f.Inlined(match(f, "bump")); !slices.Equal(got, []string{"Counter::bump(int)"}) {
 			t.Errorf("%s: got %v", compiler, got)
 		}
 	}

@@ -24,7 +24,7 @@ type probedFile struct {
 
 func newProbedFile(l *catalog.Library, targets []*target) *probedFile {
 	f := &probedFile{library: l, targets: targets}
-	f.info, _ = os.Stat(l.Location())
+	f.info, _ = os.Stat(l.File.Location())
 	f.checksum = f.sumCode()
 	return f
 }
@@ -47,7 +47,7 @@ func (f *probedFile) isMappedAt(m procfs.Mapping) bool {
 
 // probed returns nil if the library's file has had no probes.
 func (p *process) probed(l *catalog.Library) *probedFile {
-	info, _ := os.Stat(l.Location())
+	info, _ := os.Stat(l.File.Location())
 	for _, f := range p.files {
 		if os.SameFile(info, f.info) {
 			return f
@@ -98,7 +98,7 @@ func (p *process) findLibraries(late bool) error {
 // they would not fit if it were loaded: the kernel keeps copies of the old instructions.
 func (p *process) leaveRewritten() {
 	for _, f := range p.files {
-		info, err := os.Stat(f.library.Location())
+		info, err := os.Stat(f.library.File.Location())
 		if f.rewritten || err != nil || f.info == nil || info.ModTime().Equal(f.info.ModTime()) && info.Size() == f.info.Size() {
 			continue
 		}

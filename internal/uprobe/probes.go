@@ -43,9 +43,9 @@ type bundle struct {
 
 const bundleSize = 256
 
-// place probes a library's targets, once. layout is nil if it is not loaded yet.
+// place probes a library's targets, once, and takes over the hold on it. layout is nil if it is not loaded yet.
 func (p *process) place(l *catalog.Library, bias uint64, layout procfs.Maps) {
-	if p.placed[l] || p.probed(l) != nil {
+	if p.held = append(p.held, l); p.placed[l] || p.probed(l) != nil {
 		return
 	}
 	if p.placed[l] = true; p.outlines[l] == nil {
@@ -65,7 +65,7 @@ func (p *process) place(l *catalog.Library, bias uint64, layout procfs.Maps) {
 		switch code, mapped := layout.At(bias + o.Entry); {
 		case o.Problem != nil:
 			p.catalog.Skip(o.Function, o.Problem.Error())
-		case l.Location() == "":
+		case l.File.Location() == "":
 			p.catalog.Skip(o.Function, "its file cannot be opened, and uprobes belong to files")
 		case mapped && code.File.Inode == 0:
 			p.catalog.Skip(o.Function, "the program has moved its code out of its file, as for huge pages, and uprobes belong to files")
@@ -139,7 +139,7 @@ func (p *process) relink(b *bundle) error {
 	var link io.Closer
 	if len(offsets) > 0 {
 		var err error
-		if link, err = p.tables.attach(b.library.Location(), offsets, cookies); err != nil {
+		if link, err = p.tables.attach(b.library.File.Location(), offsets, cookies); err != nil {
 			return err
 		}
 	}

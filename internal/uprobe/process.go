@@ -31,6 +31,7 @@ type process struct {
 	generation uint64
 	files      []*probedFile
 	placed     map[*catalog.Library]bool
+	held       []*catalog.Library // once for each time that it was opened
 	looks      map[procfs.FileID]int
 
 	began, lastBeat, nextBeat, nextLook time.Time
@@ -126,6 +127,9 @@ func (p *process) end() {
 	p.enter(p.ledger, &p.cost, p.read())
 	for _, b := range p.bundles {
 		p.giveUp(b.link)
+	}
+	for _, l := range p.held {
+		p.catalog.Release(l)
 	}
 	p.tables.close()
 	_ = unix.Close(p.pidfd)
