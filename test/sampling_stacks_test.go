@@ -82,6 +82,30 @@ func TestUntouchedPagesOfAStackNeedNoStops(t *testing.T) {
 	})
 }
 
+func TestCallersBeyondAHugeFrameAreRightOrCutOff(t *testing.T) {
+	ways := []string{"phases", "alternate 2000 2000", "alternate 18000 2000", "alternate 100000 100000", "alternate 2000000 1000000"}
+	each(t, ways, func(t *testing.T, arguments string) {
+		run := h.Profile(t, stacksProgram(t, strings.Fields(arguments)...))
+		requirePerf(t, run)
+		for _, caller := range []string{"first", "second"} {
+			inner := ";huge_frame;for_" + caller
+			expectStack(t, run.Folder, "for_"+caller, `^(\[cut off\]|.*;`+caller+`)`+inner, 1)
+			if arguments == "phases" {
+				expectStack(t, run.Folder, "for_"+caller, `^_start;.*main;in_phases;`+caller+inner, 0.7)
+			}
+		}
+	})
+}
+
+func TestAHugeFrameNeedsNoStops(t *testing.T) {
+	t.Parallel()
+	run := h.Profile(t, stacksProgram(t, "writes"))
+	if requirePerf(t, run); strings.Contains(run.Stderr, "by stopping them") {
+		t.Errorf("threads were stopped\n%v", run.Result)
+	}
+	expectStack(t, run.Folder, "writes", `;huge_frame;burns_and_writes;writes`, 1)
+}
+
 func TestTheLastSamplesPassThroughTimedCalls(t *testing.T) {
 	each(t, []string{"exit", "fork"}, func(t *testing.T, ending string) {
 		run := h.Profile(t, stacksProgram(t, ending), "--sample", "-t", "last_moment")

@@ -21,6 +21,7 @@ type code struct {
 	sweepAt   int // the number of libraries at which the forgotten ones are dropped
 	vdso      *image
 	steps     map[stepKey]*step
+	calls     map[callKey]bool
 
 	compiled step // for code that has no file
 }
@@ -61,7 +62,7 @@ const maxSteps = 1 << 16
 
 func newCode() *code {
 	return &code{
-		places: newPlaces(), libraries: map[*catalog.Library]*image{}, steps: map[stepKey]*step{},
+		places: newPlaces(), libraries: map[*catalog.Library]*image{}, steps: map[stepKey]*step{}, calls: map[callKey]bool{},
 		compiled: step{way: byFramePointer, row: ehframe.FramePointerRow()},
 	}
 }

@@ -10,41 +10,49 @@ type overflow struct {
 	count float64 // less an allowance for the others
 
 	// Of the last: its stack pointer, and the bytes above that.
-	top, copied, needed uint64
+	top, needed uint64
 
-	fills int
+	fills  int
+	prompt bool // each sample is drained at once, for its outer frames
+	whole  int  // stacks in a row that the copy has held
 }
 
 const (
 	tooManyOverflows = 2.5
 	// A thread that keeps moving to new stacks would lose samples at each.
 	maxFills = 4
+	// After so many whole stacks in a row, samples need no longer be drained at once.
+	wholeRun = 200
 )
 
 func (o *overflow) note(w *walk) {
 	const allowed = 0.002
 	if w.beyond == 0 {
-		o.count = max(o.count-allowed, 0)
+		o.count, o.whole = max(o.count-allowed, 0), o.whole+1
 		return
 	}
-	o.count, o.top, o.copied, o.needed = o.count+1, w.top, uint64(len(w.copied)), w.beyond
+	o.count, o.top, o.needed, o.whole = o.count+1, w.top, w.beyond, 0
 }
 
-// outgrow finds a way to sample stacks that the copies have not held.
+// outgrow has the kernel copy more where that helps, and else the samples drained at once.
 func (t *thread) outgrow() {
-	t.stopEvent()
-	fits := t.overflow.needed < perf.MaxStack
+	o, stack, prompt := &t.overflow, t.stack, t.overflow.prompt
+	fits := o.needed < perf.MaxStack
 	filled := fits && t.fillAroundOverflow()
 	switch {
-	case filled && t.overflow.needed < uint64(t.stack):
-		t.start()
-	case filled, fits && t.stack < perf.MaxStack:
-		t.stack = perf.MaxStack
-		t.start()
+	case filled && o.needed < uint64(stack):
+		t.drain() // what came before the filling says nothing about it
+	case filled, fits && stack < perf.MaxStack:
+		stack = perf.MaxStack
 	default:
-		t.noteStops("the kernel could not copy their stacks, which were over 63 KiB or not in one piece")
-		t.startHalting(true)
+		prompt = true
 	}
+	if stack != t.stack || prompt != o.prompt {
+		t.stopEvent()
+		t.stack, o.prompt = stack, prompt
+		t.start()
+	}
+	o.count = 0
 }
 
 // fillAroundOverflow reports whether it could, and that may help.

@@ -27,11 +27,12 @@ type Sampler struct {
 	counters []perf.Counter
 	anyRing  bool
 
-	rings int // that are open
-	stops stops
-	cost  cost
-	lost  uint64
-	spare []byte
+	rings  int // that are open
+	stops  stops
+	cost   cost
+	lost   uint64
+	spare  []byte
+	blocks stackBlocks
 }
 
 // New returns a Sampler. rankOf is asked about live spaces. perfMap is "" for each process's usual one.
@@ -39,7 +40,7 @@ type Sampler struct {
 func New(env *instrument.Env, rankOf func(*instrument.Space) int, perfMap string, overhead float64) *Sampler {
 	return &Sampler{
 		env: env, rankOf: rankOf, perfMap: perfMap, code: newCode(), tree: newTree(),
-		kernel: true, counters: perf.Hardware(), cost: cost{limit: overhead},
+		kernel: true, counters: perf.Hardware(), cost: cost{limit: overhead}, blocks: stackBlocks{offsets: map[uint64]int{}},
 	}
 }
 
@@ -80,7 +81,7 @@ func (s *Sampler) ringSize(stack int) int {
 }
 
 // open gives up what the machine refuses, for all later threads too.
-func (s *Sampler) open(tid int, period time.Duration, stack int) (*perf.Event, error) {
+func (s *Sampler) open(tid int, period time.Duration, stack int, prompt bool) (*perf.Event, error) {
 	size := s.ringSize(stack)
 	if size == 0 {
 		return nil, errors.New("there are too many threads")
@@ -97,7 +98,7 @@ func (s *Sampler) open(tid int, period time.Duration, stack int) (*perf.Event, e
 		}
 	}
 	for {
-		event, err := perf.Open(tid, perf.Options{Period: period, Stack: stack, Ring: size, Kernel: s.kernel, Counters: s.counters})
+		event, err := perf.Open(tid, perf.Options{Period: period, Stack: stack, Ring: size, Prompt: prompt, Kernel: s.kernel, Counters: s.counters})
 		switch {
 		case err == nil:
 			if err := s.alarm.Watch(event); err != nil {

@@ -14,8 +14,6 @@ import (
 const (
 	stopPeriod  = 10007 * time.Microsecond
 	stopTimeout = 20 * time.Millisecond
-	// After so many stacks in a row that a perf event would have copied whole, a thread gets one again.
-	shallowRun = 200
 )
 
 // stops paces the sampling by ptrace.
@@ -32,10 +30,8 @@ func (s *Sampler) stopInterval() time.Duration {
 
 // halted is the state of a thread that is sampled by stopping it.
 type halted struct {
-	byChoice bool // it could have a perf event
-	shallow  int
-	clock    time.Duration // its processor time at the last sample
-	looked   time.Time
+	clock  time.Duration // its processor time at the last sample
+	looked time.Time
 }
 
 func (t *thread) noteStops(reason string) {
@@ -47,8 +43,8 @@ func (t *thread) noteStops(reason string) {
 		"If threads outnumber cores, that overstates system calls", missing, reason)
 }
 
-func (t *thread) startHalting(byChoice bool) {
-	t.halted = &halted{byChoice: byChoice, clock: time.Duration(procfs.CPUTime(t.tid)), looked: time.Now()}
+func (t *thread) startHalting() {
+	t.halted = &halted{clock: time.Duration(procfs.CPUTime(t.tid)), looked: time.Now()}
 	t.stops.threads, t.stops.used = t.stops.threads+1, true
 }
 
@@ -83,10 +79,7 @@ func (p *process) haltDue() {
 			_ = asked
 		}
 		p.stops.each += (min(max(time.Since(start)-waited, 0), time.Millisecond) - p.stops.each) / 16
-		if t.halted.looked = start; t.halted.byChoice && t.halted.shallow >= shallowRun {
-			t.stopHalting()
-			t.start()
-		}
+		t.halted.looked = start
 	}
 }
 
@@ -103,9 +96,6 @@ func (t *thread) takeHalted(th *tracer.Thread) {
 	w := walk{process: t.process, live: true}
 	if elapsed == 0 || !w.follow(registers) {
 		return
-	}
-	if t.halted.shallow++; w.beyond >= t.overflow.copied {
-		t.halted.shallow = 0
 	}
 	weight := report.Weight{Seconds: elapsed.Seconds()}
 	if !w.strayed || w.beyond >= usualStack || !t.strays.hold(t, t.copyTop(registers), weight) {

@@ -46,6 +46,7 @@ type thread struct {
 	checked  time.Time
 
 	overflow overflow
+	outer    outerFrames
 	halted   *halted
 	lastNode node
 }
@@ -55,7 +56,7 @@ func (t *thread) wantedPeriod() time.Duration { return t.cost.stretch(periodAt(t
 func (t *thread) start() {
 	t.period, t.last, t.overflow.count = t.wantedPeriod(), perf.Reading{}, 0
 	var err error
-	if t.event, err = t.open(t.tid, t.period, t.stack); err == nil || errors.Is(err, unix.ESRCH) {
+	if t.event, err = t.open(t.tid, t.period, t.stack, t.overflow.prompt); err == nil || errors.Is(err, unix.ESRCH) {
 		t.counting, t.checked = t.counters != nil, time.Now()
 		return
 	}
@@ -67,24 +68,33 @@ func (t *thread) start() {
 	default:
 		t.noteStops("perf events cannot be opened: " + err.Error())
 	}
-	t.startHalting(false)
+	t.startHalting()
 }
 
 func (t *thread) drain() {
 	if t.event != nil {
+		t.outer.look = nil
 		t.lost += t.event.Drain(&t.spare, t.take)
+		t.enterWaiting(false)
 	}
 }
 
 func (t *thread) take(s *perf.Sample) {
 	t.countSample()
 	weight := t.account(s.Reading, s.LostBefore)
-	w := walk{process: t.process, copied: s.Stack}
+	if t.outer.look == nil {
+		t.outer.look = &look{at: time.Now()}
+		t.blocks.clear()
+	}
+	t.outer.look.samples++
+	w := walk{process: t.process, copied: s.Stack, recent: true}
 	if !w.follow(s.Registers) {
 		return
 	}
 	t.overflow.note(&w)
-	if !w.strayed || !t.strays.hold(t, *s, weight) {
+	if len(w.lateFrames) > 0 {
+		t.lastNode = t.await(&w, s.InKernel, weight)
+	} else if !w.strayed || !t.strays.hold(t, *s, weight) {
 		t.lastNode = t.enter(&w, s.InKernel, weight)
 	}
 }
@@ -164,6 +174,10 @@ func (t *thread) adapt() {
 	switch {
 	case t.overflow.count > tooManyOverflows:
 		t.outgrow()
+	case t.overflow.prompt && t.overflow.whole >= wholeRun:
+		t.stopEvent()
+		t.overflow.prompt = false
+		t.start()
 	case t.countersContended():
 		t.env.Note("the hardware counters could not be had all the time, so peak gave them up; some samples may be missing")
 		t.counters = nil
@@ -178,6 +192,7 @@ func (t *thread) adapt() {
 // stopEvent accounts for the time since the last sample too.
 func (t *thread) stopEvent() {
 	t.drain()
+	t.enterWaiting(true)
 	if now, ok := t.event.Read(); ok {
 		var lost uint64
 		if t.event.WasFull() { // the kernel tells of a loss only with the next sample

@@ -10,12 +10,15 @@ const (
 	maxDepth  = 1000
 	liveBlock = 16 << 10
 	redZone   = 128
+	// A frame pointer that leads further than this is taken for none.
+	maxChainedReach = 8 << 20
 )
 
 // A walk follows one stack, in a copy of its top or in a process that stands still.
 type walk struct {
 	*process
 	live   bool
+	recent bool // the copy is, so what it lacks may be read from the running process
 	copied []byte
 	from   uint64 // the address of copied
 	top    uint64 // the stack pointer at the start
@@ -23,8 +26,12 @@ type walk struct {
 	places  []place // the innermost first; valid until the next walk
 	rooted  bool
 	strayed bool // it ended in no known code
+	chained bool // it is following frame pointers
 	// beyond is how far from top it had to read, if that was outside the copy.
 	beyond uint64
+
+	late       bool // it has read from the running process
+	lateFrames []lateFrame
 }
 
 // follow reports whether the sample counts. One in peak's own code does not.
@@ -41,10 +48,16 @@ func (w *walk) follow(registers ehframe.Registers) bool {
 		w.places = append(w.places, unknownPlace)
 		return true
 	}
-	read, returns, chained := w.read, false, false
+	read, returns := w.read, false
 	for depth := range maxDepth {
 		pc, sp := registers.Values[ehframe.ProgramCounter], registers.Values[ehframe.StackPointer]
 		s, own := w.stepAt(pc, returns)
+		if w.late && !own && (s == nil || !w.noteLate(s, pc, sp, returns)) {
+			if w.chained && len(w.lateFrames) == 0 { // more of the stack would not help a frame pointer that is none
+				w.beyond = 0
+			}
+			return true
+		}
 		w.strayed = s == nil && !own && pc != 0
 		switch {
 		case own && depth == 0:
@@ -53,31 +66,31 @@ func (w *walk) follow(registers ehframe.Registers) bool {
 			w.places = append(w.places, unknownPlace)
 			return true
 		case s == nil:
-			w.rooted = pc == 0 && !chained && certain == maxDepth
+			w.rooted = pc == 0 && !w.chained && certain == maxDepth
 			return true
 		case !own:
 			w.places = append(w.places, s.place)
 		}
-		if w.rooted = s.way == atRoot; w.rooted || s.way == byGuess && !chained {
+		if w.rooted = s.way == atRoot; w.rooted || s.way == byGuess && !w.chained {
 			return true
 		}
 		row := &s.row
 		switch {
-		case s.way == byPrologue && chained: // a runtime's own routines share its frames
+		case s.way == byPrologue && w.chained: // a runtime's own routines share its frames
 			row = &w.code.compiled.row
 		case s.way == byPrologue:
 			certain = min(certain, len(w.places))
 		default:
-			chained = s.way != byTable
+			w.chained = s.way != byTable
 		}
 		before := w.beyond
 		if !row.Unwind(&registers, read) {
-			if chained { // more of the stack would not help a frame pointer that is none
+			if w.chained {
 				w.beyond = before
 			}
 			return true
 		}
-		if !w.live {
+		if !w.live && !w.late {
 			w.beyond = 0
 		}
 		// A thunk takes no room on the stack, and a signal handler may have a stack of its own.
@@ -89,6 +102,19 @@ func (w *walk) follow(registers ehframe.Registers) bool {
 	return true
 }
 
+// noteLate reports whether a frame that was read late can be the caller of the last.
+func (w *walk) noteLate(s *step, pc, sp uint64, returns bool) bool {
+	if len(w.places) == 0 {
+		return false
+	}
+	callee := w.code.locations[w.places[len(w.places)-1]].routine
+	if returns && !s.row.Signal && s.way != atRoot && !w.mayHaveCalled(pc, callee) {
+		return false
+	}
+	w.lateFrames = append(w.lateFrames, lateFrame{len(w.places), slotKey{sp, callee}, pc})
+	return true
+}
+
 func (w *walk) read(address uint64) (uint64, bool) {
 	if word, ok := w.inCopy(address); ok {
 		return word, true
@@ -97,8 +123,13 @@ func (w *walk) read(address uint64) (uint64, bool) {
 		return w.fixedWord(address)
 	}
 	// Just below the top is a word that has been popped, and no sign of a large stack.
-	if w.top-address > redZone {
+	popped := w.top-address <= redZone
+	if !popped && !w.late {
 		w.beyond = max(w.beyond, address-w.top)
+	}
+	if w.recent && !popped && (!w.chained || address-w.top < maxChainedReach) {
+		w.late = true
+		return w.blocks.word(w.space.Memory(), address)
 	}
 	if !w.live {
 		return 0, false

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An Alarm tells when some Event's ring is filling up. It lasts as long as the process.
+// An Alarm tells when some Event's ring is to be drained. It lasts as long as the process.
 type Alarm struct {
 	epoll int
 	rung  atomic.Bool

@@ -39,6 +39,7 @@ type Options struct {
 	Period   time.Duration
 	Stack    int  // bytes to copy; a multiple of 8
 	Ring     int  // bytes; a power of two. It is made smaller if so much cannot be locked.
+	Prompt   bool // announce each sample, not each third of the ring
 	Kernel   bool // also sample inside the kernel
 	Counters []Counter
 }
@@ -78,6 +79,10 @@ func (e *Event) open(tid int, o Options, size int) error {
 	if !o.Kernel {
 		bits |= unix.PerfBitExcludeKernel
 	}
+	wakeup := uint32(size / 3)
+	if o.Prompt {
+		wakeup = 1
+	}
 	add := func(attributes unix.PerfEventAttr, leader int) error {
 		attributes.Size, attributes.Bits = uint32(unsafe.Sizeof(attributes)), attributes.Bits|bits
 		descriptor, err := unix.PerfEventOpen(&attributes, tid, -1, leader, unix.PERF_FLAG_FD_CLOEXEC)
@@ -91,7 +96,7 @@ func (e *Event) open(tid int, o Options, size int) error {
 		Sample_type:      unix.PERF_SAMPLE_READ | unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER,
 		Read_format:      unix.PERF_FORMAT_GROUP | unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING,
 		Sample_regs_user: registerMask, Sample_stack_user: uint32(o.Stack),
-		Bits: unix.PerfBitDisabled | unix.PerfBitWatermark, Wakeup: uint32(size / 3),
+		Bits: unix.PerfBitDisabled | unix.PerfBitWatermark, Wakeup: wakeup,
 	}, -1)
 	if err != nil {
 		return err
@@ -110,7 +115,7 @@ func (e *Event) open(tid int, o Options, size int) error {
 	return unix.IoctlSetInt(e.Descriptor(), unix.PERF_EVENT_IOC_ENABLE, 0)
 }
 
-// Descriptor becomes readable each time that a third of the ring has been filled.
+// Descriptor becomes readable each time that a third of the ring has been filled, or with Prompt at each sample.
 func (e *Event) Descriptor() int { return e.descriptors[0] }
 
 // SetPeriod changes the time between samples.

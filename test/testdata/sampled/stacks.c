@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 TARGET void leaf(void) { BURN(0.5); }
 
@@ -41,6 +42,60 @@ TARGET void large_frame(long size) {
 TARGET void *large_frame_in_thread(void *size) {
     large_frame((long)size);
     return NULL;
+}
+
+/* Two callers leave stacks that differ only beyond a huge frame, and in the innermost function. */
+TARGET void for_first(long rounds) { for (long i = 0; i < rounds; i++) OPAQUE(i); }
+TARGET void for_second(long rounds) { for (long i = rounds; i > 0; i--) OPAQUE(i); }
+
+TARGET void huge_frame(void (*work)(long), long rounds) {
+    char array[200000], *used = array;
+    OPAQUE(used);
+    work(rounds);
+    OPAQUE(used);
+}
+
+TARGET void jumps_to_huge_frame(void (*work)(long), long rounds) { huge_frame(work, rounds); }
+
+TARGET void first(long rounds) {
+    huge_frame(for_first, rounds);
+    NO_TAIL_CALL();
+}
+
+TARGET void second(long rounds) {
+    jumps_to_huge_frame(for_second, rounds);
+    NO_TAIL_CALL();
+}
+
+TARGET void alternates(long a, long b) { REPEAT(1, 100, (first(a), second(b))); }
+
+/* Between the calls, another's return address takes their place on the stack. */
+TARGET void in_phases(void) {
+    for (int i = 0; i < 50000; i++) first(30000), getppid();
+    for (int i = 0; i < 50000; i++) second(30000), getppid();
+}
+
+/* A stop amid a write would cut it short. */
+TARGET void writes(void) {
+    static char data[16 << 20];
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    pid_t child = fork();
+    if (!child) {
+        for (close(ends[1]); read(ends[0], data, 1 << 16) > 0;) {}
+        _exit(0);
+    }
+    struct iovec all = {data, sizeof data};
+    for (int i = 0; i < 40; i++) CHECK(writev(ends[1], &all, 1) == sizeof data);
+    close(ends[1]);
+    reap(child);
+}
+
+TARGET void burns_and_writes(long unused) {
+    OPAQUE(unused);
+    BURN(0.1);
+    writes();
+    NO_TAIL_CALL();
 }
 
 static inline __attribute__((always_inline)) void folded_in(void) {
@@ -110,6 +165,9 @@ int main(int argc, char **argv) {
     if (is(mode, "tiny")) calls_tiny();
     if (is(mode, "frame")) large_frame(atol(argv[2]));
     if (is(mode, "thread")) join(spawn(large_frame_in_thread, atol(argv[2])));
+    if (is(mode, "alternate")) alternates(atol(argv[2]), atol(argv[3]));
+    if (is(mode, "phases")) in_phases();
+    if (is(mode, "writes")) huge_frame(burns_and_writes, 0);
     if (is(mode, "inlined")) inlines();
     if (is(mode, "kernel")) in_kernel();
     if (is(mode, "unload")) unloads(argv[2]);
