@@ -6,7 +6,7 @@ package report
 // The stacks form a tree, so that what they share is stored once. Its parts
 // refer to each other by index.
 type Samples struct {
-	// Method is "perf", or "ptrace" where perf events were forbidden.
+	// Method is "perf", or where perf events were forbidden "timer"; in older runs, "ptrace".
 	Method string `json:"method"`
 	// Period is the processor time between two samples, at the start of the run.
 	Period float64 `json:"period_s"`

@@ -28,6 +28,9 @@ type Command struct {
 
 // Launch starts a program, found as a shell would. Its first event is Executed.
 func (t *Tracer) Launch(c Command) (*Thread, error) {
+	if Fatal(unix.SYS_PTRACE) {
+		return nil, explainDenial(os.Getpid(), errors.New("on pain of SIGSYS"), true)
+	}
 	ch, err := spawn(c)
 	if err != nil {
 		return nil, err

@@ -96,7 +96,7 @@ func trySampling(int) Finding {
 	event, err := openPerf(nil)
 	if err != nil {
 		f := perfFailure(err)
-		f.Detail += "; peak samples by stopping threads instead, which is coarser"
+		f.Detail += "; peak samples by timers instead where the kernel is new enough, which is coarser"
 		return f
 	}
 	defer event.Close()

@@ -25,6 +25,8 @@ func (s *Space) giveUp(p *catalog.Point, cause error) {
 		s.env.Note("the loader cannot be hooked, so libraries are found late and their first calls are missing: %v", cause)
 		s.polls = true
 		s.checkTimeable()
+	case p.Hook == stub.HookExecve:
+		s.env.Note("execve cannot be hooked, so the programs that are started are found late, and brief ones never: %v", cause)
 	case p.Hook == stub.HookResolver:
 		s.env.Note("an IFUNC's resolver cannot be hooked, so that function is measured only if it was bound at the start: %v", cause)
 	}

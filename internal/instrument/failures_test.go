@@ -17,7 +17,7 @@ func TestHooksThatFailAlikeShareANote(t *testing.T) {
 	}
 	s.giveUp(&catalog.Point{HookedName: "free"}, errors.New("too short"))
 	for range 2 {
-		if err := s.place(nil); err != nil {
+		if err := s.place(stopAll, nil); err != nil {
 			t.Fatal(err)
 		}
 	}

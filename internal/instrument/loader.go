@@ -34,7 +34,7 @@ func (s *Space) loaderChanged() error {
 	if err := s.sync(stopNone); err != nil {
 		return err
 	}
-	if s.onlyFollowed() && s.SeesExecs() { // no later library is of interest
+	if s.onlyFollowed() && s.hooksExec() { // no later library is of interest
 		s.stub.SkipLibraries(true)
 		return nil
 	}

@@ -63,8 +63,10 @@ func (s *Space) moduleAt(address uint64) *module {
 	return nil
 }
 
-// SeesExecs tells whether the programs that the process starts through its C library are followed.
-func (s *Space) SeesExecs() bool {
+// SeesExecs tells whether the programs that the process starts through its C library are followed, or will be once that is loaded.
+func (s *Space) SeesExecs() bool { return s.debugSlot != 0 || s.hooksExec() }
+
+func (s *Space) hooksExec() bool {
 	for _, m := range s.modules {
 		for p := range m.sites {
 			if p.Hook == stub.HookExecve {

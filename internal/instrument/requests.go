@@ -45,8 +45,10 @@ func (s *Space) Serve(r *stub.Request, visit Visitor) (err error) {
 	case stub.LacksBlock:
 		s.offerBlock(visit)
 	case stub.SourceAsks:
-		s.TakeEvents()
-		s.Notify(Asked{r.Source, r.Subject, r.Result})
+		if r.Source != stub.SourceSample {
+			s.TakeEvents()
+		}
+		s.Notify(Asked{s.asker.tid, r.Source, r.Subject, r.Result})
 	default:
 		s.TakeEvents()
 	}

@@ -143,6 +143,17 @@ func (s *Space) offerBlock(visit Visitor) {
 	}
 }
 
+// CallForThreads has system calls made in the process, during Connected. work gets the ids by which that knows its threads.
+func (s *Space) CallForThreads(work func(call stub.Caller, tids []int) error) error {
+	tids := s.listThreads()
+	for i, tid := range tids {
+		if status, err := procfs.ReadStatus(tid); s.nested && err == nil {
+			tids[i] = status.Last("NSpid")
+		}
+	}
+	return s.borrow(func(_ int, call tracer.Caller) error { return work(call, tids) })
+}
+
 // Reading returns the moment at which unfinished calls are taken to end.
 func (s *Space) Reading() stub.Reading {
 	if s.heldClock != nil {

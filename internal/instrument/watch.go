@@ -44,6 +44,7 @@ type (
 	Drained struct{ Before stub.Reading }
 	// Asked means that a thread waits until the watchers have returned. All events up to then have been Emitted.
 	Asked struct {
+		TID             int
 		Source          stub.Source
 		Subject, Result uint64
 	}

@@ -13,8 +13,8 @@ import (
 type Stat struct {
 	Parent int
 	Ended  bool // all its threads have
-	// HadChildren tells whether it has waited for one that did anything.
-	HadChildren bool
+	// ChildFaults are the page faults of the children that it has waited for.
+	ChildFaults uint64
 	Image       Image
 }
 
@@ -45,7 +45,7 @@ func ReadStat(pid int) (Stat, error) {
 		return n
 	}
 	return Stat{
-		int(number(parent)), (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1, number(childFaults) > 0,
+		int(number(parent)), (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1, number(childFaults),
 		Image{number(started), number(code), number(stack)},
 	}, nil
 }

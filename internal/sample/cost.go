@@ -17,7 +17,7 @@ type cost struct {
 	limit            float64 // as a share of the run, or 0
 	work             time.Duration
 	samples, busiest uint64 // in all, and of one thread
-	perf, stop       price
+	perf, timer      price
 }
 
 // A price is the work for one sample, of late.

@@ -6,6 +6,7 @@ import (
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/jit"
 	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/report"
 )
 
@@ -16,6 +17,7 @@ type process struct {
 	threads map[int]*thread
 	rank    int
 	ended   bool
+	timed   bool // its threads have timers
 
 	// The process's processor time at its start and when it was last read, and that of the threads that have been finished.
 	cpuBefore, cpu, accounted time.Duration
@@ -39,7 +41,9 @@ func (p *process) notice(notice any) {
 	switch n := notice.(type) {
 	case instrument.Connected:
 		p.rank, p.vdso = p.rankOf(p.space), procfs.Aux(p.space.PID(), procfs.AuxVDSO)
-		p.cpuBefore = procfs.ProcessCPUTime(p.space.PID())
+		if p.cpuBefore = procfs.ProcessCPUTime(p.space.PID()); p.timers.reason != nil {
+			p.startTimers()
+		}
 	case instrument.Loaded:
 		p.regions, p.origins = nil, nil
 		p.strays.settle()
@@ -51,11 +55,16 @@ func (p *process) notice(notice any) {
 		if p.threads[n.TID] == nil {
 			t := &thread{process: p, tid: n.TID, stack: usualStack, lastNode: noNode, label: noLabel}
 			p.threads[n.TID] = t
-			if len(p.threads) == 1 {
+			if len(p.threads) == 1 && p.timers.reason == nil {
 				p.fillFirstStack()
 			}
 			p.cost.charge(nil, t.start)
-			t.addMissed(n.Missed)
+			if t.timed { // its timer has run from the start
+				t.clock -= min(n.Missed, t.clock)
+			} else {
+				t.used += n.Missed
+				t.addUnsampled(n.Missed)
+			}
 		}
 	case instrument.ThreadEnded:
 		if t := p.threads[n.TID]; t != nil {
@@ -74,15 +83,21 @@ func (p *process) notice(notice any) {
 				t.adapt()
 			}
 		})
-		if p.stops.threads > 0 {
-			p.cost.charge(&p.cost.stop, p.haltDue)
+		if p.timed {
+			p.space.Stub().SetSamplePeriod(p.wantedTimerPeriod())
+		}
+	case instrument.Asked:
+		if n.Source == stub.SourceSample && p.timed {
+			p.takeTimed(n)
 		}
 	case instrument.Ending:
 		for _, t := range p.threads {
 			t.finish()
 			p.accounted += t.used
 		}
-		p.addBriefThreads()
+		if p.addBriefThreads(); p.timed {
+			p.space.Stub().SetSamplePeriod(0)
+		}
 		p.strays.settle()
 		if p.ended = true; p.jitReader != nil {
 			p.jitReader.Close()

@@ -1,24 +1,20 @@
 package sample
 
 import (
-	"golang.org/x/sys/unix"
-
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/internal/symbols/ehframe"
-	"github.com/peak-profiler/peak/tracer"
 )
 
-func registersOf(th *tracer.Thread) (registers ehframe.Registers, ok bool) {
-	var r unix.PtraceRegs
-	if unix.PtraceGetRegs(th.ID(), &r) != nil {
-		return registers, false
+func savedRegisters(memory procfs.Memory, context uint64) (registers ehframe.Registers, ok bool) {
+	numbers := [...]int{8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16} // DWARF's, in the kernel's order
+	var saved [len(numbers)]uint64
+	err := stub.SampledRegisters(memory, context, saved[:])
+	for i, number := range numbers {
+		registers.Set(number, saved[i])
 	}
-	for number, value := range [...]uint64{
-		r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15, r.Rip,
-	} {
-		registers.Set(number, value)
-	}
-	return registers, true
+	return registers, err == nil
 }
 
 // The C library has a table for the code that ends a signal handler.

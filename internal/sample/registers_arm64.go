@@ -3,22 +3,19 @@ package sample
 import (
 	"bytes"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/internal/symbols/ehframe"
-	"github.com/peak-profiler/peak/tracer"
 )
 
-func registersOf(th *tracer.Thread) (registers ehframe.Registers, ok bool) {
-	var r unix.PtraceRegs
-	if !th.Native() || unix.PtraceGetRegs(th.ID(), &r) != nil {
-		return registers, false
-	}
-	for number, value := range append(r.Regs[:], r.Sp, r.Pc) {
+func savedRegisters(memory procfs.Memory, context uint64) (registers ehframe.Registers, ok bool) {
+	var saved [33]uint64 // x0 to x30, sp and pc, which is DWARF's order too
+	err := stub.SampledRegisters(memory, context, saved[:])
+	for number, value := range saved {
 		registers.Set(number, value)
 	}
-	return registers, true
+	return registers, err == nil
 }
 
 // signalRow recognises the code that ends a signal handler. address may be just before it.

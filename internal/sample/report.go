@@ -18,8 +18,8 @@ func (s *Sampler) Report(profile *report.Profile) {
 		Method: "perf", Period: periodAt(0).Seconds(), Counters: s.anyRing && s.counters != nil, Lost: s.lost,
 		Files: []string{""}, Threads: slices.Clone(s.tree.labels),
 	}
-	if !s.anyRing && s.stops.used {
-		out.Method, out.Period = "ptrace", stopPeriod.Seconds()
+	if !s.anyRing && s.timers.used {
+		out.Method, out.Period = "timer", timerPeriod.Seconds()
 	}
 	b := builder{out: out, routines: map[[2]string]int{}, files: map[string]int{"": 0}, frames: map[report.Frame]int{}}
 	if profile.Ending != "" {

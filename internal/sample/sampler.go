@@ -7,10 +7,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/instrument"
+	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/internal/sample/perf"
-	"github.com/peak-profiler/peak/internal/symbols"
 )
 
 // A Sampler samples all threads of a run.
@@ -28,7 +27,7 @@ type Sampler struct {
 	anyRing  bool
 
 	rings  int // that are open
-	stops  stops
+	timers timers
 	cost   cost
 	lost   uint64
 	spare  []byte
@@ -40,12 +39,9 @@ type Sampler struct {
 func New(env *instrument.Env, rankOf func(*instrument.Space) int, perfMap string, overhead float64) *Sampler {
 	return &Sampler{
 		env: env, rankOf: rankOf, perfMap: perfMap, code: newCode(), tree: newTree(),
-		kernel: true, counters: perf.Hardware(), cost: cost{limit: overhead}, blocks: stackBlocks{offsets: map[uint64]int{}},
+		timers: chooseTimers(), kernel: true, counters: perf.Hardware(), cost: cost{limit: overhead}, blocks: stackBlocks{offsets: map[uint64]int{}},
 	}
 }
-
-// Hooks returns none: sampling changes nothing in the program.
-func (s *Sampler) Hooks(*symbols.File) []catalog.Hook { return nil }
 
 // Watch starts on a process.
 func (s *Sampler) Watch(space, _ *instrument.Space) instrument.Watcher {
@@ -57,9 +53,7 @@ func (s *Sampler) Interval() time.Duration {
 	switch {
 	case s.alarm != nil && s.alarm.Take():
 		return time.Nanosecond
-	case s.stops.threads > 0:
-		return s.stopInterval()
-	case s.rings > 0 && s.counters != nil:
+	case s.rings > 0 && s.counters != nil, s.timers.threads > 0:
 		return counterCheck
 	}
 	return 0
@@ -87,8 +81,7 @@ func (s *Sampler) open(tid int, period time.Duration, stack int, prompt bool) (*
 		return nil, errors.New("there are too many threads")
 	}
 	// Without descriptors peak could open no library, and write no checkpoint.
-	var files unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil && uint64((s.rings+1)*(1+len(s.counters))) > files.Cur/2 {
+	if procfs.DescriptorsUsed() > 0.5 {
 		return nil, errors.New("they would take over half of the descriptors; raise ulimit -Hn")
 	}
 	if s.alarm == nil {

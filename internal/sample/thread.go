@@ -29,7 +29,7 @@ func periodAt(used time.Duration) time.Duration {
 	return 10007 * time.Microsecond
 }
 
-// A thread is sampled through a perf event, or else by stopping it.
+// A thread is sampled through a perf event, by a timer, or not at all.
 type thread struct {
 	*process
 	tid     int
@@ -45,30 +45,34 @@ type thread struct {
 	counting bool // its event has hardware counters
 	checked  time.Time
 
-	overflow overflow
-	outer    outerFrames
-	halted   *halted
-	lastNode node
+	overflow  overflow
+	outer     outerFrames
+	eventless bool
+	clock     time.Duration // without an event: its processor time when that was last read
+	lastNode  node
 }
 
 func (t *thread) wantedPeriod() time.Duration { return t.cost.stretch(periodAt(t.used), t.cost.perf) }
 
 func (t *thread) start() {
 	t.period, t.last, t.overflow.count = t.wantedPeriod(), perf.Reading{}, 0
-	var err error
-	if t.event, err = t.open(t.tid, t.period, t.stack, t.overflow.prompt); err == nil || errors.Is(err, unix.ESRCH) {
-		t.counting, t.checked = t.counters != nil, time.Now()
-		return
+	err := t.timers.reason
+	if err == nil {
+		t.event, err = t.open(t.tid, t.period, t.stack, t.overflow.prompt)
 	}
 	switch {
+	case err == nil, errors.Is(err, unix.ESRCH):
+		t.counting, t.checked = t.counters != nil, time.Now()
+		return
+	case t.timed:
+		t.timers.threads++
+	case t.timers.reason != nil:
 	case errors.Is(err, perf.ErrNoRing):
-		t.noteStops("no more memory may be locked for perf events; raise ulimit -l")
-	case errors.Is(err, os.ErrPermission):
-		t.noteStops("perf events are forbidden; they need kernel.perf_event_paranoid at 2 or less, and no seccomp rule against them")
+		t.env.Note("some threads are not sampled: no more memory may be locked for perf events; raise ulimit -l")
 	default:
-		t.noteStops("perf events cannot be opened: " + err.Error())
+		t.env.Note("some threads are not sampled, as perf events cannot be opened for them: %v", err)
 	}
-	t.startHalting()
+	t.clock, t.eventless = time.Duration(procfs.CPUTime(t.tid)), true
 }
 
 func (t *thread) drain() {
@@ -168,6 +172,9 @@ func (t *thread) readName() {
 
 // adapt changes how the thread is sampled, where what has been drained calls for it.
 func (t *thread) adapt() {
+	if t.eventless && !t.timed {
+		t.addUnsampled(t.sinceLastReading())
+	}
 	if t.event == nil {
 		return
 	}
@@ -209,17 +216,16 @@ func (t *thread) stopEvent() {
 func (t *thread) addRest(weight report.Weight) {
 	switch {
 	case weight.Seconds <= 0:
-	case t.lastNode == noNode || weight.Seconds > 2*max(t.period, t.stopInterval()).Seconds():
+	case t.lastNode == noNode || weight.Seconds > 2*max(t.period, t.wantedTimerPeriod()).Seconds():
 		t.add(t.tree.child(noNode, unsampledPlace), weight)
 	default:
 		t.add(t.lastNode, weight)
 	}
 }
 
-// addMissed is for the time before peak knew of the thread.
-func (t *thread) addMissed(missed time.Duration) {
-	if t.used += missed; missed > 0 {
-		t.add(t.tree.child(noNode, unsampledPlace), report.Weight{Seconds: missed.Seconds()})
+func (t *thread) addUnsampled(spent time.Duration) {
+	if spent > 0 {
+		t.add(t.tree.child(noNode, unsampledPlace), report.Weight{Seconds: spent.Seconds()})
 	}
 }
 
@@ -227,8 +233,11 @@ func (t *thread) finish() {
 	if t.event != nil {
 		t.stopEvent()
 	}
-	if t.halted != nil {
-		t.stopHalting()
+	if t.eventless {
+		t.addRest(report.Weight{Seconds: t.sinceLastReading().Seconds()})
+	}
+	if t.timed {
+		t.timers.threads--
 	}
 	t.readName()
 }

@@ -18,6 +18,7 @@ const (
 	SourceGPU    Source = sourceGpu
 	SourceOpenMP Source = sourceOpenmp
 	SourceTrace  Source = sourceTrace
+	SourceSample Source = sourceSample
 )
 
 // Events are some of one thread's events, in order. They are valid until the

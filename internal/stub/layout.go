@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "1f33e5bcfd53938d"
+const sourceHash = "804dd0322e5cd772"
 
 const (
 	gpuMaxTimers      = 65536
@@ -87,6 +87,7 @@ const (
 	sourceGpu         = 2
 	sourceOpenmp      = 3
 	sourceTrace       = 4
+	sourceSample      = 5
 	maxSources        = 8
 )
 
@@ -172,6 +173,13 @@ const (
 )
 
 const (
+	sampleSignal   = 33
+	sampleMark     = 1885692267
+	signalToThread = 4
+	maxTimers      = 1024
+)
+
+const (
 	traceOn       = 1
 	traceMpi      = 2
 	tracePolls    = 4
@@ -224,23 +232,25 @@ type claim struct {
 }
 
 type control struct {
-	Image           uint64
-	ClockBias       int64
-	CallPaths       uint64
-	Trace           uint64
-	Rung            uint32
-	AwaitsThreads   uint32
-	ThreadsMerged   uint32
-	BlocksRefused   uint32
-	SkipsLibraries  uint64
-	LibrariesMissed uint64
-	ExitTime        uint64
-	ExitStatus      uint64
-	Dropped         [8]uint64
-	Users           [16384]uint32
-	Periods         [65536]uint32
-	Claimed         uint64
-	Claims          [32768]claim
+	Image            uint64
+	ClockBias        int64
+	CallPaths        uint64
+	Trace            uint64
+	Rung             uint32
+	AwaitsThreads    uint32
+	ThreadsMerged    uint32
+	BlocksRefused    uint32
+	SkipsLibraries   uint64
+	LibrariesMissed  uint64
+	ExitTime         uint64
+	ExitStatus       uint64
+	SamplePeriod     uint32
+	SampleUnanswered uint32
+	Dropped          [8]uint64
+	Users            [16384]uint32
+	Periods          [65536]uint32
+	Claimed          uint64
+	Claims           [32768]claim
 }
 
 type counter struct {
@@ -518,6 +528,22 @@ type roots struct {
 	Slots   [32768]slot
 }
 
+type samplingSignal struct {
+	Ours   signalAction
+	Before signalAction
+}
+
+type samplingTimer struct {
+	Tid uint32
+	Id  int32
+}
+
+type samplingTimers struct {
+	Timers [1024]samplingTimer
+	Event  timerEvent
+	Times  [4]int64
+}
+
 type signalAction struct {
 	Handler  uint64
 	Flags    uint64
@@ -576,6 +602,14 @@ type thread struct {
 	Tables   uint64
 	Idle     int64
 	Number   uint64
+}
+
+type timerEvent struct {
+	Value   uint64
+	Signal  uint32
+	Notify  uint32
+	Tid     uint32
+	Padding [11]uint32
 }
 
 type traceTable struct {

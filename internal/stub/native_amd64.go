@@ -2,6 +2,7 @@ package stub
 
 const (
 	cycleClockSource = "tsc"
+	savedRegisters   = 40 // their offset in a ucontext_t
 	// VDSOClock is the name of clock_gettime in the vDSO.
 	VDSOClock = "__vdso_clock_gettime"
 )

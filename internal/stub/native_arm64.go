@@ -6,6 +6,7 @@ import (
 )
 
 const (
+	savedRegisters   = 184 // their offset in a ucontext_t
 	cycleClockSource = "arch_sys_counter"
 	// VDSOClock is the name of clock_gettime in the vDSO.
 	VDSOClock = "__kernel_clock_gettime"

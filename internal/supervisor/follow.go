@@ -136,6 +136,10 @@ func (s *supervisor) tookUp(p *process, w wait, err error) {
 	if p.pid != s.pid || !s.env.Launched {
 		s.exits.watch(p)
 	}
+	if p.unhooked = !p.space.SeesExecs(); p.unhooked {
+		stat, _ := procfs.ReadStat(p.pid)
+		p.childFaults = stat.ChildFaults
+	}
 	p.thrifty = procfs.DescriptorsUsed() > plentyOfDescriptors
 	p.saveDescriptor()
 }

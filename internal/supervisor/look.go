@@ -91,11 +91,11 @@ func (s *supervisor) look(p *process) {
 
 // checkChildrenSeen is for a process without the hooks that tell of its children, of which brief ones leave only this trace.
 func (s *supervisor) checkChildrenSeen(p *process) {
-	if !p.space.Measures() || p.blind || p.space.SeesExecs() {
+	if !p.unhooked {
 		return
 	}
-	if stat, _ := procfs.ReadStat(p.pid); stat.HadChildren && !p.space.SeesExecs() {
-		p.blind, s.missed.some = true, true
+	if stat, _ := procfs.ReadStat(p.pid); stat.ChildFaults > p.childFaults {
+		p.unhooked, s.missed.some = false, true
 		s.note("%s starts programs without a C library that peak can hook, so they are found late, and brief ones never", p.name)
 	}
 }

@@ -26,9 +26,10 @@ type process struct {
 	traced    int // targets in the detach trace
 	steering
 
-	thrifty     bool // descriptors were scarce when it came
-	blind       bool // it has started children unseen
-	pidfd       int  // 0 if its end is found by looking
+	thrifty     bool   // descriptors were scarce when it came
+	unhooked    bool   // it would start programs unseen
+	childFaults uint64 // at first, if so
+	pidfd       int    // 0 if its end is found by looking
 	nextLook    time.Time
 	nextTry     time.Time     // to instrument it, if it is only observed; zero for never
 	setUp       time.Duration // what taking it up has cost

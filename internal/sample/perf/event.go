@@ -59,6 +59,17 @@ type Event struct {
 	wasFull     bool
 }
 
+// Try tells whether this process may have events at all.
+func Try() error {
+	attributes := unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Bits: unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv}
+	attributes.Size = uint32(unsafe.Sizeof(attributes))
+	descriptor, err := unix.PerfEventOpen(&attributes, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	return unix.Close(descriptor)
+}
+
 // Open starts to sample a thread.
 func Open(tid int, o Options) (*Event, error) {
 	const leastSamples = 4

@@ -343,6 +343,12 @@
 1:	ret
 	.cfi_endproc
 
+/* Where the sampling handler returns to. Unwinders know these bytes, as those of the C library's. */
+	nop
+	label peak_signal_return
+	mov $15, %rax /* rt_sigreturn */
+	syscall
+
 /* Room for the tracer's own helper code. */
 	.p2align 4
 	label peak_scratch

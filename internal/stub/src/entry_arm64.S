@@ -194,6 +194,12 @@
 2:	ret
 	.cfi_endproc
 
+/* Where the sampling handler returns to. Unwinders know these bytes, as those of the kernel's. */
+	nop
+	label peak_signal_return
+	mov x8, 139 /* rt_sigreturn */
+	svc 0
+
 /* Room for the tracer's own helper code. */
 	.p2align 4
 	label peak_scratch

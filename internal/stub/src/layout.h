@@ -59,6 +59,7 @@ enum peak_constants {
   SOURCE_GPU = 2,
   SOURCE_OPENMP = 3,
   SOURCE_TRACE = 4,
+  SOURCE_SAMPLE = 5,
   MAX_SOURCES = 8,
 };
 
@@ -150,6 +151,8 @@ struct control {
   u64 libraries_missed; /* its notices that nobody served */
   u64 exit_time;        /* of the last call of _exit, which may have been a vfork child's */
   u64 exit_status;
+  u32 sample_period;     /* nanoseconds between a timer's samples; 0 for none */
+  u32 sample_unanswered; /* not 0: no thread waits to be sampled until the supervisor clears this */
   u64 dropped[MAX_SOURCES]; /* events */
   u32 users[MAX_BLOCKS];
   u32 periods[MAX_TARGETS]; /* time one call in so many; 0 for every call */

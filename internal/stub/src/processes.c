@@ -48,6 +48,7 @@ enum verdict peak_hook_exit(struct registers *r) {
 /* A filter may kill for any system call that its author did not expect. */
 static enum verdict confine(struct registers *r) {
   if (peak_state.link.trusts_filter) return RUN_FUNCTION;
+  if (!peak_state.confined) peak_stop_sampling();
   __atomic_fetch_add(&peak_state.confined, 1, __ATOMIC_SEQ_CST);
   r->result = call_hooked_with(r, 0);
   if ((int)r->result < 0) __atomic_fetch_sub(&peak_state.confined, 1, __ATOMIC_RELAXED);

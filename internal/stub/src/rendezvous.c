@@ -8,6 +8,7 @@ enum {
   NAP_NANOSECONDS = 50000000,
   MAX_NAPS = 1200,
   MAX_NAPS_FOR_EVENTS = 300, /* only figures are at stake */
+  MAX_NAPS_FOR_SAMPLE = 2,
 };
 
 /* Private, so that only who may write to the process can give orders. */
@@ -83,13 +84,15 @@ int peak_rendezvous(u32 kind, u64 subject, u64 result) {
   struct channel *channel = live_channel();
   if (!channel || peak_state.confined || __atomic_load_n(&channel->unanswered, __ATOMIC_RELAXED)) return 0;
   struct request wanted = {0, kind, peak_state.link.process, system_call(SYS_GETTID, 0, 0, 0, 0), subject, result, read_clock(), 0};
-  for (u32 naps = kind == REQUEST_EVENTS ? MAX_NAPS - MAX_NAPS_FOR_EVENTS : 0; naps < MAX_NAPS;) {
+  int sample = kind == REQUEST_SOURCE + SOURCE_SAMPLE;
+  for (u32 naps = MAX_NAPS - (sample ? MAX_NAPS_FOR_SAMPLE : kind == REQUEST_EVENTS ? MAX_NAPS_FOR_EVENTS : MAX_NAPS); naps < MAX_NAPS;) {
     u64 most = ~(u64)FAULTS, before;
     if (system_call(SYS_RT_SIGPROCMASK, BLOCK, (u64)&most, (u64)&before, sizeof before)) return 0;
     int answered = ask(channel, &wanted, &naps);
     system_call(SYS_RT_SIGPROCMASK, SET_MASK, (u64)&before, 0, sizeof before);
     if (answered || !live_channel()) return answered;
   }
+  if (sample) return 0;
   __atomic_store_n(&channel->unanswered, 1, __ATOMIC_RELAXED);
   ring(channel);
   return 0;

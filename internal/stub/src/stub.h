@@ -79,6 +79,10 @@ int peak_rendezvous(u32 kind, u64 subject, u64 result);
 /* Has a new child ask for counters, once, and tells whether it has got them. */
 int peak_join(void);
 u64 peak_system_clock(void);
+/* Puts the sampling timers' handler back in front of the C library's. */
+void peak_keep_sample_handler(void);
+void peak_start_sampling(const struct control *control);
+void peak_stop_sampling(void);
 
 /* The channel, or 0 if nobody listens to it. */
 static inline struct channel *live_channel(void) {

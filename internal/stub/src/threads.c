@@ -96,6 +96,7 @@ __attribute__((noinline)) static void announce_thread(void) {
   u64 key = ~thread_pointer();
   struct slot *slot;
   for (u32 tries = 0; tries < SLOT_PROBES && (slot = peak_find_slot(key)) && succeed(control, slot, key);) tries++;
+  peak_start_sampling(control);
   if (control->awaits_threads && __atomic_exchange_n(&control->awaits_threads, 0, __ATOMIC_ACQ_REL)) peak_ring_bell();
 }
 
@@ -122,6 +123,7 @@ enum verdict peak_hook_create_thread(struct registers *r) {
     start->argument = a[3];
     r->result = ((u64(*)(u64, u64, u64, u64))r->next)(a[0], a[1], (u64)start_thread, (u64)start);
     if ((int)r->result) __atomic_store_n(&start->routine, 0, __ATOMIC_RELEASE);
+    peak_keep_sample_handler(); /* glibc sets its own with the first thread */
     return RETURN_RESULT;
   }
   return RUN_FUNCTION;

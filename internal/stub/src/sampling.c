@@ -1,0 +1,92 @@
+/* Samples threads where perf events are forbidden. A timer on a thread's processor time raises its
+   signal on the way back to user mode, so it cuts no system call short. The signal is one that the
+   C library keeps for itself, so a program cannot block it, wait for it or set its handler. */
+#include "sampling_layout.h"
+#include "stub.h"
+
+/* A forked child inherits the handler, but no timer. */
+struct sampling_signal peak_sampling_signal;
+struct sampling_timers peak_sampling_timers __attribute__((section(".bss.wiped")));
+
+struct signal_info {
+  int number, error, code, padding;
+  int timer, overrun;
+  u32 mark, process;
+};
+
+static void set_timer(u64 timer, u64 period) {
+  struct timespec times[2] = {{0, (i64)period}, {0, (i64)period}};
+  system_call(SYS_TIMER_SETTIME, timer, 0, (u64)times, 0);
+}
+
+/* For the C library's own use of the signal. */
+static void pass_on(int number, struct signal_info *info, void *context) {
+  enum { DEFAULT = 0, IGNORE = 1 };
+  const struct signal_action *before = &peak_sampling_signal.before;
+  if (before->handler > IGNORE) return ((void (*)(int, void *, void *))before->handler)(number, info, context);
+  if (before->handler != DEFAULT) return;
+  system_call(SYS_RT_SIGACTION, SAMPLE_SIGNAL, (u64)before, 0, sizeof before->mask);
+  system_call(SYS_TGKILL, system_call(SYS_GETPID, 0, 0, 0, 0), system_call(SYS_GETTID, 0, 0, 0, 0), SAMPLE_SIGNAL, 0);
+}
+
+/* The supervisor reads the registers and the stack while the thread waits. */
+void peak_sample_handler(int number, struct signal_info *info, void *context) {
+  enum { FROM_TIMER = -2 };
+  if (info->code != FROM_TIMER || info->mark != SAMPLE_MARK) return pass_on(number, info, context);
+  struct control *control = peak_roots.control;
+  if (!control || !live_channel() || !control->sample_period) {
+    system_call(SYS_TIMER_DELETE, info->timer, 0, 0, 0);
+    return;
+  }
+  u32 period = control->sample_period;
+  if (!control->sample_unanswered && !peak_rendezvous(REQUEST_SOURCE + SOURCE_SAMPLE, (u64)context, 0)) control->sample_unanswered = 1;
+  set_timer(info->timer, period);
+}
+
+void peak_keep_sample_handler(void) {
+  enum { ON_SIGNAL_STACK = 0x08000000 };
+  struct sampling_signal *signal = &peak_sampling_signal;
+  struct signal_action now;
+  if (!signal->ours.handler || peak_state.confined || system_call(SYS_RT_SIGACTION, SAMPLE_SIGNAL, 0, (u64)&now, sizeof now.mask) ||
+      now.handler == signal->ours.handler)
+    return;
+  signal->before = now, signal->ours.flags |= now.flags & ON_SIGNAL_STACK;
+  system_call(SYS_RT_SIGACTION, SAMPLE_SIGNAL, (u64)&signal->ours, 0, sizeof now.mask);
+}
+
+/* A timer outlasts its thread, so the next thread to find it deletes it. */
+static struct sampling_timer *take_timer(u32 tid) {
+  enum { NO_SUCH_THREAD = -3 };
+  for (struct sampling_timer *t = peak_sampling_timers.timers; t < peak_sampling_timers.timers + MAX_TIMERS; t++) {
+    u32 owner = __atomic_load_n(&t->tid, __ATOMIC_ACQUIRE);
+    if ((owner && system_call(SYS_TGKILL, peak_roots.pid, owner, 0, 0) != NO_SUCH_THREAD) || !swap_if(&t->tid, owner, tid)) continue;
+    if (owner && t->id >= 0) system_call(SYS_TIMER_DELETE, t->id, 0, 0, 0);
+    return t;
+  }
+  return 0;
+}
+
+void peak_start_sampling(const struct control *control) {
+  enum { OWN_PROCESSOR_TIME = 3 };
+  u32 period = control->sample_period;
+  if (!period || !peak_sampling_signal.ours.handler || peak_state.confined || skips(SKIP_THREADS)) return;
+  peak_keep_sample_handler();
+  struct timer_event event = {SAMPLE_MARK, SAMPLE_SIGNAL, SIGNAL_TO_THREAD, (u32)system_call(SYS_GETTID, 0, 0, 0, 0), {0}};
+  struct sampling_timer *timer = take_timer(event.tid);
+  if (!timer) return;
+  timer->id = -1;
+  if (!system_call(SYS_TIMER_CREATE, OWN_PROCESSOR_TIME, (u64)&event, (u64)&timer->id, 0)) set_timer(timer->id, period);
+}
+
+/* A filter might kill the program for the handler's system calls. */
+void peak_stop_sampling(void) {
+  for (struct sampling_timer *t = peak_sampling_timers.timers; t < peak_sampling_timers.timers + MAX_TIMERS && t->tid; t++)
+    if (t->id >= 0) system_call(SYS_TIMER_DELETE, t->id, 0, 0, 0), t->id = -1;
+}
+
+/* On __libc_start_main, by when an older C library has set its own handler. */
+enum verdict peak_hook_start_main(struct registers *r) {
+  (void)r;
+  peak_keep_sample_handler();
+  return RUN_FUNCTION;
+}
