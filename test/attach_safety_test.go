@@ -3,11 +3,13 @@ package test
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/peak-profiler/peak/internal/testenv"
 	h "github.com/peak-profiler/peak/test/harness"
 )
 
@@ -39,6 +41,13 @@ func TestAttachCyclesLeaveNothingToAccumulate(t *testing.T) {
 			attach(t, "step_*", s.pid).detach(t)
 			expectOriginalCode(t, code, s.pid)
 		}
+		// A thread's counters are mapped at its first call.
+		first := attach(t, "step_*", s.pid, "--checkpoint", "10ms")
+		h.Eventually(t, "all workers have called", func() bool {
+			report, _ := h.TryReport(t, first.folder) // there is none at first
+			return report.Count("step_0") > 0 && len(report.Row(t, "step_0").Threads) >= 3
+		})
+		first.detach(t)
 		cycle()
 		mappings, size := footprint(t, s.pid)
 		for range h.Scale(20, 1000) {
@@ -101,7 +110,10 @@ func TestPeakIsKilledWhileItAttaches(t *testing.T) {
 	code := h.CopyCode(t, s.pid)
 	for round := range h.Scale(h.Emulated(20, 6), 1000) {
 		a := attachment{Process: attachCmd(t, h.Folder(t), "step_*", s.pid).Start(t)}
-		h.Eventually(t, "peak has taken hold", func() bool { return a.Ended() || h.Status(t, s.pid, "TracerPid") != "0" })
+		// Its pauses are too short for Eventually, and its first lines follow the last of them.
+		for deadline := time.Now().Add(h.Patience()); h.Status(t, s.pid, "TracerPid") == "0" && a.SoFar().Stderr == "" && time.Now().Before(deadline); {
+			runtime.Gosched()
+		}
 		time.Sleep(time.Duration(round%20) * 250 * time.Microsecond) // varies the moment; any will do
 		if a.Ended() {
 			t.Fatalf("peak gave up\n%v\n%v", a.Wait(), s.SoFar())
@@ -223,21 +235,19 @@ func TestAttachToAnotherUsersProcess(t *testing.T) {
 
 func TestAttachToAProcessThatIsAlreadyTraced(t *testing.T) {
 	t.Parallel()
-	s := startSample(t, puppet(t))
-	first := attach(t, "work", s.pid)
+	c := puppet(t)
+	c.Wrapper = []string{testenv.Tool(t, "strace", "strace"), "-qq", "-e", "trace=none", "-o", "/dev/null"}
+	s := startSample(t, c)
 	expectRefusal(t, s.pid, "traced")
-	s.do("work 10")
-	first.detach(t).expectCounts(t, counts{"work": 10})
 	s.finish(t)
 }
 
-func TestAttachUnderYama(t *testing.T) {
+func TestAttachToAProcessThatIsAlreadyProfiled(t *testing.T) {
 	t.Parallel()
-	if scope, err := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); err != nil || scope[0] == '0' {
-		t.Skip("Yama does not restrict ptrace here")
-	}
-	cat := h.Cmd("cat").Start(t) // unlike the samples, it invites no tracer
-	cat.Send("running\n")
-	cat.Await("running")
-	expectRefusal(t, cat.PID, "ptrace_scope")
+	s := startSample(t, puppet(t))
+	first := attach(t, "work", s.pid)
+	expectRefusal(t, s.pid, "another peak")
+	s.do("work 10")
+	first.detach(t).expectCounts(t, counts{"work": 10})
+	s.finish(t)
 }

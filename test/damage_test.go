@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/peak-profiler/peak/internal/testenv"
 	h "github.com/peak-profiler/peak/test/harness"
 )
 
@@ -106,23 +105,6 @@ func TestScribbledCounters(t *testing.T) {
 		implausible := slices.ContainsFunc(run.Report.Functions, func(f h.Function) bool { return f.CountExact && f.Count > 3000 })
 		if implausible || with != "0" && len(run.Report.Notes) == 0 {
 			t.Errorf("want a note, and no wild count marked exact\n%v", run.Report)
-		}
-	})
-}
-
-func TestPtraceIsDenied(t *testing.T) {
-	each(t, []string{"seccomp", "another tracer"}, func(t *testing.T, cause string) {
-		c, says := h.Cmd(gcc(t, "basic.c")), "seccomp"
-		c.Wrapper = []string{gcc(t, "launcher.c"), "no-ptrace"}
-		if cause == "another tracer" {
-			c.Wrapper = []string{testenv.Tool(t, "strace", "strace"), "-f", "-qq", "-e", "trace=none", "-o", "/dev/null"}
-			says = "already.*traced|tracer|debugger"
-		}
-		c.Output(t)
-		result := c.Under(t, "-t", "work").Run(t).Expect(t, h.Ending{Status: 125})
-		result.Says(t, says)
-		if result.Stdout != "" {
-			t.Errorf("the program ran all the same\n%v", result)
 		}
 	})
 }

@@ -26,7 +26,7 @@ func TestHardProgramsRunAsTheyDoAlone(t *testing.T) {
 			alone := c.Run(t).Expect(t, h.Ending{})
 			stopped := c
 			stopped.Wrapper = []string{noPerf}
-			for way, run := range map[string]h.Run{"by default": h.Profile(t, c), "with stops": h.Profile(t, stopped), "with --memory": h.Profile(t, c, "--memory")} {
+			for way, run := range map[string]h.Run{"by default": h.Profile(t, c), "with timers": h.Profile(t, stopped), "with --memory": h.Profile(t, c, "--memory")} {
 				if run.Stable() != alone.Stable() || strings.Contains(run.Stderr, "not profiled") {
 					t.Errorf("%s\n%v\n=== alone\n%s", way, run.Result, alone.Stdout)
 				}

@@ -25,15 +25,6 @@ func TestAnUndumpableProgramGetsANote(t *testing.T) {
 	expectNoteAbout(t, run.Report, "undumpable")
 }
 
-func TestAnAddressSanitizerBuildGetsANote(t *testing.T) {
-	eachBuild(t, "basic.c", []string{"gcc -fsanitize=address", "gcc -fsanitize=address -static-libasan"}, func(t *testing.T, program string) {
-		folder := h.Folder(t)
-		h.Cmd(program).Under(t, "-o", folder, "-t", "work").Run(t).ExpectNoPanic(t)
-		expectNoteAbout(t, h.ReadReport(t, folder), "ASAN_OPTIONS=detect_leaks=0")
-		h.Check(t, h.Cmd(program).With("ASAN_OPTIONS=detect_leaks=0"), "-t", "basic!main,work,set_up,tear_down")
-	})
-}
-
 // peak has let go of it, so no event tells of its stop.
 func TestJobControlOfASetuidProgram(t *testing.T) {
 	t.Parallel()

@@ -39,13 +39,14 @@ func (u unstoppable) awaitAttempts(t *testing.T, result string, count int) {
 }
 
 func TestRetriesOfADetachAreLimited(t *testing.T) {
-	failures := map[string]int{"PEAK_CONTROLLER_MAX_RETRY_COUNT=2": 2, "PEAK_CONTROLLER_MAX_PENDING_AGE_MS=1": 0}
+	// The first try may itself take a millisecond, and the second comes after two.
+	failures := map[string][]int{"PEAK_CONTROLLER_MAX_RETRY_COUNT=2": {2}, "PEAK_CONTROLLER_MAX_PENDING_AGE_MS=1": {0, 1}}
 	each(t, slices.Sorted(maps.Keys(failures)), func(t *testing.T, limit string) {
 		u := startUnstoppable(t, limit)
 		u.awaitAttempts(t, "retry-abandoned", 1)
 		u.Send("\n")
 		want := u.finish(t).Calls()
-		if failed, done := u.attempts("prepare-failed"), u.attempts("success"); failed != failures[limit] || done != 0 {
+		if failed, done := u.attempts("prepare-failed"), u.attempts("success"); !slices.Contains(failures[limit], failed) || done != 0 {
 			t.Errorf("want %d failures before the last, and no success\n%s", failures[limit], h.ReadFile(t, u.trace))
 		}
 		report := h.ReadReport(t, u.folder)

@@ -27,7 +27,7 @@ func expectShares(t *testing.T, result h.Result, report h.Report, names ...strin
 		stated, sampled = stated+result.Fact(t, name), sampled+samples.Function(name).Total
 	}
 	allowed := 0.03 + samples.Lost/samples.Count
-	if samples.Method == "ptrace" { // a busy machine delays the stops
+	if samples.Method == "timer" { // it takes a tenth as many
 		allowed = 0.1
 	}
 	for _, name := range names {
@@ -65,8 +65,8 @@ func TestSamplingWherePerfEventsAreForbidden(t *testing.T) {
 	c.Wrapper = []string{gcc(t, "sampled/no_perf.c")}
 	run := h.Profile(t, c)
 	expectShares(t, run.Result, run.Report, sharesFunctions...)
-	run.Says(t, `stopping them with ptrace, at a low rate: perf events are\s+forbidden`)
-	if method := run.Report.Samples(t).Method; method != "ptrace" {
+	run.Says(t, `by timers, at a low rate: perf events are\s+forbidden`)
+	if method := run.Report.Samples(t).Method; method != "timer" {
 		t.Errorf("the method is %s", method)
 	}
 }
@@ -153,12 +153,12 @@ func TestSamplesKeepTheirRanks(t *testing.T) {
 }
 
 func TestSamplingDoesNotUpsetBirthsAndDeaths(t *testing.T) {
-	each(t, []string{"perf", "ptrace"}, func(t *testing.T, method string) {
+	each(t, []string{"perf", "timer"}, func(t *testing.T, method string) {
 		mainExits := h.Cmd(gcc(t, "main_exits.c"), plugin(t))
 		mainExits.Ends.Status = 3
 		family := gcc(t, "family.c")
 		for _, c := range []h.Command{mainExits, h.Cmd(family, "fork"), h.Cmd(family, "vfork"), h.Cmd(family, "exec-from-thread"), h.Cmd(gcc(t, "births.c"), "threads-beside-children", "100")} {
-			if method == "ptrace" {
+			if method == "timer" {
 				c.Wrapper = []string{gcc(t, "sampled/no_perf.c")}
 			}
 			h.Check(t, c, "--sample").Report.Samples(t)

@@ -1,0 +1,247 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/peak-profiler/peak/internal/testenv"
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+func expectUntraced(t *testing.T, pid int) {
+	t.Helper()
+	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))
+	h.Must(t, err)
+	if len(threads) < 2 {
+		t.Errorf("it has %d threads, want several", len(threads))
+	}
+	for _, path := range threads {
+		if status, err := os.ReadFile(path); err == nil && !strings.Contains(string(status), "TracerPid:\t0\n") {
+			t.Errorf("%s shows a tracer", path)
+		}
+	}
+}
+
+func TestARunningProgramIsNotTraced(t *testing.T) {
+	each(t, []string{"by default", "with targets", "attached"}, func(t *testing.T, how string) {
+		var s sample
+		switch how {
+		case "attached":
+			s = startSample(t, puppet(t))
+			defer attach(t, "work", s.pid).ends(t)
+		case "with targets":
+			s, _ = startPuppetUnderPeak(t, "-t", "work")
+		default:
+			s, _ = startPuppetUnderPeak(t)
+		}
+		s.do("crew 10", "fork 1", "dlopen "+plugin(t), "system true", "thread 1")
+		expectUntraced(t, s.pid)
+		s.finish(t)
+	})
+}
+
+func TestGdbComesAndGoesWhilePeakCounts(t *testing.T) {
+	t.Parallel()
+	s, folder := startPuppetUnderPeak(t, "-t", "work,plugin_work")
+	s.do("crew 10")
+	gdb := h.Cmd(testenv.Tool(t, "gdb", "gdb"), "-nx", "-q", "-p", fmt.Sprint(s.pid)).Start(t)
+	gdb.Send("backtrace\nbreak in_flight\ncontinue\n")
+	gdb.Await(" in main ")
+	s.do("crew 10", "thread 5", "dlopen "+plugin(t), "fork 3")
+	s.Send("wait\n")
+	gdb.Await("Breakpoint 1, ")
+	gdb.Send("delete\ndetach\n")
+	gdb.CloseStdin()
+	gdb.Wait().Expect(t, h.Ending{})
+	s.Await("waiting")
+	s.Send("\n")
+	s.do("work 100")
+	s.finish(t)
+	h.ReadReport(t, folder).ExpectCounts(t, counts{"work": 188, "plugin_work": 1})
+}
+
+func TestOtherTracersWorkInsideAJob(t *testing.T) {
+	each(t, []string{"gdb", "strace", "peak"}, func(t *testing.T, tool string) {
+		program, inner := gcc(t, "basic.c"), h.Folder(t)
+		c := h.Cmd(program).Under(t, "-o", inner, "-t", "work")
+		switch tool {
+		case "gdb":
+			c = h.Cmd(testenv.Tool(t, "gdb", "gdb"), "-nx", "-batch", "-ex", "run", program).With("SHELL=/bin/sh")
+		case "strace":
+			c = h.Cmd(testenv.Tool(t, "strace", "strace"), "-f", "-o", "/dev/null", program)
+		}
+		run := h.Profile(t, c, "-t", "work")
+		if run.Calls()["work"] != 1011 {
+			t.Errorf("the program did not run\n%v", run.Result)
+		}
+		if tool == "peak" {
+			h.ReadReport(t, inner).ExpectCounts(t, counts{"work": 1011})
+		} else {
+			expectNoteAbout(t, run.Report, "another tracer")
+		}
+	})
+}
+
+func TestSanitizersWork(t *testing.T) {
+	builds := []string{"gcc -fsanitize=address", "gcc -fsanitize=address -static-libasan", "gcc -fsanitize=leak"}
+	eachBuild(t, "threads.c", builds, func(t *testing.T, program string) {
+		h.Check(t, h.Cmd(program, "3", "10"))
+		h.Profile(t, h.Cmd(program, "3", "10"))
+	})
+}
+
+func TestTheProgramRunsWherePtraceIsRefused(t *testing.T) {
+	each(t, []string{"refuse", "kill", "another tracer"}, func(t *testing.T, how string) {
+		c, cause := h.Cmd(gcc(t, "sampled/shares.c")), "seccomp"
+		if c.Wrapper = []string{gcc(t, "denying.c"), how, "ptrace"}; how == "another tracer" {
+			c.Wrapper, cause = []string{testenv.Tool(t, "strace", "strace"), "-f", "--seccomp-bpf", "-qq", "-e", "trace=mount", "-o", "/dev/null"}, "already traced"
+		}
+		run := h.Profile(t, c)
+		expectNoteAbout(t, run.Report, cause)
+		expectStack(t, run.Folder, "medium", `^_start;.*main;descend;descend;descend;medium`, 0.99)
+		if samples := run.Report.Samples(t); samples.Function("large").Total == 0 || samples.Total < run.Fact(t, "large") {
+			t.Errorf("too little was sampled\n%v", run.Report)
+		}
+
+		c.Argv, c.Ends.Status = []string{gcc(t, "basic.c"), "7"}, 7
+		expectNoteAbout(t, h.Profile(t, c, "-t", "work").Report, "basic is not profiled")
+	})
+}
+
+func TestCountsAreExactHoweverAChildComesAbout(t *testing.T) {
+	each(t, []string{"clone", "syscall", "fexecve", "atfork", "parent-loads", "parent-execs", "namespace"}, func(t *testing.T, how string) {
+		c := h.Cmd(gcc(t, "unhooked.c"), how, plugin(t))
+		if how == "namespace" {
+			c.Argv = append(unshare(t), c.Argv...)
+		}
+		h.Check(t, c, "-t", "work,plugin_work")
+	})
+}
+
+func TestASeccompFilterOfTheProgramsOwnMeetsNoCallOfPeaks(t *testing.T) {
+	t.Parallel()
+	report := h.Compare(t, h.Cmd(gcc(t, "unhooked.c"), "confined")).Report
+	if f := report.Row(t, "work"); f.Count != 100 || f.CountExact {
+		t.Errorf("want the parent's calls, as a lower bound\n%v", report)
+	}
+}
+
+func TestChildrenOfAProgramWithoutHooksAreFoundLate(t *testing.T) {
+	t.Parallel()
+	folder := h.Folder(t)
+	c := h.Cmd(gcc(t, "ptracer.c", "-static", "-s"), gcc(t, "churn.c"), "lasting")
+	s := startSample(t, c.Under(t, "-o", folder, "-t", "lasting", "--checkpoint", "10ms"))
+	awaitCalls(t, folder, "lasting")
+	s.CloseStdin()
+	s.Wait().Expect(t, h.Ending{})
+	report := h.ReadReport(t, folder)
+	if expectNoteAbout(t, report, "found late"); report.Row(t, "lasting").CountExact {
+		t.Errorf("want a lower bound\n%v", report)
+	}
+}
+
+func awaitCalls(t *testing.T, folder, name string) {
+	t.Helper()
+	h.Eventually(t, "a checkpoint holds a call of "+name, func() bool {
+		report, _ := h.TryReport(t, folder) // there is none at first
+		return report.Count(name) > 0
+	})
+}
+
+// The cap is so low that a few rounds use it up, on any machine.
+func TestAStormIsSteppedDownAndMarked(t *testing.T) {
+	const rounds = 300
+	each(t, []string{"thread", "fork", "exec", "dlopen"}, func(t *testing.T, kind string) {
+		c := h.Cmd(gcc(t, "churn.c"), kind, fmt.Sprint(rounds), plugin(t))
+		all := h.Profile(t, c, "-t", "work,plugin_work", "--overhead", "off")
+		want := counts{"work": rounds + 1, "plugin_work": map[string]uint64{"dlopen": rounds}[kind]}
+		if all.Report.ExpectCounts(t, want); len(all.Report.Notes) > 0 {
+			t.Errorf("want no note without a cap\n%v", all.Report)
+		}
+
+		report := h.Profile(t, c, "-t", "work,plugin_work", "--overhead", "0.01%").Report
+		expectNoteAbout(t, report, "within the cap")
+		if kind == "thread" || kind == "dlopen" {
+			report.ExpectCounts(t, counts{"work": rounds + 1})
+		}
+		if name := map[string]string{"fork": "work", "exec": "work", "dlopen": "plugin_work"}[kind]; name != "" {
+			if f := report.Row(t, name); f.CountExact || f.Count >= want[name] {
+				t.Errorf("want a lower bound for %s\n%v", name, report)
+			}
+		}
+	})
+}
+
+func TestWhatLivesOnIsTakenUpInAStorm(t *testing.T) {
+	each(t, []string{"then-exec", "then-fork"}, func(t *testing.T, how string) {
+		folder := h.Folder(t)
+		s := startSample(t, h.Cmd(gcc(t, "churn.c"), "exec", "100", how).Under(t, "-o", folder, "-t", "lasting", "--overhead", "0.01%", "--checkpoint", "10ms"))
+		awaitCalls(t, folder, "lasting")
+		s.CloseStdin()
+		s.Wait().Expect(t, h.Ending{})
+		if report := h.ReadReport(t, folder); report.Row(t, "lasting").CountExact {
+			t.Errorf("want a lower bound\n%v", report)
+		}
+	})
+}
+
+func TestMoreChildrenThanPeakHasDescriptorsFor(t *testing.T) {
+	each(t, []string{"auto", "trap"}, func(t *testing.T, kind string) {
+		limited := func(children string) h.Command {
+			c := h.Cmd(gcc(t, "crowd.c"), children)
+			c.Wrapper = []string{"sh", "-c", `ulimit -n 128 && exec "$@"`, "sh"}
+			return c
+		}
+		h.Check(t, limited("70"), "--breakpoint", kind)
+		report := h.Compare(t, limited("200"), "--breakpoint", kind).Report
+		if expectNoteAbout(t, report, "ulimit -Hn"); report.Row(t, "work").CountExact {
+			t.Errorf("want a lower bound\n%v", report)
+		}
+	})
+}
+
+// underYama sets the scope for the whole machine, so only in an emulated one.
+func underYama(t *testing.T, scope string) {
+	const path = "/proc/sys/kernel/yama/ptrace_scope"
+	before, err := os.ReadFile(path)
+	if err != nil || !h.Emulated(false, true) {
+		t.Skip("it runs in the emulated machine, whose kernel has Yama")
+	}
+	h.Must(t, os.WriteFile(path, []byte(scope), 0))
+	t.Cleanup(func() { h.Must(t, os.WriteFile(path, before, 0)) })
+}
+
+func TestYamaScope1(t *testing.T) {
+	underYama(t, "1")
+	for _, how := range []string{"fork", "system", "exec-from-thread"} {
+		h.Check(t, h.Cmd(gcc(t, "family.c"), how))
+	}
+	program, folder := gcc(t, "ptracer.c"), h.Folder(t)
+	for _, rank := range []h.Command{h.Cmd(program), h.Cmd(program).Under(t, "-o", folder, "-t", "work")} {
+		if printed := h.Cmd(append([]string{program}, rank.Argv...)...).Output(t); printed != "access 1\naccess 1\n" {
+			t.Errorf("the ranks of %q print %q", rank.Argv, printed)
+		}
+	}
+	// Naming the parent must not open a rank to more than that one's descendants.
+	if printed := h.Cmd(program, "sh", "-c", `"$@"; exit`, "sh", h.Peak(t), "run", "-o", folder, program).Output(t); printed != "access 0\naccess 0\n" {
+		t.Errorf("ranks with parents of their own print %q", printed)
+	}
+
+	cat := h.Cmd("cat").Start(t) // unlike the samples, it invites no tracer
+	cat.Send("running\n")
+	cat.Await("running")
+	expectRefusal(t, cat.PID, "ptrace_scope is 1")
+}
+
+func TestYamaScope2(t *testing.T) {
+	underYama(t, "2")
+	run := h.Profile(t, h.Cmd(gcc(t, "sampled/shares.c")))
+	if expectNoteAbout(t, run.Report, "ptrace_scope is 2"); run.Report.Samples(t).Function("large").Total == 0 {
+		t.Errorf("it was not sampled\n%v", run.Report)
+	}
+	c := h.Cmd(gcc(t, "family.c"), "system")
+	expectNoteAbout(t, h.Compare(t, c).Report, "is not profiled")
+}
