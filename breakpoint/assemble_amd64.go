@@ -17,10 +17,12 @@ type assembler struct {
 	branches []link // targets that have a copy are not known until the end
 }
 
-func (f *function) assemble(kind Kind, l layout) *Plan {
+func (f *function) assemble(l layout) *Plan {
 	a := &f.assembler
-	plan := &Plan{kind: kind, body: make([]byte, 0, 32), moves: make([]Move, 0, len(l.windows[0].instructions)-1)}
+	plan := &Plan{kind: f.kind, body: make([]byte, 0, 32), moves: make([]Move, 0, len(l.windows[0].instructions)-1)}
 	*a = assembler{plan, a.copies[:0], a.branches[:0]}
+	// The next function may get a breakpoint, which no copy of its entry must bypass.
+	isNext := func(addr uint64) bool { return l.shared != nil && addr == l.shared.addr && addr != f.Addr }
 	for _, w := range l.windows {
 		e := edit{addr: w.Start, old: slices.Clone(f.reader.read(w.Range)), to: len(a.body)}
 		for i := range w.instructions {
@@ -29,11 +31,11 @@ func (f *function) assemble(kind Kind, l layout) *Plan {
 			if a.copies = append(a.copies, move); i > 0 {
 				a.moves = append(a.moves, move)
 			}
-			a.relocate(d, d.target == f.Addr && (d.isCall() || !f.owns(d.addr)))
+			a.relocate(d, d.target == f.Addr && (d.isCall() || !f.owns(d.addr)) || isNext(d.target))
 			a.mayFault = a.mayFault || d.mayFault()
 		}
 		if w.last().fallsThrough() {
-			a.branch(w.End, w.End == f.Addr, 0xe9)
+			a.branch(w.End, w.End == f.Addr || isNext(w.End), 0xe9)
 		}
 		a.edits = append(a.edits, e)
 	}
@@ -46,13 +48,36 @@ func (f *function) assemble(kind Kind, l layout) *Plan {
 	}
 	for _, d := range l.retargeted {
 		offset, _ := a.copyOf(d.target)
-		a.edits = append(a.edits, edit{d.addr + uint64(d.relAt), d.code[d.relAt:d.size], writeDisplacement, offset})
+		a.edits = append(a.edits, edit{addr: d.addr + uint64(d.relAt), old: d.code[d.relAt:d.size], form: writeDisplacement, to: offset})
 	}
-	if kind == Trap {
+	if f.kind == Trap {
 		a.edits[0].form = writeTrap
 	}
+	f.addIslands(plan, l)
 	slices.Reverse(a.edits)
 	return plan
+}
+
+// addIslands moves jumps to their islands. The edits are still in the reverse of
+// install order: an island goes in before its short jump, and after the window
+// that makes room for it.
+func (f *function) addIslands(p *Plan, l layout) {
+	for _, i := range slices.Backward(l.islands) {
+		jump := edit{addr: i.Start, old: slices.Clone(f.reader.read(i.Range)), entry: i.entry}
+		var at int
+		for n := range p.edits {
+			switch e := &p.edits[n]; {
+			case e.addr == i.entry:
+				at, jump.to, e.form, e.code = n+1, e.to, writeCode, i.shortJump
+				if l.shared != nil && l.shared.addr == e.addr {
+					e.idle = l.shared.idle
+				}
+			case i.Start-e.addr < uint64(len(e.old)):
+				e.old, jump.old = e.old[:i.Start-e.addr], e.old[i.Start-e.addr:]
+			}
+		}
+		p.edits = slices.Insert(p.edits, at, jump)
+	}
 }
 
 func (a *assembler) copyOf(addr uint64) (offset int, ok bool) {
@@ -74,7 +99,7 @@ func (a *assembler) relocate(d *decoded, enters bool) {
 		a.branch(d.target, enters, 0x0f, 0x80|byte(d.opcode&0xf))
 	case flowCounter:
 		// Taken, it skips the short jump that otherwise skips the long one.
-		a.body = append(append(a.body, d.code[:d.relAt]...), 2, 0xeb, jumpSize)
+		a.body = append(append(a.body, d.code[:d.relAt]...), 2, shortJumpOpcode, jumpSize)
 		a.branch(d.target, enters, 0xe9)
 	case flowCall, flowIndirectCall:
 		a.call(d, enters)

@@ -14,7 +14,8 @@ package breakpoint
 type Kind int
 
 const (
-	// Jump overwrites the entry with a jump to the handler.
+	// Jump overwrites the entry with a jump to the handler, or with a short
+	// jump to an island nearby that holds one.
 	Jump Kind = iota
 	// Trap overwrites the entry with a trap, after which the caller moves the
 	// thread to the handler.
@@ -49,21 +50,33 @@ type Module interface {
 	NextFunction(addr uint64) uint64
 }
 
+// An IslandModule is a Module in which a function with no room for a jump can
+// take a short jump to an island. The caller must heed [Patch.Entry].
+type IslandModule interface {
+	Module
+	// MayHoldIsland says whether an island may go at addr, which is in the
+	// function that starts at function or in the padding after it. That must be
+	// entered by calls, and no runtime may depend on where its instructions are.
+	// Its unwind rules at addr should hold for a thread that has just made a call.
+	MayHoldIsland(function, addr uint64) bool
+}
+
 // Site is a function that should take a breakpoint.
 type Site struct {
 	Addr  uint64  // of its entry
 	Size  uint64  // 0 if unknown
 	Parts []Range // its .cold parts
 	// NoFaults is for Go code, whose runtime must know the address of every
-	// fault: no instruction that can fault is moved, and no trap is used.
+	// fault: no instruction that can fault is moved, and no trap or island is used.
 	NoFaults bool
-	// JumpOnly declines the site rather than fall back to a trap.
+	// JumpOnly exempts the site from Options.Trap.
 	JumpOnly bool
 }
 
 func (s Site) needsJump() bool { return s.NoFaults || s.JumpOnly }
 
-// Options set the policy of a Planner. The zero value uses a jump wherever that is safe.
+// Options set the policy of a Planner. The zero value uses a jump wherever that
+// is safe, and declines the other sites.
 type Options struct {
 	// Trap uses traps everywhere, except at JumpOnly and NoFaults sites.
 	Trap bool

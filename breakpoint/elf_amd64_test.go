@@ -98,6 +98,8 @@ func (m *elfModule) FunctionAt(addr uint64) (start, end uint64, ok bool) {
 
 func (m *elfModule) NextFunction(addr uint64) uint64 { return findNext(m.functions, m.text, addr) }
 
+func (m *elfModule) MayHoldIsland(uint64, uint64) bool { return true }
+
 // allSites returns one site for each address that has a symbol.
 func (m *elfModule) allSites() (sites []Site) {
 	for _, s := range m.sites {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 )
 
+var errTaken = errors.New("the breakpoint of another function needs the same bytes")
+
 // batch holds what one call of Plan needs, so that none of it stays resident.
 type batch struct {
 	*Planner
@@ -19,12 +21,15 @@ type batch struct {
 type function struct {
 	*batch
 	Site
+	kind    Kind
+	outcome *Outcome
 	extent  []Range
 	limit   uint64 // the next function's entry
 	found   findings
 	scanned Range             // found has the rel32 branches into this
 	sources []Range           // other functions that found covers
 	surveys map[Range]*survey // by the first range of the function
+	hosts   []host
 }
 
 // planAll plans sites, which lie in the text and have distinct addresses.
@@ -43,44 +48,74 @@ func (p *Planner) planAll(sites []Site) []Outcome {
 	found, err := b.scan(code, patches)
 
 	outcomes := make([]Outcome, len(sites))
+	var cramped []*function
 	for i, s := range sites {
 		if outcomes[i].Err = err; err != nil {
 			continue
 		}
 		text, _ := p.textAt(s.Addr)
 		b.reader.read(patches[i].widened(shortReach, text)) // all that most plans need, in one read
-		f := function{batch: b, Site: s, extent: extents[i], limit: p.nextEntry(s.Addr, text.End), found: found, scanned: patches[i]}
-		outcomes[i].Plan, outcomes[i].Err = planEither(s, p.options, f.planAs)
+		f := b.newFunction(s, extents[i])
+		f.found, f.scanned, f.outcome = found, patches[i], &outcomes[i]
+		// A function of one byte decides how the next one's patch starts.
+		follows := len(cramped) > 0 && cramped[len(cramped)-1].Addr+1 == s.Addr
+		if !follows {
+			f.planDirect()
+		}
+		if follows || f.outcome.Err != nil && f.mayUseIslands() {
+			cramped = append(cramped, f)
+		}
 	}
+	// Islands come last, so that they take no bytes that a plain jump needs.
+	b.planCramped(cramped)
 	return outcomes
 }
 
-// planAs plans one kind of breakpoint, and claims its bytes.
-func (f *function) planAs(kind Kind) (*Plan, error) {
-	entry, err := f.entryWindow(kind)
+func (b *batch) newFunction(s Site, extent []Range) *function {
+	text, _ := b.textAt(s.Addr)
+	return &function{batch: b, Site: s, extent: extent, limit: b.nextEntry(s.Addr, text.End), kind: b.kindFor(s)}
+}
+
+// planDirect plans a trap, or a jump straight to the handler.
+func (f *function) planDirect() {
+	size := uint64(jumpSize)
+	if f.kind == Trap {
+		size = 1
+	}
+	l, err := f.layOutEntry(size)
+	if f.outcome.Err = err; err == nil {
+		f.commit(l)
+	}
+}
+
+// layOutEntry lays out a patch of some size at the entry.
+func (f *function) layOutEntry(size uint64) (layout, error) {
+	entry, err := f.entryWindow(size)
 	if err != nil {
-		return nil, err
+		return layout{}, err
+	}
+	if f.claimed.overlaps(entry.Range) {
+		return layout{}, errTaken
 	}
 	l, err := f.layOut(entry)
 	// A short branch with no room for a window of its own may fit into the entry's.
 	for retry := err; retry != nil && errors.As(retry, new(stuckError)); {
-		if entry.size() >= maxEntryWindow || !entry.last().fallsThrough() || f.growEntry(&entry, kind) != nil {
+		if entry.size() >= maxEntryWindow || !entry.last().fallsThrough() || f.growEntry(&entry) != nil || f.claimed.overlaps(entry.Range) {
 			break
 		}
 		if l, retry = f.layOut(entry); retry == nil {
 			err = nil
 		}
 	}
-	if err != nil {
-		return nil, err
+	return l, err
+}
+
+// commit makes l the function's plan, and claims its bytes.
+func (f *function) commit(l layout) {
+	for _, r := range l.taken() {
+		f.claimed.add(r)
 	}
-	for _, w := range l.windows {
-		f.claimed.add(w.Range)
-	}
-	for _, branch := range l.retargeted {
-		f.claimed.add(branch.span())
-	}
-	return f.assemble(kind, l), nil
+	*f.outcome = Outcome{Plan: f.assemble(l)}
 }
 
 func (f *function) owns(addr uint64) bool {

@@ -22,7 +22,7 @@ func (p *Planner) planAll(sites []Site) []Outcome {
 	outcomes, rd := make([]Outcome, len(sites)), &reader{module: p.module}
 	for i, s := range sites {
 		f := function{p, s, rd, p.extent(s)}
-		outcomes[i].Plan, outcomes[i].Err = planEither(s, p.options, f.planAs)
+		outcomes[i].Plan, outcomes[i].Err = f.planAs(p.kindFor(s))
 	}
 	return outcomes
 }

@@ -3,6 +3,7 @@ package breakpoint
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -27,14 +28,19 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-// Whatever the bytes, plans must be placeable, disjoint and reversible.
+// Whatever the bytes, plans must be placeable, reversible, and disjoint but for a shared entry.
 func FuzzPlan(f *testing.F) {
 	f.Add([]byte("\x90\x48\xff\xc0\x48\xff\xc3\x48\xff\xc9\x75\xf5\xc3\x90\xeb\xf1\xcc\xcc\xcc"), uint8(13), uint8(3), uint8(0))
 	f.Add([]byte("\x48\x8d\x05\x02\x00\x00\x00\xff\xe0\xf7\xff\xff\xff\xe8\xee\xff\xff\xff"), uint8(9), uint8(0), uint8(9))
+	for _, tiny := range []string{"\xc3", "\x89\xf8\xc3"} {
+		for _, room := range []string{"\x48\xff\xc0", "\x48\xff\xc0\xc3\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90"} {
+			f.Add([]byte(tiny+strings.Repeat(room, 30)+"\xc3"), uint8(len(tiny)), uint8(0), uint8(0))
+		}
+	}
 	f.Fuzz(func(t *testing.T, code []byte, split, third, flags uint8) {
 		flag := func(bit int) bool { return flags>>bit&1 != 0 }
 		middle := linkBase + uint64(split)
-		m := &fakeModule{code, []Range{{linkBase, middle}, {middle, middle + 200}}}
+		m := &fakeModule{bytes: code, functions: []Range{{linkBase, middle}, {middle, middle + 200}}}
 		planner := NewPlanner(m, Options{Trap: flag(0), Conservative: flag(1), AllowUnsafe: flag(2)})
 		outcomes := planner.Plan([]Site{{Addr: linkBase, Size: uint64(split), NoFaults: flag(3)}, {Addr: middle, JumpOnly: flag(4)}})
 		outcomes = append(outcomes, planner.Plan([]Site{{Addr: linkBase + uint64(third), Size: -uint64(flags), Parts: []Range{{middle, linkBase + uint64(flags)}}}})...)
@@ -54,7 +60,7 @@ func FuzzPlan(f *testing.F) {
 			}
 			for _, p := range b.Patches {
 				r := Range{p.Addr, p.Addr + uint64(len(p.New))}
-				if patched.overlaps(r) {
+				if patched.overlaps(r) && p.idle == nil {
 					t.Fatalf("two patches at %#x", p.Addr)
 				}
 				patched.add(r)

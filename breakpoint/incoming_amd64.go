@@ -47,8 +47,7 @@ func (f *function) branchesInto(r Range) ([]incoming, error) {
 // rescan widens the findings from the first five bytes to everything that a
 // window can take, and to branches from all of other.
 func (f *function) rescan(other Range) (err error) {
-	text, _ := f.textAt(f.Addr)
-	wanted := Range{f.Addr, f.Addr + maxEntryWindow}.widened(shortReach+maxWindowReach+2*maxInstruction, text)
+	wanted := f.vicinity()
 	if f.scanned == wanted && (f.isSmall() || slices.Contains(f.sources, other)) {
 		return nil
 	}
@@ -57,6 +56,12 @@ func (f *function) rescan(other Range) (err error) {
 		f.scanned = wanted
 	}
 	return err
+}
+
+// vicinity is all that the function's windows and islands can take.
+func (f *function) vicinity() Range {
+	text, _ := f.textAt(f.Addr)
+	return Range{f.Addr, f.Addr + maxEntryWindow}.widened(shortReach+maxWindowReach+2*maxInstruction, text)
 }
 
 // confirm decodes from the start of the function around a suspect.

@@ -10,6 +10,23 @@ import (
 type layout struct {
 	windows    []window  // the entry's comes first
 	retargeted []decoded // rel32 branches that get a new displacement
+	islands    []island
+	shared     *sharedEntry // the entry, or that of the next function
+}
+
+// taken lists the bytes that the plan patches or has a copy of.
+func (l *layout) taken() []Range {
+	var taken []Range
+	for _, w := range l.windows {
+		taken = append(taken, w.Range)
+	}
+	for _, branch := range l.retargeted {
+		taken = append(taken, branch.span())
+	}
+	for _, i := range l.islands {
+		taken = append(taken, i.Range)
+	}
+	return taken
 }
 
 func (l *layout) displaces(addr uint64) bool {
@@ -24,9 +41,6 @@ func (e stuckError) Error() string { return string(e) }
 // layOut finds a way into the body for every branch into the entry's window.
 func (f *function) layOut(entry window) (layout, error) {
 	l := layout{windows: []window{entry}}
-	if f.claimed.overlaps(entry.Range) {
-		return l, errors.New("the breakpoint of another function needs the same bytes")
-	}
 	if err := f.checkIndirectJumps(&entry); err != nil {
 		return l, err
 	}

@@ -13,21 +13,20 @@ func TestNearlyEveryLibraryFunctionTakesAJump(t *testing.T) {
 			m := openModule(t, lib.path(t))
 			sites := m.allSites()
 			outcomes := NewPlanner(m, Options{}).Plan(sites)
-			var jumps, traps, declined, redirected int
+			var jumps, declined, redirected int
 			for i, o := range outcomes {
 				switch {
 				case o.Err != nil:
 					declined++
 					t.Logf("%#x declined: %v", sites[i].Addr, o.Err)
 				case o.Plan.Kind() == Trap:
-					traps++
-					t.Logf("%#x trap: %s", sites[i].Addr, o.Plan.WhyTrap())
+					t.Errorf("%#x takes a trap", sites[i].Addr)
 				default:
 					jumps++
 					redirected += min(len(o.Plan.edits)-1, 1)
 				}
 			}
-			t.Logf("%d jumps (%d with further patches), %d traps, %d declined", jumps, redirected, traps, declined)
+			t.Logf("%d jumps (%d with further patches), %d declined", jumps, redirected, declined)
 			if len(sites) < 1000 || jumps*1000 < len(sites)*998 {
 				t.Errorf("%d of %d functions take a jump, want 99.8%%", jumps, len(sites))
 			}
@@ -49,7 +48,7 @@ func TestNoBranchInLibcLandsInAPatch(t *testing.T) {
 		}
 		for _, e := range o.Plan.edits {
 			for i := range uint64(len(e.old)) {
-				if taker[e.addr+i] != nil {
+				if taker[e.addr+i] != nil && e.idle == nil {
 					t.Fatalf("two plans take %#x", e.addr+i)
 				}
 				taker[e.addr+i] = o.Plan

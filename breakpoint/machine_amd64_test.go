@@ -126,6 +126,7 @@ func (m image) place(n int, site Site, plan *Plan) *Breakpoint {
 type fakeModule struct {
 	bytes     []byte
 	functions []Range // sorted
+	noIslands uint64  // a function that may hold none
 }
 
 func (m *fakeModule) Text() []Range {
@@ -144,6 +145,8 @@ func (m *fakeModule) FunctionAt(addr uint64) (start, end uint64, ok bool) {
 }
 
 func (m *fakeModule) NextFunction(addr uint64) uint64 { return findNext(m.functions, m.Text(), addr) }
+
+func (m *fakeModule) MayHoldIsland(function, _ uint64) bool { return function != m.noIslands }
 
 // sameBut compares two runs, apart from the handlers' counters.
 func sameBut(got, want machineState) bool {

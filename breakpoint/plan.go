@@ -1,10 +1,11 @@
 package breakpoint
 
+import "slices"
+
 // Plan is a breakpoint at link-time addresses. It never changes, and can be
 // placed in any number of processes.
 type Plan struct {
 	kind     Kind
-	whyTrap  string
 	mayFault bool // some displaced instruction can fault
 	body     []byte
 	links    []link
@@ -23,11 +24,24 @@ type link struct {
 
 // edit is a patch that sends control to the handler or into the body.
 type edit struct {
-	addr uint64
-	old  []byte // all the displaced bytes, of which the patch covers the first
-	form editForm
-	to   int // an offset in the body; at the entry, 0 stands for the handler
+	addr  uint64
+	old   []byte // all the displaced bytes, of which the patch covers the first
+	form  editForm
+	to    int    // an offset in the body; for a jump, 0 stands for the handler
+	code  []byte // for writeCode
+	entry uint64 // of an island: where its short jump is
+	idle  []byte // if it is at a sharedEntry
 }
+
+// sharedEntry is the entry after a function of one byte. That byte becomes the
+// opcode of a short jump, so this entry must start with the right displacement for
+// as long as it is in, whether or not its own function has a breakpoint.
+type sharedEntry struct {
+	addr uint64
+	idle []byte // a prefix, and a short jump that bypasses the handler
+}
+
+const shortJumpOpcode = 0xeb
 
 type editForm uint8
 
@@ -35,13 +49,21 @@ const (
 	writeJump editForm = iota
 	writeTrap
 	writeDisplacement // of a branch that stays in place
+	writeCode         // the same in every process
 )
 
 // Kind says how calls reach the handler.
 func (p *Plan) Kind() Kind { return p.kind }
 
-// WhyTrap says why no jump was safe. It is empty for a Jump.
-func (p *Plan) WhyTrap() string { return p.whyTrap }
+// WhyTrap is empty for a Jump.
+//
+// Deprecated: only Options.Trap leads to a trap; use Kind.
+func (p *Plan) WhyTrap() string {
+	if p.kind == Trap {
+		return "traps were asked for"
+	}
+	return ""
+}
 
 // BodySize is the length of the Body of any Breakpoint placed from p.
 func (p *Plan) BodySize() int { return len(p.body) }
@@ -66,14 +88,20 @@ func (p *Plan) Place(bias, handler, body uint64) (*Breakpoint, error) {
 	}
 	for i, e := range p.edits {
 		to := body + uint64(e.to)
-		if i == len(p.edits)-1 && e.to == 0 {
+		if e.to == 0 && e.form != writeDisplacement {
 			to = handler
 		}
-		code, err := e.encode(bias, to)
-		if err != nil {
-			return nil, err
+		code := slices.Clone(e.code)
+		if e.form != writeCode {
+			var err error
+			if code, err = e.encode(bias, to); err != nil {
+				return nil, err
+			}
 		}
-		b.Patches[i] = Patch{Addr: bias + e.addr, Old: append([]byte(nil), e.old[:len(code)]...), New: code}
+		b.Patches[i] = Patch{Addr: bias + e.addr, Old: append([]byte(nil), e.old[:len(code)]...), New: code, idle: e.idle}
+		if e.entry != 0 {
+			b.Patches[i].Entry = bias + e.entry
+		}
 		b.tails[i] = e.old[len(code):]
 	}
 	for i, m := range p.moves {

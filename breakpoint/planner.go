@@ -19,6 +19,7 @@ type Planner struct {
 	plans   map[uint64]*Plan
 	entries []uint64 // sorted; every site asked for so far
 	claimed byteSet  // bytes that some plan patches or has a copy of
+	shared  map[uint64]*sharedEntry
 }
 
 // NewPlanner returns a planner for m.
@@ -27,7 +28,7 @@ func NewPlanner(m Module, o Options) *Planner {
 		return r.Start >= r.End || r.End > maxAddress
 	})
 	slices.SortFunc(text, byStart)
-	return &Planner{module: m, options: o, text: text, plans: map[uint64]*Plan{}, claimed: byteSet{}}
+	return &Planner{module: m, options: o, text: text, plans: map[uint64]*Plan{}, claimed: byteSet{}, shared: map[uint64]*sharedEntry{}}
 }
 
 // Plan returns an outcome for each site, in their order. It may be called again,
@@ -68,21 +69,11 @@ func (p *Planner) Plan(sites []Site) []Outcome {
 	return outcomes
 }
 
-// planEither prefers a jump.
-func planEither(s Site, o Options, planAs func(Kind) (*Plan, error)) (*Plan, error) {
-	whyTrap := "traps were asked for"
-	if !o.Trap || s.needsJump() {
-		plan, err := planAs(Jump)
-		if err == nil || s.needsJump() {
-			return plan, err
-		}
-		whyTrap = err.Error()
+func (p *Planner) kindFor(s Site) Kind {
+	if p.options.Trap && !s.needsJump() {
+		return Trap
 	}
-	plan, err := planAs(Trap)
-	if err == nil {
-		plan.whyTrap = whyTrap
-	}
-	return plan, err
+	return Jump
 }
 
 // unplanned returns the sites that need a plan, by address, with aliases merged.

@@ -44,7 +44,7 @@ func assembleProgram(t *testing.T, source string) *program {
 	compile(t, preamble+strings.ReplaceAll(source, ";", "\n")+"\n", "-x", "assembler", "-nostdlib", "-static", "-o", path,
 		fmt.Sprintf("-Wl,-Ttext=%#x,-e0,--build-id=none,-z,noexecstack", linkBase))
 	m := openModule(t, path)
-	p := &program{fakeModule{make([]byte, imageSize), m.functions}, m.sites, m.sites["f"].Addr}
+	p := &program{fakeModule{bytes: make([]byte, imageSize), functions: m.functions}, m.sites, m.sites["f"].Addr}
 	copy(p.bytes, must(m.Section(".text").Data()))
 	if main, ok := m.sites["main"]; ok {
 		p.start = main.Addr

@@ -157,7 +157,7 @@ func TestGeneratedProloguesRunTheSamePatched(t *testing.T) {
 		}()
 	}
 	t.Log(seen)
-	if seen["jump"] < seeds || seen["trap"] < seeds/10 || seen["redirected"] < seeds/10 || seen["declined"] > seeds/10 {
+	if seen["jump"] < seeds || seen["trap"] < seeds/10 || seen["redirected"] < seeds/10 || seen["short"] < seeds/100 || seen["declined"] > seeds/2 {
 		t.Errorf("the cases were lopsided: %v", seen)
 	}
 }

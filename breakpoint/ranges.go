@@ -54,6 +54,12 @@ func (s byteSet) add(r Range) {
 	}
 }
 
+func (s byteSet) remove(r Range) {
+	for a := r.Start; a < r.End; a++ {
+		s[a/64] &^= 1 << (a % 64)
+	}
+}
+
 func (s byteSet) overlaps(r Range) bool {
 	for a := r.Start; a < r.End; a++ {
 		if s[a/64]>>(a%64)&1 != 0 {

@@ -39,16 +39,13 @@ func (w *window) startsInstruction(addr uint64) bool {
 var errTooShort = errors.New("it is shorter than a jump, with no padding after it")
 
 // entryWindow returns the fewest instructions at the entry that hold a patch.
-func (f *function) entryWindow(kind Kind) (window, error) {
-	w := window{Range: Range{f.Addr, f.Addr}, patchSize: jumpSize, instructions: make([]decoded, 0, 3)}
-	if kind == Trap {
-		w.patchSize = 1
-	}
+func (f *function) entryWindow(patchSize uint64) (window, error) {
+	w := window{Range: Range{f.Addr, f.Addr}, patchSize: patchSize, instructions: make([]decoded, 0, 3)}
 	for w.size() < w.patchSize {
 		if len(w.instructions) > 0 && !w.last().fallsThrough() {
 			return w, f.pad(&w, f.extent[0])
 		}
-		if err := f.growEntry(&w, kind); err != nil {
+		if err := f.growEntry(&w); err != nil {
 			return w, err
 		}
 	}
@@ -56,7 +53,7 @@ func (f *function) entryWindow(kind Kind) (window, error) {
 }
 
 // growEntry adds the next instruction to the entry's window.
-func (f *function) growEntry(w *window, kind Kind) error {
+func (f *function) growEntry(w *window) error {
 	var next decoded
 	code := f.reader.read(Range{f.Addr, min(f.Addr+maxEntryWindow+maxInstruction, f.limit)})
 	if uint64(len(code)) <= w.size() {
@@ -70,12 +67,12 @@ func (f *function) growEntry(w *window, kind Kind) error {
 		return errTooShort
 	}
 	// A fault is the same fault in the body, and nothing runs after it.
-	if next.flow != flowFault || kind != Trap || w.size() > 0 {
+	if next.flow != flowFault || f.kind != Trap || w.size() > 0 {
 		if err := f.checkMovable(&next); err != nil {
 			return err
 		}
 	}
-	if f.options.Conservative && kind == Jump && next.flow != flowNext && next.flow != flowReturn {
+	if f.options.Conservative && f.kind == Jump && next.flow != flowNext && next.flow != flowReturn {
 		return errors.New("it starts with a call or a branch, which the conservative policy does not move")
 	}
 	w.instructions, w.End = append(w.instructions, next), next.end()

@@ -2,6 +2,7 @@ package test
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
 	h "github.com/peak-profiler/peak/test/harness"
@@ -10,42 +11,82 @@ import (
 func TestHardEntries(t *testing.T) {
 	each(t, []string{"auto", "trap"}, func(t *testing.T, kind string) {
 		run := h.Check(t, h.Cmd(gcc(t, "entries.c", h.Testdata("entries.S"))), "--breakpoint", kind)
-		if kind == "trap" {
-			return
-		}
-		if run.Report.Row(t, "one_byte").Breakpoint != "trap" {
-			t.Errorf("no jump fits in one byte\n%v", run.Report)
-		}
-		run.Says(t, "one_byte.*trap|trap.*one_byte")
-		for _, name := range []string{"rip_load", "rip_immediate", "short_branch", "with_jrcxz", "call_first", "with_endbr"} {
-			if got := run.Report.Row(t, name).Breakpoint; got != "jump" {
-				t.Errorf("%s takes a %s, want a jump", name, got)
+		for name := range run.Calls() {
+			if got := run.Report.Row(t, name).Breakpoint; (got == "trap") != (kind == "trap") {
+				t.Errorf("%s takes a %s", name, got)
 			}
 		}
 	})
+}
+
+func TestTinyFunctionsAreCountedThroughJumps(t *testing.T) {
+	eachBuild(t, "tiny.c", []string{"gcc -O1", "gcc -Os", "gcc -O1 -static", "musl-gcc -Os"}, func(t *testing.T, program string) {
+		run := h.Check(t, h.Cmd(program))
+		for name := range run.Calls() {
+			if got := run.Report.Row(t, name).Breakpoint; got != "jump" {
+				t.Errorf("%s takes a %s, want a jump", name, got)
+			}
+			h.Compare(t, h.Cmd(program), "-t", name).Report.ExpectCounts(t, counts{name: run.Calls()[name]})
+		}
+	})
+}
+
+func TestTinyFunctionsOutliveAKilledPeak(t *testing.T) {
+	t.Parallel()
+	s := startSample(t, h.Cmd(gcc(t, "tiny.c", "-O1"), "wait").Under(t, "-t", "tiny_*"))
+	s.Signal(syscall.SIGKILL)
+	s.WaitEnding()
+	s.CloseStdin()
+	s.Await("finished")
+	s.Wait().Expect(t, h.Ending{Signal: syscall.SIGKILL})
+}
+
+func TestAThreadOnAnIslandSurvivesItsRemoval(t *testing.T) {
+	each(t, []string{"detach", "overhead", "killed"}, func(t *testing.T, how string) {
+		c := h.Cmd(gcc(t, "island.c"))
+		if how == "overhead" {
+			startSample(t, c.Under(t, "-t", "tiny")).finish(t)
+			return
+		}
+		s := startSample(t, c)
+		a := attach(t, "tiny", s.pid, "--overhead", "off")
+		s.Send("\n")
+		s.Await("on the island")
+		if how == "killed" {
+			a.kill()
+			a = attach(t, "main", s.pid)
+		}
+		a.detach(t)
+		s.finish(t)
+	})
+}
+
+// An unwinder that met a thread on an island would follow the rules of the code around it.
+func TestNoIslandGoesWhereAFunctionHasAFrame(t *testing.T) {
+	t.Parallel()
+	listing := h.PeakCmd(t, "list", gcc(t, "island.c", "-DFRAMED"), "-t", "tiny").Output(t)
+	if !strings.Contains(listing, "no room nearby") {
+		t.Errorf("want it skipped\n%s", listing)
+	}
 }
 
 func TestTheConservativeProloguePolicy(t *testing.T) {
 	each(t, []string{conservative, conservative + " " + allowUnsafe}, func(t *testing.T, env string) {
 		run := h.Compare(t, h.Cmd(gcc(t, "entries.c", h.Testdata("entries.S"))).With(strings.Fields(env)...))
-		run.Report.ExpectCounts(t, run.Calls())
-		for name, kind := range map[string]string{
-			"rip_load": "jump", "with_endbr": "jump",
-			"short_branch": "trap", "call_first": "trap", "branch_into_patch": "trap", "entered_sideways": "trap", "loop_to_start": "trap",
-		} {
-			if got := run.Report.Row(t, name).Breakpoint; got != kind {
-				t.Errorf("%s takes a %s, want a %s", name, got, kind)
+		calls := run.Calls()
+		run.Report.ExpectCounts(t, counts{"rip_load": calls["rip_load"], "with_endbr": calls["with_endbr"]})
+		for _, name := range []string{"three_bytes", "short_branch", "call_first", "branch_into_patch", "entered_sideways", "loop_to_start"} {
+			if len(run.Report.Rows(name)) > 0 {
+				t.Errorf("want %s skipped\n%v", name, run.Report)
 			}
 		}
+		run.Says(t, "conservative")
 	})
 }
 
 func TestAllowingUnsafePrologues(t *testing.T) {
 	t.Parallel()
-	for env, kind := range map[string]string{"": "trap", allowUnsafe: "jump"} {
-		report := h.Compare(t, h.Cmd(gcc(t, "undecodable.S")).With(strings.Fields(env)...), "-t", "murky").Report
-		if f := report.Row(t, "murky"); f.Breakpoint != kind || f.Count != 1 {
-			t.Errorf("with %q, want one call through a %s\n%v", env, kind, report)
-		}
-	}
+	c := h.Cmd(gcc(t, "undecodable.S"))
+	h.Compare(t, c, "-t", "murky").Says(t, "murky.*cannot be decoded")
+	h.Compare(t, c.With(allowUnsafe), "-t", "murky").Report.ExpectCounts(t, counts{"murky": 1})
 }

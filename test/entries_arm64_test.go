@@ -22,12 +22,14 @@ func TestHardEntries(t *testing.T) {
 func TestTheConservativeProloguePolicy(t *testing.T) {
 	t.Parallel()
 	run := h.Compare(t, h.Cmd(gcc(t, "entries.c", h.Testdata("entries.S"))).With(conservative))
-	for name, kind := range map[string]string{"with_adrp": "jump", "with_bti": "jump", "with_cbz": "trap", "call_first": "trap"} {
-		if f := run.Report.Row(t, name); f.Breakpoint != kind || f.Count != run.Calls()[name] {
-			t.Errorf("%s: want all calls, through a %s\n%v", name, kind, run.Report)
+	calls := run.Calls()
+	run.Report.ExpectCounts(t, counts{"with_adrp": calls["with_adrp"], "with_bti": calls["with_bti"]})
+	for _, name := range []string{"with_cbz", "call_first", "loop_to_start"} {
+		if len(run.Report.Rows(name)) > 0 {
+			t.Errorf("want %s skipped\n%v", name, run.Report)
 		}
 	}
-	run.Says(t, "loop_to_start.*conservative")
+	run.Says(t, "conservative")
 }
 
 // The C library is loaded with more than a jump of other libraries on each side.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -146,7 +147,8 @@ func TestList(t *testing.T) {
 	entries := gcc(t, "entries.c", h.Testdata("entries.S"))
 	all := h.PeakCmd(t, "list", entries).Output(t)
 	expectListed(all, `rip_load.*jump|jump.*rip_load`, true)
-	expectListed(all, `one_byte.*trap|trap.*one_byte`, true)
+	expectListed(all, `one_byte.*jump|jump.*one_byte`, runtime.GOARCH == "amd64")
+	expectListed(all, `(?m)^trap`, false)
 
 	some := h.PeakCmd(t, "list", entries, "-t", "rip_*").Output(t)
 	expectListed(some, "rip_load", true)

@@ -15,7 +15,6 @@ import (
 type Options struct {
 	Targets, Groups []string
 	Planning        breakpoint.Options
-	JumpsOnly       bool
 	Changeable      bool // targets may be added later
 	OnlyFollows     bool // hook no more than it takes to follow the programs that a process starts
 	// Hooks returns those that measurements want in a file.
@@ -34,7 +33,7 @@ type Function struct {
 	Name, Module, Requested string
 	Aliases                 []string
 	Order                   int
-	Trap                    string // why it has a trap breakpoint, if it has
+	Trap                    bool   // it has a trap breakpoint
 	Untimed                 string // why it is only counted, if it is
 	Generated               bool   // compiled at run time
 

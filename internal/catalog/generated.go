@@ -27,11 +27,11 @@ func (c *Catalog) Generated(function, fullName string) *Function {
 // HoldsV8 tells whether the library is that JavaScript engine, or has it linked in.
 func (l *Library) HoldsV8() bool { return l.v8 }
 
-// PlanGenerated plans a jump for such code: unlike a trap, that leads to peak's own
+// PlanGenerated plans a jump for such code: unlike a trap or a short jump, that leads to peak's own
 // memory, and so can later be told from whatever the runtime may have put in its place.
 func (c *Catalog) PlanGenerated(f *Function, address uint64, code []byte, walksStacks bool) (*Point, error) {
 	planner := breakpoint.NewPlanner(snapshot{address, code}, breakpoint.Options{Conservative: walksStacks || c.options.Planning.Conservative})
-	outcome := planner.Plan([]breakpoint.Site{{Addr: address, Size: uint64(len(code)), JumpOnly: true}})[0]
+	outcome := planner.Plan([]breakpoint.Site{{Addr: address, Size: uint64(len(code))}})[0]
 	if outcome.Err != nil {
 		return nil, outcome.Err
 	}

@@ -55,9 +55,22 @@ type IFunc struct {
 }
 
 // code is a file as the planner reads it.
-type code struct{ *symbols.File }
+type code struct {
+	*symbols.File
+	v8 bool
+}
 
 func (c code) Text() []breakpoint.Range { return ranges(c.File.Text()) }
+
+// MayHoldIsland leaves out runtimes that look up the address at which a thread was
+// interrupted, and places from which a signal handler would unwind into garbage.
+func (c code) MayHoldIsland(function, address uint64) bool {
+	if c.v8 || c.IsGo(function) || !c.EnteredByCall(function) {
+		return false
+	}
+	fde, ok := c.Frames().Find(address)
+	return !ok || fde.AsAtEntry(address)
+}
 
 func ranges(from []symbols.Range) []breakpoint.Range {
 	var to []breakpoint.Range
@@ -174,13 +187,13 @@ func (l *Library) plan(points []*Point) {
 				Addr: p.Address, Size: p.size, Parts: ranges(p.parts),
 				NoFaults: p.Measure == stub.CountLoosely,
 				// A trap would kill a program that outlives peak, which is too much for a hook.
-				JumpOnly: l.catalog.options.JumpsOnly || p.Hook != 0,
+				JumpOnly: p.Hook != 0,
 			})
 		}
 	}
 	if len(sites) > 0 {
 		if l.planner == nil {
-			l.planner = breakpoint.NewPlanner(code{l.File}, l.catalog.options.Planning)
+			l.planner = breakpoint.NewPlanner(code{l.File, l.v8}, l.catalog.options.Planning)
 		}
 		for i, outcome := range l.planner.Plan(sites) {
 			if planned[i].Plan = outcome.Plan; outcome.Err != nil {
@@ -194,7 +207,7 @@ func (l *Library) plan(points []*Point) {
 		case p.Plan == nil:
 			l.catalog.Skip(p.Function, p.Problem)
 		case p.Plan.Kind() == breakpoint.Trap:
-			p.Function.Trap = cmp.Or(p.Plan.WhyTrap(), "asked for")
+			p.Function.Trap = true
 		}
 	}
 }

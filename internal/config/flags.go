@@ -58,7 +58,7 @@ func (s *settings) flags() []Flag {
 			measuring, nil, onOff(&s.CallPaths)},
 		{"no-openmp", "", "", "do not measure OpenMP's parallel regions",
 			measuring, nil, onOff(&s.NoOpenMP)},
-		{"breakpoint", "", "KIND", "auto (default), jump, trap, or uprobe to do without ptrace",
+		{"breakpoint", "", "KIND", "auto (default) or jump, which are the same; trap, which needs peak alive; or uprobe, to do without ptrace",
 			all, nil, value{set: s.setBreakpoint}},
 		{"memory", "", "", "record the allocations made under the targets, or all if there is none; switches the cap off",
 			measuring, []string{"PEAK_MEMORY_PROFILE"}, onOff(&s.Memory.On)},

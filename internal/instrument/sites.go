@@ -192,7 +192,7 @@ func (s *Space) record(sites []*site) error {
 	patches := make([]stub.Patch, 0, len(sites))
 	for _, site := range sites {
 		for _, p := range site.Patches {
-			patches = append(patches, stub.Patch{Address: p.Addr, Before: p.Old, After: p.New, ForUnwinders: forUnwinders(site.point.Hook)})
+			patches = append(patches, stub.Patch{Address: p.Addr, Before: p.Old, After: p.New, Entry: p.Entry, ForUnwinders: forUnwinders(site.point.Hook)})
 		}
 	}
 	return s.stub.AddPatches(patches)
@@ -263,6 +263,9 @@ func (s *Space) SetDetached(changes map[int]bool, asked bool) error {
 	}
 	return s.pause(which, func() error {
 		defer s.stub.Changing()()
+		if err := s.leaveIslands(); err != nil {
+			return err
+		}
 		again := s.detachGenerated(changes)
 		for _, m := range s.modules {
 			for _, site := range m.sites {

@@ -108,7 +108,7 @@ func (s *Space) takeOver(quiet bool) error {
 	} else {
 		s.stub.LoseFrames()
 	}
-	if err := s.stub.UndoPatches(true); err != nil {
+	if err := s.undoPatches(true); err != nil {
 		return err
 	}
 	return s.inheritArenas(quiet)
@@ -217,7 +217,7 @@ func (s *Space) Fork(parent *Space, r *stub.Request, tid int, file *os.File) err
 		err = s.connect()
 	} else {
 		err = s.start(stopAll, func() error {
-			if err := s.stub.UndoPatches(false); err != nil {
+			if err := s.undoPatches(false); err != nil {
 				return err
 			}
 			return s.takeOver(false)

@@ -15,7 +15,7 @@ func (s *Space) onceQuiet(which stopping, work func(quiet bool) error) error {
 	return s.retry(func(late bool) (done bool, err error) {
 		err = s.pause(which, func() error {
 			changed := s.stub.Changing()
-			err := s.stub.UndoPatches(false)
+			err := s.undoPatches(false)
 			if changed(); err != nil {
 				return err
 			}
@@ -95,7 +95,7 @@ func (s *Space) unhookUnwinders(complete bool) error {
 		return nil
 	}
 	defer s.stub.Changing()()
-	return s.stub.UndoPatches(true)
+	return s.undoPatches(true)
 }
 
 // outlastUnwinders lets each thread run a little: one that has just read a

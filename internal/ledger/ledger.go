@@ -140,7 +140,7 @@ func (a *account) row(f *catalog.Function, missed bool) report.Function {
 		Count: a.Count, Unfinished: a.Unfinished, Detached: a.detached || f.Partial || missed, Reattached: a.reattached, JIT: f.Generated,
 		ThreadCount: max(a.threads, 1), Threads: slices.Clone(a.shares), Spread: a.spread(),
 	}
-	if f.Trap != "" {
+	if f.Trap {
 		row.Breakpoint = "trap"
 	}
 	if a.detached {

@@ -59,7 +59,7 @@ func expectNear(t *testing.T, what string, got, want float64) {
 }
 
 func TestThreadsAddUp(t *testing.T) {
-	got := onlyRow(t, ofThreads(&catalog.Function{Name: "f", Trap: "too short"}, timed(4, 0.5), timed(1, 8)))
+	got := onlyRow(t, ofThreads(&catalog.Function{Name: "f", Trap: true}, timed(4, 0.5), timed(1, 8)))
 	shortest, longest := 0.5, 8.0
 	want := report.Function{
 		Name: "f", Breakpoint: "trap", Count: 5, Overhead: 5 * fakeCallCost, ThreadCount: 2,

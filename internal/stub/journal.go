@@ -2,6 +2,7 @@ package stub
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"unsafe"
@@ -14,14 +15,15 @@ const (
 	recordRegion   = iota + 1 // size
 	recordFrames              // number of blocks
 	recordArena               // size
-	recordPatch               // none
-	recordUnwinder            // none; a patch that unwinders need
+	recordPatch               // for an island, the entry that leads to it
+	recordUnwinder            // the same; a patch that unwinders need
 )
 
 // A Patch is a change to the program's code.
 type Patch struct {
 	Address       uint64
 	Before, After []byte
+	Entry         uint64 // if it is an island, where its short jump is
 	ForUnwinders  bool
 }
 
@@ -98,7 +100,7 @@ func (s *Stub) AddPatches(patches []Patch) error {
 	records := make([]record, len(patches))
 	for i, p := range patches {
 		r := &records[i]
-		*r = record{Kind: recordPatch, Address: p.Address, Length: uint8(len(p.After))}
+		*r = record{Kind: recordPatch, Address: p.Address, Value: p.Entry, Length: uint8(len(p.After))}
 		if p.ForUnwinders {
 			r.Kind = recordUnwinder
 		}
@@ -115,14 +117,28 @@ func (s *Stub) ForgetPatches(start, end uint64) error {
 	return s.writeJournal(0)
 }
 
+// Islands maps the address of each recorded island to its patch.
+func (s *Stub) Islands() map[uint64]Patch {
+	islands := map[uint64]Patch{}
+	for _, r := range s.records {
+		if r.Kind >= recordPatch && r.Value != 0 {
+			islands[r.Address] = Patch{Address: r.Address, After: slices.Clone(r.After[:min(int(r.Length), len(r.After))]), Entry: r.Value}
+		}
+	}
+	return islands
+}
+
 // UndoPatches writes the original bytes back, wherever a patch is still in
-// place. All threads must be stopped.
+// place. All threads must be stopped, and none on an island.
 func (s *Stub) UndoPatches(forUnwinders bool) error {
 	kind := uint8(recordPatch)
 	if forUnwinders {
 		kind = recordUnwinder
 	}
-	for _, r := range slices.Backward(s.recordsOf(kind)) {
+	records := s.recordsOf(kind)
+	// A patch of one byte goes first: it may use the next function's as its operand.
+	slices.SortStableFunc(records, func(a, b record) int { return cmp.Compare(min(b.Length, 2), min(a.Length, 2)) })
+	for _, r := range slices.Backward(records) {
 		now := make([]byte, min(int(r.Length), len(r.After)))
 		if _, err := s.memory.ReadAt(now, int64(r.Address)); err != nil || !bytes.HasPrefix(r.After[:], now) {
 			continue

@@ -79,7 +79,7 @@ func listed(l *catalog.Library, bias uint64) []Listed {
 		}
 		f := Listed{Name: p.Function.Name, Module: p.Function.Module, Address: bias + p.Address, Remark: p.Problem}
 		if p.Plan != nil {
-			f.Breakpoint, f.Remark = p.Plan.Kind().String(), p.Plan.WhyTrap()
+			f.Breakpoint = p.Plan.Kind().String()
 			if p.Function.Untimed != "" {
 				f.Remark = "counted only: " + p.Function.Untimed
 			}

@@ -83,7 +83,7 @@ func (m *meter) prices(f *catalog.Function) governor.Usage {
 	if f.Untimed == "" {
 		u.TimeCost, u.SampleCost = max(costs.Timed-costs.Counted, 0), costs.Sampled
 	}
-	if f.Trap != "" {
+	if f.Trap {
 		u.CountCost += m.trap
 	}
 	return u

@@ -88,22 +88,20 @@ type supervisor struct {
 }
 
 func newCatalog(c *config.Config, targets []string, hooks func(*symbols.File) []catalog.Hook) (*catalog.Catalog, error) {
+	traps := c.Breakpoint == "trap" || c.UsesUprobes() // a uprobe is one, and needs no room for a jump
 	return catalog.New(catalog.Options{
-		Targets: targets, Groups: c.Groups, JumpsOnly: c.Breakpoint == "jump", Hooks: hooks, Changeable: c.Changeable,
-		Planning: breakpoint.Options{Trap: c.Breakpoint == "trap", Conservative: c.ConservativePrologues, AllowUnsafe: c.AllowUnsafePrologues},
+		Targets: targets, Groups: c.Groups, Hooks: hooks, Changeable: c.Changeable,
+		Planning: breakpoint.Options{Trap: traps, Conservative: c.ConservativePrologues, AllowUnsafe: c.AllowUnsafePrologues},
 	})
 }
 
-// withDefaults has a run in which nothing is named time all known groups. It takes
-// no trap, which would put a program at risk for a function that nobody asked about.
+// withDefaults has a run in which nothing is named time all known groups.
 func withDefaults(c *config.Config) *config.Config {
 	if !c.NamesNothing() {
 		return c
 	}
 	chosen := *c
-	if chosen.Groups = symbols.Groups(); c.Breakpoint == "auto" {
-		chosen.Breakpoint = "jump"
-	}
+	chosen.Groups = symbols.Groups()
 	return &chosen
 }
 

@@ -1,4 +1,14 @@
-/* Three in a row, with no padding to borrow. */
+/* Room for the islands of the three after it, which have no padding to borrow. */
+.macro leaf name
+BEGIN(\name)
+    .rept 30
+    inc %rax
+    .endr
+    ret
+END(\name)
+.endm
+leaf leaf_before
+
 BEGIN(four_bytes)
     lea 1(%rdi), %eax
     ret
@@ -10,6 +20,7 @@ BEGIN(three_bytes)
     mov %edi, %eax
     ret
 END(three_bytes)
+leaf leaf_after
 
 BEGIN(rip_load)
     mov forty(%rip), %eax

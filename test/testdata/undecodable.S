@@ -2,7 +2,7 @@
     .text
     .globl murky; .type murky, @function
 murky:
-    xor %eax, %eax
+    nop
 1:  lea 4(%rdi), %eax
     ret
     .byte 0x06

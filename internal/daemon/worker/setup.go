@@ -78,7 +78,7 @@ func settle(r api.Request) (*config.Config, []string, error) {
 	if c.Breakpoint != "auto" && c.Breakpoint != "jump" {
 		return nil, nil, fmt.Errorf("peakd uses only jumps, which a program survives if peakd is killed; for --breakpoint %s, attach without --daemon", c.Breakpoint)
 	}
-	c.Breakpoint, c.Changeable = "jump", true
+	c.Changeable = true
 	return c, warnings, checkWritable(cmp.Or(c.Output, r.Dir))
 }
 

@@ -41,6 +41,15 @@ func (f FDE) RowAt(pc uint64) (Row, bool) {
 	return r, sound
 }
 
+// AsAtEntry tells whether the row at pc is that of a function that has just been
+// called: it has no frame, and has saved no register.
+func (f FDE) AsAtEntry(pc uint64) bool {
+	r, _ := f.RowAt(pc)
+	return f.ReturnAddressOnTop(pc) && !slices.ContainsFunc(r.rules, func(saved rule) bool {
+		return uint64(saved.register) != r.returnColumn && saved.kind != unchanged
+	})
+}
+
 func (f FDE) writtenRow(pc uint64) (Row, bool) {
 	m := machine{cie: f.cie, location: f.Start}
 	m.Signal, m.returnColumn, m.cfaRegister = f.cie.signalFrame, f.cie.returnColumn, registerCount
