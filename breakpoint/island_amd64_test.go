@@ -36,7 +36,7 @@ func generateRow(r *rand.Rand) (*program, []Site) {
 			code = long()
 		}
 		copy(p.bytes[5*i:], append(binary.LittleEndian.AppendUint32([]byte{0xe8}, uint32(at-5*i-5)), 0xc3))
-		site := Site{Addr: uint64(linkBase + at), Size: uint64(len(strings.TrimRight(code, "\x90")))}
+		site := Site{Addr: uint64(linkBase + at), Size: uint64(strings.LastIndexByte(code, 0xc3) + 1)}
 		sites, p.functions = append(sites, site), append(p.functions, Range{site.Addr, site.Addr + site.Size})
 		at += copy(p.bytes[at:], code)
 	}
