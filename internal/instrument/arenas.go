@@ -26,9 +26,13 @@ func (a *arena) release() {
 	}
 }
 
-// inheritArenas takes over those of an earlier peak. Unless all threads have left
-// them, only what follows their last trampoline is free.
-func (s *Space) inheritArenas(quiet bool) error {
+// inheritArenas takes over those of an earlier peak. Where a thread is in one, or in
+// the stub on its way back to any, only what follows the last trampoline is free.
+func (s *Space) inheritArenas() error {
+	resumptions, err := s.resumptions()
+	if err != nil {
+		return err
+	}
 	const margin = 64 // a trampoline may end in zeros, and the next must be aligned
 	var inherited []arena
 	for _, old := range s.stub.Arenas() {
@@ -40,7 +44,7 @@ func (s *Space) inheritArenas(quiet bool) error {
 			return err
 		}
 		written, a := contents[:len(bytes.TrimRight(contents, "\x00"))], arena{Arena: old}
-		if quiet {
+		if s.asker == nil && !slices.ContainsFunc(resumptions, func(r resumption) bool { return old.Holds(r.pc) || s.stub.Runs(r.pc) }) {
 			clear(written)
 			if _, err := s.memory.WriteAt(written, int64(old.Address)); err != nil {
 				return err

@@ -111,7 +111,7 @@ func (s *Space) takeOver(quiet bool) error {
 	if err := s.undoPatches(true); err != nil {
 		return err
 	}
-	return s.inheritArenas(quiet)
+	return s.inheritArenas()
 }
 
 func (s *Space) start(which stopping, takeOver func() error) error {
