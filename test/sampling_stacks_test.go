@@ -181,7 +181,7 @@ func TestThreadsTooBriefToSampleAreAccountedFor(t *testing.T) {
 	t.Parallel()
 	samples := h.Profile(t, stacksProgram(t, "brief")).Report.Samples(t)
 	const threads, each = 1100, 0.0003
-	if samples.Total < threads*each || len(samples.Threads) != 1025 {
+	if samples.Total < threads*each || samples.Total > 4*threads*each {
 		t.Errorf("%v s in %d threads", samples.Total, len(samples.Threads))
 	}
 }

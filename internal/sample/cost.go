@@ -53,7 +53,7 @@ func (c *cost) stretch(period time.Duration, p price) time.Duration {
 }
 
 func (t *thread) countSample() {
-	t.samples++
+	t.samples, t.lastSample = t.samples+1, time.Now()
 	t.cost.samples, t.cost.busiest = t.cost.samples+1, max(t.cost.busiest, t.samples)
 }
 

@@ -3,6 +3,7 @@ package sample
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,12 +27,13 @@ type Sampler struct {
 	counters []perf.Counter
 	anyRing  bool
 
-	rings  int // that are open
-	timers timers
-	cost   cost
-	lost   uint64
-	spare  []byte
-	blocks stackBlocks
+	sampled   map[*thread]bool // those that have events
+	eventless int              // the others
+	timers    timers
+	cost      cost
+	lost      uint64
+	spare     []byte
+	blocks    stackBlocks
 }
 
 // New returns a Sampler. rankOf is asked about live spaces. perfMap is "" for each process's usual one.
@@ -39,7 +41,7 @@ type Sampler struct {
 func New(env *instrument.Env, rankOf func(*instrument.Space) int, perfMap string, overhead float64) *Sampler {
 	return &Sampler{
 		env: env, rankOf: rankOf, perfMap: perfMap, code: newCode(), tree: newTree(),
-		timers: chooseTimers(), kernel: true, counters: perf.Hardware(), cost: cost{limit: overhead}, blocks: stackBlocks{offsets: map[uint64]int{}},
+		timers: chooseTimers(), sampled: map[*thread]bool{}, kernel: true, counters: perf.Hardware(), cost: cost{limit: overhead}, blocks: stackBlocks{offsets: map[uint64]int{}},
 	}
 }
 
@@ -53,19 +55,28 @@ func (s *Sampler) Interval() time.Duration {
 	switch {
 	case s.alarm != nil && s.alarm.Take():
 		return time.Nanosecond
-	case s.rings > 0 && s.counters != nil, s.timers.threads > 0:
+	case s.eventless > 0 && s.timers.reason == nil:
+		return s.retryInterval()
+	case len(s.sampled) > 0 && s.counters != nil, s.eventless > 0:
 		return counterCheck
 	}
 	return 0
 }
 
+// retryInterval keeps the looks at threads that have no event to a thousandth of a core.
+func (s *Sampler) retryInterval() time.Duration {
+	return max(100*time.Millisecond, time.Duration(s.eventless)*10*time.Millisecond)
+}
+
+var errNoRoom = errors.New("there is no room")
+
 // ringSize keeps the locked memory of a process with very many threads down. It is 0 past the most.
 func (s *Sampler) ringSize(stack int) int {
 	size := 512 << 10
 	switch {
-	case s.rings >= 2048:
+	case len(s.sampled) >= 2048:
 		return 0
-	case s.rings >= 128:
+	case len(s.sampled) >= 128:
 		size /= 4
 	}
 	if stack > usualStack {
@@ -78,11 +89,11 @@ func (s *Sampler) ringSize(stack int) int {
 func (s *Sampler) open(tid int, period time.Duration, stack int, prompt bool) (*perf.Event, error) {
 	size := s.ringSize(stack)
 	if size == 0 {
-		return nil, errors.New("there are too many threads")
+		return nil, fmt.Errorf("%w: there are too many threads", errNoRoom)
 	}
 	// Without descriptors peak could open no library, and write no checkpoint.
 	if procfs.DescriptorsUsed() > 0.5 {
-		return nil, errors.New("they would take over half of the descriptors; raise ulimit -Hn")
+		return nil, fmt.Errorf("%w: they would take over half of the descriptors; raise ulimit -Hn", errNoRoom)
 	}
 	if s.alarm == nil {
 		var err error
@@ -98,7 +109,7 @@ func (s *Sampler) open(tid int, period time.Duration, stack int, prompt bool) (*
 				event.Close()
 				return nil, err
 			}
-			s.rings, s.anyRing = s.rings+1, true
+			s.anyRing = true
 			return event, nil
 		case errors.Is(err, unix.ESRCH), errors.Is(err, perf.ErrNoRing):
 			return nil, err

@@ -45,11 +45,12 @@ type thread struct {
 	counting bool // its event has hardware counters
 	checked  time.Time
 
-	overflow  overflow
-	outer     outerFrames
-	eventless bool
-	clock     time.Duration // without an event: its processor time when that was last read
-	lastNode  node
+	overflow   overflow
+	outer      outerFrames
+	lastSample time.Time
+	lacks      error         // why it has no event
+	clock      time.Duration // without an event: its processor time when that was last read
+	lastNode   node
 }
 
 func (t *thread) wantedPeriod() time.Duration { return t.cost.stretch(periodAt(t.used), t.cost.perf) }
@@ -58,21 +59,60 @@ func (t *thread) start() {
 	t.period, t.last, t.overflow.count = t.wantedPeriod(), perf.Reading{}, 0
 	err := t.timers.reason
 	if err == nil {
-		t.event, err = t.open(t.tid, t.period, t.stack, t.overflow.prompt)
+		err = t.openEvent()
 	}
-	switch {
-	case err == nil, errors.Is(err, unix.ESRCH):
+	if err == nil || errors.Is(err, unix.ESRCH) {
 		t.counting, t.checked = t.counters != nil, time.Now()
 		return
-	case t.timed:
-		t.timers.threads++
-	case t.timers.reason != nil:
-	case errors.Is(err, perf.ErrNoRing):
-		t.env.Note("some threads are not sampled: no more memory may be locked for perf events; raise ulimit -l")
-	default:
-		t.env.Note("some threads are not sampled, as perf events cannot be opened for them: %v", err)
 	}
-	t.clock, t.eventless = time.Duration(procfs.CPUTime(t.tid)), true
+	t.doWithoutEvent(err)
+}
+
+// openEvent takes the place of an idle thread's, if there is no room for more.
+func (t *thread) openEvent() (err error) {
+	for {
+		if t.event, err = t.open(t.tid, t.period, t.stack, t.overflow.prompt); err == nil {
+			t.sampled[t] = true
+			return nil
+		}
+		var idle *thread
+		for other := range t.sampled {
+			if idle == nil || other.lastSample.Before(idle.lastSample) {
+				idle = other
+			}
+		}
+		if !errors.Is(err, perf.ErrNoRing) && !errors.Is(err, errNoRoom) || idle == nil || time.Since(idle.lastSample) < idleAfter {
+			return err
+		}
+		if idle.drain(); time.Since(idle.lastSample) >= idleAfter {
+			idle.stopEvent()
+			idle.doWithoutEvent(err)
+		}
+	}
+}
+
+const idleAfter = time.Second
+
+func (t *thread) doWithoutEvent(why error) {
+	t.clock, t.lacks = time.Duration(procfs.CPUTime(t.tid)), why
+	t.eventless++
+}
+
+// retryEvent gives a thread that has none a perf event, once it is seen to run.
+func (t *thread) retryEvent() {
+	spent, why := t.sinceLastReading(), t.lacks
+	if t.addUnsampled(spent); spent < time.Millisecond || t.timers.reason != nil {
+		return
+	}
+	t.lacks, t.lastSample = nil, time.Now()
+	t.eventless--
+	if t.start(); t.lacks == nil {
+		return
+	}
+	if errors.Is(why, perf.ErrNoRing) {
+		why = errors.New("no more memory may be locked; raise ulimit -l")
+	}
+	t.env.Note("some threads are not sampled, as perf events cannot be opened for them: %v", why)
 }
 
 func (t *thread) drain() {
@@ -172,8 +212,9 @@ func (t *thread) readName() {
 
 // adapt changes how the thread is sampled, where what has been drained calls for it.
 func (t *thread) adapt() {
-	if t.eventless && !t.timed {
-		t.addUnsampled(t.sinceLastReading())
+	if t.lacks != nil && !t.timed && time.Since(t.checked) >= t.retryInterval() {
+		t.checked = time.Now()
+		t.retryEvent()
 	}
 	if t.event == nil {
 		return
@@ -209,7 +250,8 @@ func (t *thread) stopEvent() {
 		t.addRest(t.account(now, lost))
 	}
 	t.event.Close()
-	t.event, t.rings = nil, t.rings-1
+	t.event = nil
+	delete(t.sampled, t)
 }
 
 // addRest is for less than a period or so, which most likely went where the last sample did.
@@ -233,11 +275,9 @@ func (t *thread) finish() {
 	if t.event != nil {
 		t.stopEvent()
 	}
-	if t.eventless {
+	if t.lacks != nil {
 		t.addRest(report.Weight{Seconds: t.sinceLastReading().Seconds()})
-	}
-	if t.timed {
-		t.timers.threads--
+		t.eventless--
 	}
 	t.readName()
 }

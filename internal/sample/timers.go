@@ -24,10 +24,9 @@ const timerPeriod = 10007 * time.Microsecond
 
 // timers sample where perf events cannot: each has its thread wait in the stub, for peak to read its stack.
 type timers struct {
-	reason  error // why there are no perf events; nil if there are
-	safe    bool
-	used    bool
-	threads int
+	reason error // why there are no perf events; nil if there are
+	safe   bool
+	used   bool
 }
 
 func chooseTimers() (t timers) {
@@ -67,7 +66,7 @@ func (s *Sampler) Hooks(file *symbols.File) (hooks []catalog.Hook) {
 
 // wantedTimerPeriod also keeps peak to a tenth of a core, however many threads there are.
 func (s *Sampler) wantedTimerPeriod() time.Duration {
-	return max(s.cost.stretch(timerPeriod, s.cost.timer), 10*s.cost.timer.each*time.Duration(min(s.timers.threads, runtime.NumCPU())))
+	return max(s.cost.stretch(timerPeriod, s.cost.timer), 10*s.cost.timer.each*time.Duration(min(s.eventless, runtime.NumCPU())))
 }
 
 func (p *process) startTimers() {
