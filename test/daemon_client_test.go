@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -137,15 +138,26 @@ func (d peakd) say(t *testing.T, request string) string {
 	return response.Error.Code
 }
 
-// workerOf returns the process that traces one.
-func workerOf(t *testing.T, pid int) int {
+// workerOf returns the process that profiles one: it has its memory open.
+func workerOf(t *testing.T, pid int) (worker int) {
 	t.Helper()
-	tracer, err := strconv.Atoi(h.Status(t, pid, "TracerPid"))
+	processes, err := filepath.Glob("/proc/[0-9]*")
 	h.Must(t, err)
-	if tracer == 0 || !strings.HasPrefix(h.ReadFile(t, fmt.Sprintf("/proc/%d/cmdline", tracer)), "peakd-worker") {
-		t.Fatalf("process %d is traced by %d, which is no worker", pid, tracer)
+	for _, process := range processes {
+		if command, _ := os.ReadFile(process + "/cmdline"); !strings.HasPrefix(string(command), "peakd-worker") {
+			continue
+		}
+		descriptors, _ := filepath.Glob(process + "/fd/*")
+		for _, descriptor := range descriptors {
+			if file, _ := os.Readlink(descriptor); file == fmt.Sprintf("/proc/%d/mem", pid) {
+				worker, err = strconv.Atoi(filepath.Base(process))
+				h.Must(t, err)
+				return worker
+			}
+		}
 	}
-	return tracer
+	t.Fatalf("process %d has no worker", pid)
+	return 0
 }
 
 func expectLowerBound(t *testing.T, report h.Report, name string, count uint64) {

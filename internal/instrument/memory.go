@@ -86,8 +86,9 @@ func (s *Space) Ended() (ended bool) {
 	if s.measures && s.memory.reopen == nil {
 		_, err := procfs.ReadWord(s.memory, s.stub.Scratch())
 		ended = errors.Is(err, io.EOF)
-	} else if stat, err := procfs.ReadStat(s.pid); err == nil || errors.Is(err, os.ErrNotExist) {
-		ended = stat.Ended || s.image != procfs.Image{} && !stat.Image.Is(s.image)
+	} else {
+		stat, err := procfs.ReadStat(s.pid)
+		ended = stat.Ended || err == nil && s.image != procfs.Image{} && !stat.Image.Is(s.image)
 	}
 	if !ended {
 		s.alive = now

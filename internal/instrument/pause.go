@@ -173,7 +173,7 @@ func (s *Space) borrow(work func(tid int, call tracer.Caller) error) error {
 		if s.stub != nil {
 			chosen.UseHelper(s.stub.Scratch())
 		}
-		err := chosen.Borrow(func(call tracer.Caller) error { return work(chosen.ID(), call) })
+		err := chosen.Borrow(func(call tracer.Caller) error { return work(chosen.ID(), stub.Direct(call)) })
 		if errors.Is(err, tracer.ErrGone) && chosen.Stopped() && !chosen.Idle() {
 			return ErrBusy // a signal came first
 		}

@@ -1,10 +1,13 @@
 package procfs
 
 import (
+	"cmp"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,7 +15,8 @@ import (
 // Stat is what /proc/PID/stat says of a process.
 type Stat struct {
 	Parent int
-	Ended  bool // all its threads have
+	Ended  bool               // all its threads have
+	Status syscall.WaitStatus // if so
 	// ChildFaults are the page faults of the children that it has waited for.
 	ChildFaults uint64
 	Image       Image
@@ -34,18 +38,18 @@ func IsProcess(tid int) bool { return unix.Tgkill(tid, tid, 0) != unix.ESRCH }
 
 // ReadStat reads a process's Stat.
 func ReadStat(pid int) (Stat, error) {
-	const state, parent, childFaults, threads, started, code, stack = 0, 1, 8, 17, 19, 23, 25 // after the name
+	const state, parent, childFaults, threads, started, code, stack, status = 0, 1, 8, 17, 19, 23, 25, 49 // after the name
 	text, err := read(pid, "stat", 512)
 	fields := strings.Fields(text[strings.LastIndexByte(text, ')')+1:])
-	if len(fields) <= stack {
-		return Stat{Ended: true}, err
+	if len(fields) <= status {
+		return Stat{Ended: err == nil || errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ESRCH)}, cmp.Or(err, os.ErrNotExist)
 	}
 	number := func(i int) uint64 {
 		n, _ := strconv.ParseUint(fields[i], 10, 64)
 		return n
 	}
 	return Stat{
-		int(number(parent)), (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1, number(childFaults),
+		int(number(parent)), (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1, syscall.WaitStatus(number(status)), number(childFaults),
 		Image{number(started), number(code), number(stack)},
 	}, nil
 }

@@ -65,7 +65,7 @@ func (s *Stub) Grow(call Caller, threads int) error {
 		if err != nil {
 			return fmt.Errorf("mapping memory for threads: %w", err)
 		}
-		_, _ = call(unix.SYS_MADVISE, frames, size, unix.MADV_NOHUGEPAGE)
+		_, _ = call(later|unix.SYS_MADVISE, frames, size, unix.MADV_NOHUGEPAGE)
 		r, err := s.addRegion(call, count*s.countersSize())
 		if err != nil {
 			_, _ = call(unix.SYS_MUNMAP, frames, size)

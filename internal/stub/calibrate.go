@@ -32,7 +32,7 @@ func localCall(number uint64, arguments ...uint64) (uint64, error) {
 	for i, argument := range arguments {
 		a[i] = uintptr(argument)
 	}
-	result, _, errno := unix.RawSyscall6(uintptr(number), a[0], a[1], a[2], a[3], a[4], a[5])
+	result, _, errno := unix.RawSyscall6(uintptr(number&^later), a[0], a[1], a[2], a[3], a[4], a[5])
 	if errno != 0 {
 		return 0, errno
 	}

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -99,21 +98,38 @@ var ErrNotWaiting = errors.New("the thread no longer waits for peak")
 
 // Caller has the waiting thread make system calls, with no need to trace it. memory is its own.
 func (r *Request) Caller(memory procfs.Memory) Caller {
+	var orders []order
 	return func(number uint64, arguments ...uint64) (uint64, error) {
-		orders := [2]order{{Number: number}}
-		copy(orders[0].Argument[:], arguments)
-		address := r.channel.base + atOrders
-		if _, err := memory.WriteAt(bytesOf(orders[:]...), int64(address)); err != nil || !r.run(memory) {
+		next := order{Number: number &^ later}
+		copy(next.Argument[:], arguments)
+		if orders = append(orders, next); number&later != 0 && len(orders) < maxOrders {
+			return 0, nil
+		}
+		address, given := int64(r.channel.base+atOrders), bytesOf(append(orders, order{})...)
+		count := len(orders)
+		orders = nil
+		if _, err := memory.WriteAt(given, address); err != nil || !r.run(memory) {
 			return 0, ErrNotWaiting
 		}
-		result, err := procfs.ReadWord(memory, address+uint64(unsafe.Offsetof(order{}.Result)))
-		if err != nil {
+		done := make([]order, count)
+		if _, err := memory.ReadAt(bytesOf(done...), address); err != nil {
 			return 0, ErrNotWaiting
-		} else if result > ^uint64(4095) {
-			return 0, syscall.Errno(-result)
 		}
-		return result, nil
+		for _, o := range done {
+			if o.Result < 0 && o.Result > -4096 && o.Number != unix.SYS_MADVISE {
+				return 0, syscall.Errno(-o.Result)
+			}
+		}
+		return uint64(done[count-1].Result), nil
 	}
+}
+
+// later marks a call that a Caller may make together with the next, which then returns any error but that of a madvise.
+const later = 1 << 32
+
+// Direct adapts a Caller that knows nothing of putting calls off.
+func Direct(call Caller) Caller {
+	return func(number uint64, arguments ...uint64) (uint64, error) { return call(number&^later, arguments...) }
 }
 
 // run waits for the thread to carry out its orders.

@@ -108,9 +108,9 @@ func (s *Stub) mapShared(tid int, call Caller, descriptor uint64) (err error) {
 		return err
 	}
 	records := s.recordsOf(recordRegion)
-	fresh, flags := len(records) == 0, uint64(unix.MAP_SHARED|unix.MAP_FIXED)
+	fresh, mmap, flags := len(records) == 0, uint64(later|unix.SYS_MMAP), uint64(unix.MAP_SHARED|unix.MAP_FIXED)
 	if fresh {
-		records, flags = []record{{Value: looseOffset() + s.looseSize()}}, unix.MAP_SHARED
+		records, mmap, flags = []record{{Value: looseOffset() + s.looseSize()}}, unix.SYS_MMAP, unix.MAP_SHARED
 	}
 	s.regions = nil
 	var end uint64
@@ -125,13 +125,16 @@ func (s *Stub) mapShared(tid int, call Caller, descriptor uint64) (err error) {
 		if i == 0 && s.channel != nil {
 			kept = channelSize()
 		}
-		address, err := call(unix.SYS_MMAP, r.address+kept, r.size+pageSize-kept, readWrite, flags, descriptor, r.offset+kept)
+		address, err := call(mmap, r.address+kept, r.size+pageSize-kept, readWrite, flags, descriptor, r.offset+kept)
 		if err != nil {
 			return fmt.Errorf("mapping shared memory: %w", err)
+		} else if fresh {
+			s.regions[i].address = address
 		}
 		// A core dump would fill in every page.
-		_, _ = call(unix.SYS_MADVISE, address, r.size+pageSize-kept, unix.MADV_DONTDUMP)
-		s.regions[i].address = address - kept
+		if _, err := call(later|unix.SYS_MADVISE, s.regions[i].address+kept, r.size+pageSize-kept, unix.MADV_DONTDUMP); err != nil {
+			return fmt.Errorf("mapping shared memory: %w", err)
+		}
 	}
 	if fresh {
 		return s.addRecords(record{Kind: recordRegion, Address: s.regions[0].address, Value: s.regions[0].size})

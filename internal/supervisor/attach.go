@@ -40,15 +40,15 @@ func attachWith(remote *Remote, c *config.Config, log *console.Log, pids []int) 
 	}
 	s.pid = pids[0]
 	live, ending := map[int]bool{}, "detached"
-	s.observeEnd = func(pid, status int, exited bool) {
+	s.observeEnd = func(pid int, how Ending, known bool) {
 		if !live[pid] || s.others[pid] != nil {
 			return
 		}
 		if delete(live, pid); len(live) > 0 {
 			return
 		}
-		if ending = "ended"; exited { // only its parent learns of a signal
-			ending = Ending{syscall.WaitStatus(status << 8)}.String()
+		if ending = "ended"; known {
+			ending = how.String()
 		}
 	}
 	for _, pid := range pids {

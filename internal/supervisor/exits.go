@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"syscall"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/peak-profiler/peak/internal/procfs"
@@ -44,6 +46,15 @@ func (e *exits) forget(p *process) {
 		_ = unix.Close(p.pidfd)
 		p.pidfd = 0
 	}
+}
+
+// reapedStatus returns how a process has ended whose parent has waited for it, from Linux 6.15 on.
+func (p *process) reapedStatus() (syscall.WaitStatus, bool) {
+	info := unix.PidfdInfo{Mask: unix.PIDFD_INFO_EXIT}
+	if p.pidfd == 0 || unix.IoctlPidfdInfo(p.pidfd, &info) != nil {
+		return 0, false
+	}
+	return syscall.WaitStatus(info.Exit_code), info.Mask&unix.PIDFD_INFO_EXIT != 0
 }
 
 // take returns some of those that have ended.

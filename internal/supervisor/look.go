@@ -119,11 +119,13 @@ func (s *supervisor) search() {
 	var due []int
 	for _, pid := range slices.Collect(maps.Keys(s.others)) {
 		o := s.others[pid]
-		stat, _ := procfs.ReadStat(pid)
+		stat, err := procfs.ReadStat(pid)
 		switch {
+		case err != nil && !stat.Ended:
+			continue
 		case stat.Ended, o.image != procfs.Image{} && !stat.Image.SameProcess(o.image):
 			delete(s.others, pid)
-			s.observeEnd(pid, 0, false)
+			s.observeEnd(pid, Ending{}, false)
 			continue
 		case o.ignored:
 			o.image = stat.Image

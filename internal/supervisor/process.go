@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/peak-profiler/peak/internal/governor"
@@ -120,10 +121,16 @@ func (s *supervisor) end(p *process) {
 
 // ended is for a process whose address space has gone. Its id may go on with a program that peak did not see start.
 func (s *supervisor) ended(p *process) {
-	status, exited := p.space.Exited()
-	s.end(p)
-	if stat, _ := procfs.ReadStat(p.pid); !stat.Ended {
+	code, known := p.space.Exited()
+	status := syscall.WaitStatus(code << 8)
+	stat, err := procfs.ReadStat(p.pid)
+	if reaped, ok := p.reapedStatus(); ok {
+		status, known = reaped, true
+	} else if stat.Ended && err == nil && !known {
+		status, known = stat.Status, true
+	}
+	if s.end(p); !stat.Ended {
 		s.addOther(p.pid, stat)
 	}
-	s.observeEnd(p.pid, status, exited)
+	s.observeEnd(p.pid, Ending{status}, known)
 }

@@ -75,7 +75,7 @@ type supervisor struct {
 	// observe sees each event before the supervisor does.
 	observe func(tracer.Event)
 	// observeEnd is told when a process or its program has ended, and with what status if that is known.
-	observeEnd func(pid, status int, exited bool)
+	observeEnd func(pid int, how Ending, known bool)
 
 	ledger      *ledger.Ledger // of the threads that have ended
 	notes       []string
@@ -112,7 +112,7 @@ func newSupervisor(c *config.Config, log *console.Log, out *output.Output, comma
 	s := &supervisor{
 		config: c, log: log, output: out, command: command, started: time.Now(),
 		byPID: map[int]*process{}, bySpace: map[uint32]*process{}, trapsOf: map[*tracer.Thread]*process{}, others: map[int]*other{},
-		ledger: ledger.New(), observe: func(tracer.Event) {}, observeEnd: func(int, int, bool) {}, churn: governor.Churn{Cap: c.Overhead.GlobalRatio},
+		ledger: ledger.New(), observe: func(tracer.Event) {}, observeEnd: func(int, Ending, bool) {}, churn: governor.Churn{Cap: c.Overhead.GlobalRatio},
 		detachTrace: output.OpenTrace(c.DetachTracePath, log),
 	}
 	targets, err := newCatalog(withDefaults(c), c.Targets, s.hooks)
