@@ -1,8 +1,7 @@
 package tracer
 
 import (
-	"fmt"
-	"os"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -10,41 +9,26 @@ import (
 	"github.com/peak-profiler/peak/internal/procfs"
 )
 
-// A call's result replaces its first argument. The kernel keeps a copy until the
-// thread's next call, but does not show it among the registers.
-
-// A seenCall is a system call as /proc shows it, which is only until the thread has left it.
-type seenCall struct {
-	number, first uint64
-	site          callSite
-}
-
-func (th *Thread) readCall() (c seenCall, ok bool) {
-	text, _ := os.ReadFile(procfs.Path(th.id, "syscall"))
-	var other uint64
-	_, err := fmt.Sscan(string(text), &c.number, &c.first, &other, &other, &other, &other, &other, &c.site.sp, &c.site.pc)
-	return c, err == nil
-}
+// A call's result replaces its first argument. The kernel keeps a copy until the thread's
+// next call, but does not show it among the registers. A thread that a signal handler has just
+// returned to looks the same. But it must see that result, and the copy is then rt_sigreturn's.
 
 // firstArgument is for a thread that has stopped just after a call that looks cut short.
 // It fails unless the program is to be spared that result.
-func (th *Thread) firstArgument(r *registers) (first uint64, ok bool) {
-	site := callSite{r.Pc, r.Sp}
-	if site == th.calls.settled || th.catchesSignal() {
-		return 0, false
+func (th *Thread) firstArgument(r *unix.PtraceRegs) (first uint64, ok bool) {
+	if _, ok := th.sleptThrough(); ok && th.sleep.PC == r.Pc && th.sleep.SP == r.Sp {
+		return th.sleep.Arguments[0], true
 	}
-	if !th.forgetHandler(site) || site == th.calls.blocked {
-		if first, ok = th.argumentByCallInfo(); !ok {
-			first, ok = th.argumentByProc(r)
-		}
-	}
-	if !ok {
-		th.calls.settled = site
-		if number := r.Regs[numberRegister]; r.result() < 0 || number == unix.SYS_WRITE || number == unix.SYS_SENDTO {
+	if first, ok = th.argumentByCallInfo(); !ok {
+		if number := r.Regs[numberRegister]; int64(r.Regs[0]) < 0 || number == unix.SYS_WRITE || number == unix.SYS_SENDTO {
 			th.tracer.emit(Event{Kind: Interrupted, Thread: th})
 		}
+		return 0, false
 	}
-	return first, ok && first != noDescriptor
+	if th.inPlan(&registers{PtraceRegs: *r}) {
+		return first, first == th.word(r.Regs[stepRegister]+8)
+	}
+	return first, first != noDescriptor && !th.leavesHandler(r)
 }
 
 // argumentByCallInfo works from Linux 5.3 on. PTRACE_GET_SYSCALL_INFO gives the arguments
@@ -69,13 +53,42 @@ func (th *Thread) argumentByCallInfo() (first uint64, ok bool) {
 	return call.first, err == nil && call.kind == unix.PTRACE_SYSCALL_INFO_SECCOMP
 }
 
-// argumentByProc gives the call its number back, so that /proc shows it again.
-// Kernels since 2026 then overwrite their copy with the result.
-func (th *Thread) argumentByProc(r *registers) (first uint64, ok bool) {
-	if writeSet(th, unix.NT_ARM_SYSTEM_CALL, int32(r.Regs[numberRegister])) != nil {
-		return 0, false
+// leavesHandler looks for the frame that a handler would have left, on the stack and on the signal stack.
+// Borrowing the thread to ask for that also settles the matter for later stops; see afterBorrowing.
+func (th *Thread) leavesHandler(r *unix.PtraceRegs) bool {
+	status, _ := procfs.ReadStatus(th.id)
+	handles := false
+	for signal := unix.Signal(1); signal <= 64; signal++ {
+		handles = handles || status.Has("SigCgt", signal)
 	}
-	seen, ok := th.readCall()
-	_ = writeSet(th, unix.NT_ARM_SYSTEM_CALL, int32(-1))
-	return seen.first, ok && seen.first != r.Regs[0]
+	if !handles || th.hasOwnFilter() {
+		return handles && th.eraseFrame(r.Sp, r)
+	}
+	held, answer := th.held, r.Sp-redZone/2
+	err := th.Borrow(func(call Caller) error {
+		_, err := call(unix.SYS_SIGALTSTACK, 0, answer)
+		return err
+	})
+	th.held = held
+	return err != nil || th.eraseFrame(r.Sp, r) || th.eraseFrame(th.word(answer)+th.word(answer+16), r)
+}
+
+// eraseFrame tells whether a signal frame below top leads back to r, and keeps it from being found again.
+// An older one has mostly lost its frame record, which is the first thing that a deeper call overwrites.
+func (th *Thread) eraseFrame(top uint64, r *unix.PtraceRegs) bool {
+	const frameSize = 4688
+	record := top&^15 - 16
+	frame := record - frameSize
+	if !slices.Equal(th.words(record, 2), r.Regs[29:]) || !slices.Equal(th.words(frame+savedX0, len(r.Regs)+2), append(r.Regs[:], r.Sp, r.Pc)) {
+		return false
+	}
+	_ = th.poke(frame+savedPC, []uint64{0})
+	return true
+}
+
+// afterBorrowing keeps the first argument of a borrowed call from passing for the program's.
+func (th *Thread) afterBorrowing(saved *registers, call Caller) {
+	if th.leavesCutCall(&saved.PtraceRegs) {
+		_, _ = call(unix.SYS_GETPID, noDescriptor)
+	}
 }

@@ -5,16 +5,19 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/procfs"
 )
 
 // Before a thread stops for a signal or an interrupt, the kernel has forgotten the
 // system call that it was in: it has either rewound it, or put the result in place of
 // the first argument. This file works out the call again, and restarts it by hand.
 
-// callMemory is what the tracer remembers of a thread's system calls.
+// callMemory is what the tracer has worked out about a stopped thread's system call.
 type callMemory struct {
 	rewound callState // a call that must still fail with EINTR if a handler runs
-	handlerMemory
+	cut     callState // one whose result may be the stop's doing,
+	first   uint64    // and its first argument
 }
 
 type callState struct{ pc, sp, first, number uint64 }
@@ -29,80 +32,66 @@ func (th *Thread) isSystemCall(pc uint64) bool {
 	return err == nil && uint32(words>>(pc&4*8)) == svc
 }
 
-func (th *Thread) recoverCall(r *registers) {
-	switch number := r.Regs[numberRegister]; {
-	case stateOf(&r.PtraceRegs) == th.calls.rewound:
-		r.number, r.Pc = number, r.Pc+systemCallSize
-		r.setResult(restartNoHandler)
-	case th.atCall && r.Regs[directionRegister] == 0:
-		r.number, r.entering = number, true
-	case th.injecting:
-	case th.atCall:
-		if seen, ok := th.readCall(); ok {
-			r.number, r.first = seen.number, seen.first
-		}
-	case th.leavesCutCall(r):
-		if first, ok := th.firstArgument(r); ok {
-			r.number, r.first = number, first
-		}
-	}
-}
-
-// beforeProceeding returns the request to go on with, in place of the one given.
-func (th *Thread) beforeProceeding(request int) int {
-	if th.signal != 0 {
-		th.beforeSignal()
-	}
-	th.calls.blocked = callSite{}
-	th.calls.following = request == unix.PTRACE_CONT && !th.injecting && th.calls.inDoubt()
-	if th.calls.following {
-		return unix.PTRACE_SYSCALL
-	}
-	return request
-}
-
-// mayBeCut picks the calls that hideInterruption and finishTransfer may want.
-func mayBeCut(number uint64) bool {
-	_, waits := unrestartedCall(number)
-	return waits || number == unix.SYS_PREAD64 || number == unix.SYS_GETRANDOM
-}
-
-// leavesCutCall tells whether the thread stands after such a call, with EINTR or a short count.
-func (th *Thread) leavesCutCall(r *registers) bool {
-	number, size := r.Regs[numberRegister], uint64(0)
-	switch number {
-	case unix.SYS_READ, unix.SYS_PREAD64, unix.SYS_RECVFROM, unix.SYS_WRITE, unix.SYS_SENDTO:
-		size = r.Regs[2]
-	case unix.SYS_GETRANDOM:
-		size = r.Regs[1]
-	}
-	cut := r.result() == -int64(unix.EINTR) || r.result() > 0 && r.Regs[0] < size
-	return cut && mayBeCut(number) && th.isSystemCall(r.Pc-systemCallSize)
-}
-
-// beforeSignal runs when a thread is about to get its signal.
-func (th *Thread) beforeSignal() {
+// findCall runs once a stop, before the thread's registers are used.
+func (th *Thread) findCall() {
 	r, err := th.rawRegisters()
-	rewound := stateOf(&r) == th.calls.rewound
-	if err != nil || !mayBeCut(r.Regs[numberRegister]) && !rewound {
+	switch {
+	case err != nil:
+	case r.Regs[numberRegister] == unix.SYS_IO_PGETEVENTS && th.isSystemCall(r.Pc): // rewound with its whole timeout
+		th.calls.rewound = stateOf(&r)
+	case !th.leavesCutCall(&r) || th.catchesSignal():
+	case th.state != parked: // it may have to be borrowed
+		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
+	default:
+		if first, ok := th.firstArgument(&r); ok {
+			th.calls.cut, th.calls.first = stateOf(&r), first
+		}
+	}
+}
+
+func (th *Thread) recoverCall(r *registers) {
+	switch stateOf(&r.PtraceRegs) {
+	case th.calls.rewound:
+		r.number, r.Pc = r.Regs[numberRegister], r.Pc+systemCallSize
+		r.setResult(restartNoHandler)
+	case th.calls.cut:
+		r.number, r.first = r.Regs[numberRegister], th.calls.first
+	}
+}
+
+// leavesCutCall tells whether the thread stands after a call, with EINTR or what may be a short count.
+func (th *Thread) leavesCutCall(r *unix.PtraceRegs) bool {
+	c, result := systemCall{r.Regs[numberRegister], [6]uint64(r.Regs[:])}, int64(r.Regs[0])
+	inStep := c.mayBeCut() && result > 0 && th.inPlan(&registers{PtraceRegs: *r})
+	return (c.looksCut(result) || inStep) && th.isSystemCall(r.Pc-systemCallSize)
+}
+
+// beforeProceeding ends a call that was rewound by hand if a handler is about to run, as the kernel would.
+func (th *Thread) beforeProceeding() {
+	if th.injecting {
 		return
 	}
-	if th.isSystemCall(r.Pc) {
-		r.Pc += systemCallSize
-	} else if !th.isSystemCall(r.Pc - systemCallSize) {
-		return
+	if th.calls.rewound != (callState{}) {
+		r, err := th.registers()
+		if err == nil && r.result() == restartNoHandler && (th.catchesSignal() || th.signal == 0 && th.awaitsHandler()) {
+			r.setResult(-int64(unix.EINTR))
+			_ = th.setRegisters(&r)
+		}
 	}
-	if !th.catchesSignal() {
-		return
+	th.calls = callMemory{}
+}
+
+// awaitsHandler tells whether a signal with a handler is pending for a parked thread. One
+// for the whole process is the leader's first of all.
+func (th *Thread) awaitsHandler() bool {
+	status, _ := procfs.ReadStatus(th.id)
+	for signal := unix.Signal(1); signal <= 64; signal++ {
+		pending := status.Has("SigPnd", signal) || th.id == th.process && status.Has("ShdPnd", signal)
+		if pending && !status.Has("SigBlk", signal) && status.Has("SigCgt", signal) {
+			return true
+		}
 	}
-	if mayBeCut(r.Regs[numberRegister]) {
-		th.calls.expectHandler(callSite{r.Pc, r.Sp})
-	}
-	if rewound {
-		interrupted := registers{PtraceRegs: r, number: noSystemCall}
-		interrupted.setResult(-int64(unix.EINTR))
-		_ = th.setRegisters(&interrupted)
-	}
+	return false
 }
 
 // beforeBorrowing saves what the kernel knows of a parked thread's call, and would lose.
@@ -113,13 +102,10 @@ func (th *Thread) beforeBorrowing() error {
 	if err := th.keepTimeout(); err != nil {
 		return err
 	}
-	th.finishTransfer()
 	r, err := th.registers()
 	switch {
 	case err != nil:
 		return ErrGone
-	case th.leavesCutCall(&r):
-		th.calls.settled = callSite{r.Pc, r.Sp}
 	case r.call() == noSystemCall && endsForAnyHandler(r.Regs[numberRegister]) && th.isSystemCall(r.Pc):
 		th.calls.rewound = stateOf(&r.PtraceRegs)
 	}

@@ -10,22 +10,26 @@ import (
 // The helper code runs on borrowed threads. Each routine ends with rt_sigreturn, the
 // only way to put back all registers, so it does no harm if the tracer dies halfway.
 const (
-	helperCode = transferRoutine + callRoutine
+	helperCode = resumeRoutine + callRoutine
 
 	callRoutine = "\x01\x00\x00\xd4" + // svc 0
 		"\x00\x00\x80\x92" + // mov x0, noDescriptor
-		"\x68\x11\x80\xd2" + // 1: mov x8, rt_sigreturn
+		"\x68\x11\x80\xd2" + // mov x8, rt_sigreturn
 		"\x01\x00\x00\xd4" // svc 0
 
-	// Finishes a read or write, and returns the count of all its parts.
-	transferRoutine = "\x01\x00\x00\xd4" + // svc 0
-		"\x00\xfc\xa0\x8a" + // bic x0, x0, x0, asr 63: an error counts as no bytes
-		"\x00\x00\x01\x8b" + // add x0, x0, x1
-		"\xe1\xa3\x40\xf9" + // ldr x1, [sp, savedX0+8]
-		"\x00\x00\x01\xcb" + // sub x0, x0, x1
-		"\xe0\x9f\x00\xf9" + // str x0, [sp, savedX0]
-		"\x00\x00\x80\x92" + // mov x0, noDescriptor
-		"\x03\x00\x00\x14" // b 1f: not to just after an svc, where a stop would find a call cut short
+	// Runs the steps of a plan, from the one at x9. The stub has unwind rules for its frame.
+	resumeRoutine = "\x01\x00\x00\xd4" + // 0: svc 0
+		"\xc0\x00\xf8\xb6" + // tbz x0, 63, 1f
+		"\xe1\x9f\x40\xf9\x3f\x00\x00\xf1\x0c\x02\x00\x54" + // ldr x1, [sp, savedX0]; cmp x1, 0; b.gt 2f
+		"\xe0\x9f\x00\xf9\x0e\x00\x00\x14" + // str x0, [sp, savedX0]; b 2f
+		"\x21\x09\x44\xa9" + // 1: ldp x1, x2, [x9, sum]
+		"\x23\x00\x40\xb9\x63\x00\x00\x0b\x23\x00\x00\xb9" + // ldr w3, [x1]; add w3, w3, w0; str w3, [x1]
+		"\x1f\x00\x02\xeb\x01\x01\x00\x54" + // cmp x0, x2; b.ne 2f
+		"\x28\x0d\x45\xf8" + // ldr x8, [x9, 8*stepWords]!
+		"\x20\x85\x40\xa9\x22\x8d\x41\xa9\x24\x95\x42\xa9" + // load x0 to x5
+		"\x26\x1d\x40\xf9\xe6\x9f\x00\xf9" + // ldr x6, [x9, before]; str x6, [sp, savedX0]
+		"\xed\xff\xff\x17" + // b 0b
+		"\x00\x00\x80\x92\x68\x11\x80\xd2\x01\x00\x00\xd4" // 2: mov x0, noDescriptor; mov x8, rt_sigreturn; svc 0
 
 	// As rt_sigreturn's first argument, it tells firstArgument that the thread comes from the helper.
 	noDescriptor = ^uint64(0)
@@ -41,6 +45,9 @@ const (
 	savedState      = 576
 	savedRecords    = 592
 	maxRecords      = 4096 - 16
+
+	planResult = savedX0
+	planHeader = 0 // in place of the siginfo
 )
 
 // A frame's first record holds the floating-point registers, and starts with its size and a magic number.
@@ -60,7 +67,7 @@ func (h vectorHeader) live() bool { return h.flags&1 != 0 }
 
 // vectors returns the set of SVE registers if they are live, and their record for a signal frame.
 func (th *Thread) vectors() (set, record []uint64) {
-	const magic, headerWords = 0x53564501, 2
+	const magic, ownWords = 0x53564501, 2
 	header, err := readSet[vectorHeader](th, unix.NT_ARM_SVE)
 	if err != nil || !header.live() {
 		return nil, nil
@@ -70,12 +77,12 @@ func (th *Thread) vectors() (set, record []uint64) {
 		return nil, nil
 	}
 	length := uint64(header.length)
-	size := (8*headerWords + 32*length + 17*length/8 + 15) &^ 15
-	return set, append([]uint64{size<<32 | magic, length}, set[headerWords:size/8]...)
+	size := (8*ownWords + 32*length + 17*length/8 + 15) &^ 15
+	return set, append([]uint64{size<<32 | magic, length}, set[ownWords:size/8]...)
 }
 
-// pushFrame puts a signal frame on the stack that leads back to r, and moves r's stack pointer to it.
-func (th *Thread) pushFrame(r *unix.PtraceRegs, mask uint64, vectors []uint64) error {
+// pushFrame puts a signal frame below top that leads back to r, and moves r's stack pointer to it.
+func (th *Thread) pushFrame(r *unix.PtraceRegs, top, mask uint64, vectors []uint64) error {
 	const invalidFlags = 0xff
 	floats, err := readSet[[floatWords + 2]uint64](th, unix.NT_PRFPREG)
 	if err != nil {
@@ -90,7 +97,7 @@ func (th *Thread) pushFrame(r *unix.PtraceRegs, mask uint64, vectors []uint64) e
 		frame = append(frame, vectors...)
 	}
 	frame = append(frame, 0, 0)
-	r.Sp, r.Pstate = (r.Sp-redZone-8*uint64(len(frame)))&^15, r.Pstate&^branchType
+	r.Sp, r.Pstate = (top-8*uint64(len(frame)))&^15, r.Pstate&^branchType
 	return th.poke(r.Sp, frame)
 }
 
@@ -103,33 +110,34 @@ func (th *Thread) enterHelper(r *registers, mask uint64) (restore func(), err er
 		if set != nil {
 			_, _ = registerSet(th, unix.PTRACE_SETREGSET, unix.NT_ARM_SVE, set) // fails only if the thread was killed
 		}
-	}, th.pushFrame(&r.PtraceRegs, mask, record)
+	}, th.pushFrame(&r.PtraceRegs, r.Sp-redZone, mask, record)
 }
 
 // setCall points r at callRoutine.
 func (r *registers) setCall(helper, number uint64, arguments [6]uint64) {
-	r.Pc, r.Regs[numberRegister] = helper+uint64(len(transferRoutine)), number
-	copy(r.Regs[:], arguments[:])
+	r.Pc, r.Regs[numberRegister] = helper+uint64(len(resumeRoutine)), number
+	r.setArguments(arguments)
 }
 
-func (r *registers) inTransfer(helper uint64) bool { return r.Pc-helper <= systemCallSize }
-
-// enterTransfer sets r up to move the rest of a buffer. A thread that is in
-// transferRoutine already needs no second frame.
-func (th *Thread) enterTransfer(r *registers) error {
-	if pc := th.helper + systemCallSize; r.Pc != pc {
-		mask, err := th.Blocked()
-		if err == nil {
-			err = th.pushFrame(&r.PtraceRegs, mask, nil)
-		}
-		if r.Pc = pc; err != nil {
-			return err
-		}
+// pushPlanFrame puts a frame that leads back to r below top, and moves r's stack pointer to it.
+func (th *Thread) pushPlanFrame(r *registers, top uint64, header [headerWords]uint64) error {
+	mask, err := th.Blocked()
+	if err == nil {
+		err = th.pushFrame(&r.PtraceRegs, top, mask, nil)
 	}
-	r.Regs[1] += r.Regs[0]
-	r.Regs[2] -= r.Regs[0]
-	r.setResult(restartNoHandler)
-	return nil
+	if err != nil {
+		return err
+	}
+	return th.poke(r.Sp+planHeader, append(header[:], r.first))
+}
+
+// registersInFrame returns the program's own registers, for a thread in resumeRoutine.
+func (th *Thread) registersInFrame(r *registers) registers {
+	program, saved := *r, th.words(r.Sp+savedX0, len(r.Regs)+3)
+	rest := saved[copy(program.Regs[:], saved):]
+	program.Sp, program.Pc, program.Pstate = rest[0], rest[1], rest[2]
+	program.first = th.word(r.Sp + planHeader + 8*headerWords)
+	return program
 }
 
 // replaceCall changes the system call that a thread is stopped on the way into, and sets its registers.
@@ -139,6 +147,5 @@ func (th *Thread) replaceCall(r *registers, number uint64) error {
 
 // repeatCall has a thread that is on the way out of a system call make another.
 func (r *registers) repeatCall(number uint64) {
-	r.Pc, r.Regs[0], r.Regs[numberRegister] = r.Pc-systemCallSize, r.first, number
-	r.number, r.entering = noSystemCall, false
+	r.Pc, r.Regs[numberRegister], r.number = r.Pc-systemCallSize, number, noSystemCall
 }

@@ -32,9 +32,7 @@ func (t *Tracer) Trace(pid, tid int) (*Thread, error) {
 	}
 	err := ptrace(unix.PTRACE_SEIZE, tid, 0, chosen)
 	if err == nil {
-		th := t.add(tid, pid)
-		th.seizedIn = new(procfs.Maps)
-		return th, nil
+		return t.add(tid, pid), nil
 	}
 	if status, gone := procfs.ReadStatus(tid); gone != nil || status.Dead() || status.Int("TracerPid") == unix.Gettid() {
 		return nil, ErrGone

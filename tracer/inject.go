@@ -1,7 +1,6 @@
 package tracer
 
 import (
-	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -9,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"unsafe"
 
@@ -52,11 +52,11 @@ func (th *Thread) Borrow(work func(Caller) error) error {
 	}
 	helper := th.helper
 	if helper == 0 {
-		var remove func()
-		if helper, remove, err = th.placeHelper(); err != nil {
+		var remove func(bool)
+		if helper, remove, err = th.placeHelper(len(resumeRoutine), callRoutine); err != nil {
 			return err
 		}
-		defer remove()
+		defer remove(true)
 	}
 
 	working := saved
@@ -64,12 +64,14 @@ func (th *Thread) Borrow(work func(Caller) error) error {
 	if err != nil {
 		return fmt.Errorf("no room on the stack of thread %d: %w", th.id, err)
 	}
-	err = work(func(number uint64, arguments ...uint64) (uint64, error) {
+	call := func(number uint64, arguments ...uint64) (uint64, error) {
 		var all [6]uint64
 		copy(all[:], arguments)
 		working.setCall(helper, number, all)
 		return th.inject(working)
-	})
+	}
+	err = work(call)
+	th.afterBorrowing(&saved, call)
 	// A thread that stands at a system call's exit would not restart the call it
 	// was in, so it gets its registers back only once it is parked.
 	if th.park() != nil {
@@ -101,6 +103,16 @@ func (th *Thread) inject(r registers) (uint64, error) {
 		return 0, syscall.Errno(-result)
 	}
 	return uint64(r.result()), nil
+}
+
+// hasOwnFilter tells whether the thread has a seccomp filter that the tracer lacks.
+func (th *Thread) hasOwnFilter() bool {
+	theirs, _ := procfs.ReadStatus(th.id)
+	if theirs.Int("Seccomp") == 0 {
+		return false
+	}
+	ours, _ := procfs.ReadStatus(os.Getpid())
+	return theirs.Int("Seccomp") != ours.Int("Seccomp") || theirs.Int("Seccomp_filters") != ours.Int("Seccomp_filters")
 }
 
 // afterPreemption returns where a thread at pc must go on. A restartable sequence
@@ -138,7 +150,27 @@ func (th *Thread) peek(address uint64) (word uint64, err error) {
 	return word, err
 }
 
+// word returns 0 for what cannot be read.
+func (th *Thread) word(address uint64) uint64 {
+	word, _ := th.peek(address)
+	return word
+}
+
+func (th *Thread) words(address uint64, count int) []uint64 {
+	words := make([]uint64, count)
+	for i := range words {
+		words[i] = th.word(address + 8*uint64(i))
+	}
+	return words
+}
+
 func (th *Thread) poke(address uint64, words []uint64) error {
+	size := 8 * len(words)
+	local := []unix.Iovec{{Base: (*byte)(unsafe.Pointer(unsafe.SliceData(words))), Len: uint64(size)}}
+	if n, _ := unix.ProcessVMWritev(th.id, local, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0); n == size {
+		return nil
+	}
+	// Only this way can the stack grow.
 	for i, word := range words {
 		if err := ptrace(unix.PTRACE_POKEDATA, th.id, uintptr(address)+8*uintptr(i), uintptr(word)); err != nil {
 			return err
@@ -147,9 +179,21 @@ func (th *Thread) poke(address uint64, words []uint64) error {
 	return nil
 }
 
-// placeHelper writes the helper code between the end of some module's code and
-// the end of its page.
-func (th *Thread) placeHelper() (address uint64, remove func(), err error) {
+// placeForGood is for resumeRoutine, in which a thread may stay when the tracer has gone.
+func (th *Thread) placeForGood() (address uint64, err error) {
+	if status, _ := procfs.ReadStatus(th.id); strings.Contains(status.Field("x86_Thread_features"), "shstk") {
+		return 0, errors.New("a shadow stack would not let the helper code return")
+	}
+	address, release, err := th.placeHelper(0, resumeRoutine)
+	if err == nil {
+		release(false)
+	}
+	return address, err
+}
+
+// placeHelper writes the routine at some offset of the helper code, which goes between
+// the end of some module's code and the end of its page.
+func (th *Thread) placeHelper(offset int, routine string) (address uint64, release func(remove bool), err error) {
 	memory, err := procfs.OpenMemory(th.id)
 	if err != nil {
 		return 0, nil, err
@@ -169,20 +213,20 @@ func (th *Thread) placeHelper() (address uint64, remove func(), err error) {
 		if code, ok := maps.At(address); !ok || !code.Exec || code.Shared {
 			continue
 		}
-		before := make([]byte, len(helperCode))
-		if _, err := memory.ReadAt(before, int64(address)); err != nil {
+		before, at := make([]byte, len(routine)), int64(address)+int64(offset)
+		if _, err := memory.ReadAt(before, at); err != nil {
 			continue
 		}
-		if bytes.Equal(before, HelperCode()) { // in use since earlier
-			return address, func() { _ = memory.Close() }, nil
+		if string(before) == routine { // in use since earlier
+			return address, func(bool) { _ = memory.Close() }, nil
 		}
-		if _, denied := memory.WriteAt(HelperCode(), int64(address)); denied != nil {
+		if _, denied := memory.WriteAt([]byte(routine), at); denied != nil {
 			err = fmt.Errorf("this kernel does not let a tracer write to a program's code (see proc_mem.force_override): %w", denied)
 			continue
 		}
-		return address, func() {
-			if th.helper != address {
-				_, _ = memory.WriteAt(before, int64(address))
+		return address, func(remove bool) {
+			if remove {
+				_, _ = memory.WriteAt(before, at)
 			}
 			_ = memory.Close()
 		}, nil

@@ -1,19 +1,15 @@
 package tracer
 
 import (
-	"path"
-	"strings"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/peak-profiler/peak/internal/procfs"
 )
 
-// A traced thread is woken by stops, and by signals that it ignores. The kernel
-// restarts most system calls after that. This file deals with those that
-// would fail with EINTR.
+// A stop wakes a thread, and so does a signal that a traced thread ignores. The kernel restarts
+// most system calls after that. Others fail with EINTR, or return the count that they have reached.
+// The thread makes the rest of those in resumeRoutine, from a plan on its stack. So the tracer
+// can let go or die, and any tracer can take the call up again.
 
 // Results with which the kernel asks itself to restart a system call.
 const (
@@ -28,182 +24,191 @@ const (
 	redZone      = 128 // bytes below the stack pointer that a signal frame leaves alone
 )
 
-type timeoutForm int
+// A cutCall is a call of the program's that has yet to end.
+type cutCall struct {
+	systemCall
+	done     uint64        // bytes, messages or events
+	deadline time.Duration // on the monotonic clock; 0 until it is known
+	overdue  bool          // it was blocked past its deadline, where the timeout could not be shortened
+}
+
+// A step is one system call of a plan. It first sets the program's result to before. A count is
+// then added to the 32 bits at sum, and if it equals whole the next step follows. An error ends
+// the plan, and becomes the result unless that is positive.
+type step struct {
+	systemCall
+	before     int64
+	sum, whole uint64 // a sum of 0 stands for the result
+}
 
 const (
-	noTimeout     timeoutForm = iota
-	milliseconds              // an int
-	timespec                  // a pointer
-	receiveOption             // SO_RCVTIMEO of the socket in the first argument
-	sendOption                // SO_SNDTIMEO
+	stepWords = 10
+	lastStep  = 1 << 63 // as whole: no call returns it
 )
 
-type waitingCall struct {
-	form     timeoutForm
-	argument int
+// A plan's frame has a header: the routine's address xor planMagic, the call's number,
+// its deadline, and what was done when the plan was made.
+const (
+	planMagic   = 0x316e616c706b6170
+	headerWords = 4
+	maxPlanSize = 4096
+)
+
+// A plan is steps, and the data that they point to, which grows down from the red zone.
+type plan struct {
+	steps []step
+	data  []uint64
+	low   uint64
 }
 
-func unrestartedCall(number uint64) (waitingCall, bool) {
-	switch number {
-	case sysEpollWait, unix.SYS_EPOLL_PWAIT:
-		return waitingCall{milliseconds, 3}, true
-	case unix.SYS_EPOLL_PWAIT2, unix.SYS_SEMTIMEDOP:
-		return waitingCall{timespec, 3}, true
-	case unix.SYS_RT_SIGTIMEDWAIT:
-		return waitingCall{timespec, 2}, true
-	case unix.SYS_IO_GETEVENTS, unix.SYS_IO_PGETEVENTS:
-		return waitingCall{timespec, 4}, true
-	case unix.SYS_READ, unix.SYS_READV, unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_RECVMMSG, unix.SYS_ACCEPT, unix.SYS_ACCEPT4:
-		return waitingCall{form: receiveOption}, true
-	case unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDMMSG:
-		return waitingCall{form: sendOption}, true
-	case unix.SYS_SEMOP, unix.SYS_CONNECT, unix.SYS_IO_URING_ENTER:
-		return waitingCall{}, true
-	}
-	return waitingCall{}, false
+func (p *plan) put(words ...uint64) (address uint64) {
+	p.data, p.low = append(words, p.data...), p.low-8*uint64(len(words))
+	return p.low
 }
 
-// An interruptedWait is followed until it ends, so that being restarted over
-// and over does not keep it from timing out. When it first began is not known,
-// so the timeout runs from the first interruption.
-type interruptedWait struct {
-	waitingCall
-	number, pc uint64
-	timeout    uint64 // the argument as the program gave it
-	deadline   time.Time
-	inside     bool
+func (p *plan) putTimespec(d time.Duration) (address uint64) {
+	return p.put(uint64(d/time.Second), uint64(d%time.Second))
 }
 
-// hideInterruption has the kernel restart a call that failed with EINTR. If a
-// signal handler runs, the kernel still makes that an EINTR.
-func (th *Thread) hideInterruption() {
+// resumeCall has a stopped thread go on with a call that the stop has cut short. Repeating
+// it takes the time since then off the timeout. A signal handler still ends the call.
+func (th *Thread) resumeCall() {
 	r, err := th.registers()
-	if err != nil || r.result() != -int64(unix.EINTR) {
-		return
-	}
-	call, ok := unrestartedCall(r.call())
-	if !ok {
-		return
-	}
-	r.setResult(restartNoHandler)
-	// The kernel restarts a call only by way of a stop or a signal, and another thread may have taken that.
-	th.asked = th.asked || th.atCall
-	if th.wait == nil {
-		if timeout, ok := th.timeoutOf(&r, call); ok {
-			th.wait = &interruptedWait{call, r.call(), r.pc(), *r.argument(call.argument), time.Now().Add(timeout), false}
-		}
-	} else if call.form >= receiveOption && time.Now().After(th.wait.deadline) {
-		r.setResult(-int64(unix.EAGAIN))
-		th.wait = nil
-	}
-	_ = th.setRegisters(&r)
-}
-
-func (th *Thread) timeoutOf(r *registers, call waitingCall) (time.Duration, bool) {
-	const forever = 1 << 32 // seconds
-	argument := *r.argument(call.argument)
-	switch call.form {
-	case milliseconds:
-		return time.Duration(int32(argument)) * time.Millisecond, int32(argument) > 0
-	case timespec:
-		seconds, err := th.peek(argument)
-		nanoseconds, _ := th.peek(argument + 8)
-		return time.Duration(seconds)*time.Second + time.Duration(nanoseconds), err == nil && seconds < forever
-	case receiveOption:
-		return th.socketTimeout(int(argument), unix.SO_RCVTIMEO)
-	case sendOption:
-		return th.socketTimeout(int(argument), unix.SO_SNDTIMEO)
-	}
-	return 0, false
-}
-
-func (th *Thread) socketTimeout(descriptor, option int) (time.Duration, bool) {
-	var timeout time.Duration
-	th.withDescriptor(descriptor, func(socket int) {
-		if value, err := unix.GetsockoptTimeval(socket, unix.SOL_SOCKET, option); err == nil {
-			timeout = time.Duration(value.Nano())
-		}
-	})
-	return timeout, timeout > 0
-}
-
-func (th *Thread) isStream(descriptor int) bool {
-	var kind int
-	th.withDescriptor(descriptor, func(socket int) { kind, _ = unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_TYPE) })
-	return kind == unix.SOCK_STREAM
-}
-
-// withDescriptor calls use with a copy of one of the thread's descriptors, from Linux 5.6 on.
-func (th *Thread) withDescriptor(descriptor int, use func(int)) {
-	process, err := unix.PidfdOpen(th.process, 0)
 	if err != nil {
 		return
 	}
-	if copied, err := unix.PidfdGetfd(process, descriptor, 0); err == nil {
-		use(copied)
-		_ = unix.Close(copied)
+	c, cut := th.leavePlan(&r)
+	if !cut {
+		c = cutCall{systemCall: r.systemCall(), done: uint64(max(r.result(), 0))}
+		if !c.looksCut(r.result()) || th.catchesSignal() {
+			return
+		}
 	}
-	_ = unix.Close(process)
-}
-
-// followWait runs on the way into and out of a system call.
-func (th *Thread) followWait() {
-	w := th.wait
-	r, err := th.registers()
-	if w == nil || err != nil {
-		return
+	p := plan{low: r.sp()&^7 - redZone - 8}
+	if c.isPlainWait() {
+		th.planWait(&p, &c)
+	} else {
+		th.planTransfer(&p, &c)
 	}
 	switch {
-	case w.inside:
-		w.inside = false
-		*r.argument(w.argument) = w.timeout
-		_ = th.setRegisters(&r)
-		if r.result() == -int64(unix.EINTR) {
-			th.hideInterruption()
-		} else {
-			th.wait = nil
+	case len(p.steps) > 0 && th.enterPlan(r, c, p) == nil:
+		th.resumed = true
+	case r.result() < 0:
+		if r.setResult(restartNoHandler); c.overdue {
+			r.setResult(c.timedOut(describeFile(th.id, c.arguments[0], unix.POLLOUT)))
 		}
-	case r.call() == w.number && r.pc() == w.pc && *r.argument(w.argument) == w.timeout:
-		w.inside = true
-		th.shortenWait(&r)
-	default: // a signal handler has run
-		th.wait = nil
+		_ = th.setRegisters(&r)
 	}
 }
 
-func (th *Thread) shortenWait(r *registers) {
-	left := max(time.Until(th.wait.deadline), 0)
-	argument := r.argument(th.wait.argument)
-	switch th.wait.form {
-	case milliseconds:
-		*argument = uint64((left + time.Millisecond - 1) / time.Millisecond)
-	case timespec:
-		value := unix.NsecToTimespec(left.Nanoseconds())
-		place := r.sp() - redZone - uint64(unsafe.Sizeof(value))
-		if !th.wait.inside {
-			place = r.sp() - redZone // safe from a signal; the C library's wrappers do not reach this far
-		}
-		if th.poke(place, []uint64{uint64(value.Sec), uint64(value.Nsec)}) == nil {
-			*argument = place
+// enterPlan sends a thread that has just left a call into resumeRoutine. It changes the registers last.
+func (th *Thread) enterPlan(r registers, c cutCall, p plan) error {
+	routine := th.helper
+	if routine == 0 {
+		var err error
+		if routine, err = th.placeForGood(); err != nil {
+			return err
 		}
 	}
-	_ = th.setRegisters(r)
+	first, steps := p.steps[0], p.low-8*stepWords*uint64(len(p.steps))
+	r.setResult(first.before)
+	if err := th.pushPlanFrame(&r, steps, [headerWords]uint64{routine ^ planMagic, c.number, uint64(c.deadline), c.done}); err != nil {
+		return err
+	}
+	p.steps[len(p.steps)-1].whole = lastStep
+	var words []uint64
+	for _, s := range p.steps {
+		if s.sum == 0 {
+			s.sum = r.sp() + planResult
+		}
+		words = append(append(append(words, s.number), s.arguments[:]...), uint64(s.before), s.sum, s.whole)
+	}
+	if err := th.poke(steps, append(words, p.data...)); err != nil {
+		return err
+	}
+	*r.step() = steps
+	r.setInterrupted(routine+systemCallSize, first.systemCall)
+	return th.setRegisters(&r)
 }
 
-// handOverWait leaves the thread with what remains of its timeout, where the
-// changed register is known not to matter: in the C library's wrappers.
-func (th *Thread) handOverWait() {
-	r, err := th.registers()
-	if th.wait == nil || err != nil || r.call() != th.wait.number || r.pc() != th.wait.pc {
-		return
+// inPlan tells whether the thread is in resumeRoutine, whoever has sent it there.
+func (th *Thread) inPlan(r *registers) bool {
+	return *r.step()-r.sp() < maxPlanSize && r.pc()-th.routineOf(r) < uint64(len(resumeRoutine))
+}
+
+func (th *Thread) routineOf(r *registers) uint64 { return th.word(r.sp()+planHeader) ^ planMagic }
+
+// leavePlan takes a thread whose step has been cut short back to the program's own call, as if that had been.
+func (th *Thread) leavePlan(r *registers) (c cutCall, ok bool) {
+	if !th.inPlan(r) {
+		return c, false
 	}
-	maps, _ := procfs.ReadMaps(th.id)
-	m, _ := maps.At(r.pc())
-	name := path.Base(m.Path)
-	if strings.HasPrefix(name, "libc.so") || strings.HasPrefix(name, "libc-2.") || strings.HasPrefix(name, "ld-musl") {
-		th.shortenWait(&r)
-	} else {
-		*r.argument(th.wait.argument) = th.wait.timeout
-		_ = th.setRegisters(&r)
+	at, frame, result := *r.step(), r.sp(), r.result()
+	polls := th.word(at) == unix.SYS_PPOLL
+	switch {
+	case r.call() == noSystemCall:
+		if result = restartNoHandler; r.pc() != th.routineOf(r) {
+			return c, false
+		}
+	case result == restartSys, result == restartNoHandler, result == -int64(unix.EINTR):
+	case polls, result < 0, result == 0 && r.call() != unix.SYS_IO_URING_ENTER:
+		return c, false
+	}
+	if th.catchesSignal() {
+		return c, false
+	}
+	before, sum, moved := max(int64(th.word(at+7*8)), 0), th.word(at+8*8), max(result, 0)
+	if sum == frame+planResult {
+		before, moved = before+moved, 0
+	}
+	program := th.registersInFrame(r)
+	program.setInterrupted(program.pc(), systemCall{th.word(frame + planHeader + 8), program.systemCall().arguments})
+	if before > 0 || result >= 0 {
+		program.setResult(before)
+	}
+	c = cutCall{systemCall: program.systemCall(), done: uint64(before)}
+	if c.isPlainWait() || c.timeoutSpansParts() || c.done == th.word(frame+planHeader+24) && moved == 0 {
+		c.deadline = time.Duration(th.word(frame + planHeader + 16))
+	}
+	c.overdue = !c.isPlainWait() && !polls && result != restartNoHandler && c.deadline != 0 && c.deadline < monotonic()
+	if *r = program; th.setRegisters(r) == nil && moved > 0 {
+		_ = th.poke(sum, []uint64{th.word(sum) + uint64(moved)})
+	}
+	return c, c.looksCut(r.result())
+}
+
+// timeLeft returns what remains of a call's timeout.
+func (th *Thread) timeLeft(c *cutCall, timeout time.Duration) time.Duration {
+	if c.deadline == 0 {
+		c.deadline = th.sleepStart() + timeout
+	}
+	return max(c.deadline-monotonic(), 0)
+}
+
+// planWait plans nothing for a wait that can just be restarted.
+func (th *Thread) planWait(p *plan, c *cutCall) {
+	rest, index := c.systemCall, c.timeoutArgument()
+	timeout, timed := c.timeout(th.word)
+	switch {
+	case !timed:
+	case c.countsMilliseconds():
+		rest.arguments[index] = uint64((th.timeLeft(c, timeout) + time.Millisecond - 1) / time.Millisecond)
+	case c.number == unix.SYS_IO_URING_ENTER:
+		given := c.arguments[index]
+		rest.arguments[index] = p.put(th.word(given), th.word(given+8), p.putTimespec(th.timeLeft(c, timeout)))
+	default:
+		rest.arguments[index] = p.putTimespec(th.timeLeft(c, timeout))
+	}
+	switch c.number {
+	case unix.SYS_IO_URING_ENTER:
+		rest.arguments[1] -= c.done
+	case unix.SYS_IO_GETEVENTS, unix.SYS_IO_PGETEVENTS:
+		const eventSize = 32
+		rest.arguments[1] -= c.done
+		rest.arguments[2] -= c.done
+		rest.arguments[3] += c.done * eventSize
+	}
+	if timed || c.done > 0 {
+		p.steps = []step{{systemCall: rest, before: int64(c.done)}}
 	}
 }

@@ -44,7 +44,7 @@ func (th *Thread) ExecUntraced() error {
 	}
 	// The path is in the process's memory, which is closed while it runs an unreadable file.
 	r, _ := th.registers()
-	*r.argument(0), *r.argument(1) = unix.PR_SET_DUMPABLE, 1
+	r.setArguments([6]uint64{unix.PR_SET_DUMPABLE, 1})
 	if err := errors.Join(th.replaceCall(&r, unix.SYS_PRCTL), th.runToCall()); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (th *Thread) ExecUntraced() error {
 		return err
 	}
 	argv := start.sp() + 8
-	*r.argument(0), *r.argument(1), *r.argument(2) = th.programPath(r.sp()), argv, argv+8*(count+1)
+	r.setArguments([6]uint64{th.programPath(r.sp()), argv, argv + 8*(count+1)})
 	r.repeatCall(unix.SYS_EXECVE)
 	return th.setRegisters(&r)
 }

@@ -4,14 +4,21 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/peak-profiler/peak/internal/procfs"
 )
 
 const (
 	systemCallSize  = 2
 	userCodeSegment = 0x33
-	sysEpollWait    = unix.SYS_EPOLL_WAIT
+)
+
+// Calls that arm64 lacks.
+const (
+	sysEpollWait = unix.SYS_EPOLL_WAIT
+	sysPoll      = unix.SYS_POLL
+	sysSelect    = unix.SYS_SELECT
+	sysPause     = unix.SYS_PAUSE
+	sysFork      = unix.SYS_FORK
+	sysVfork     = unix.SYS_VFORK
 )
 
 type registers unix.PtraceRegs
@@ -40,9 +47,22 @@ func (th *Thread) setRegisters(r *registers) error {
 	return ptraceData(unix.PTRACE_SETREGS, th.id, 0, unsafe.Pointer(r))
 }
 
-func (r *registers) argument(i int) *uint64 {
-	return [...]*uint64{&r.Rdi, &r.Rsi, &r.Rdx, &r.R10, &r.R8, &r.R9}[i]
+func (r *registers) systemCall() systemCall {
+	return newCall(r.call(), r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9)
 }
+
+func (r *registers) setArguments(a [6]uint64) {
+	r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9 = a[0], a[1], a[2], a[3], a[4], a[5]
+}
+
+// setInterrupted has r stand at pc, just after a call that is to be restarted unless a handler runs.
+func (r *registers) setInterrupted(pc uint64, c systemCall) {
+	r.Rip, r.Orig_rax = pc, c.number
+	r.setArguments(c.arguments)
+	r.setResult(restartNoHandler)
+}
+
+func (r *registers) step() *uint64 { return &r.Rbx }
 
 // call returns the system call that the thread is in, if any. Those of 32-bit
 // programs have other numbers, and are left alone.
@@ -72,13 +92,20 @@ func (r registers) restarted() registers {
 }
 
 // Position returns the program counter and stack pointer of a stopped thread.
+// For one that finishes a system call in the helper code, they are those of that call.
 func (th *Thread) Position() (pc, sp uint64, err error) {
 	r, err := th.registers()
+	if err == nil && th.inPlan(&r) {
+		r = th.registersInFrame(&r)
+	}
 	return r.Rip, r.Rsp, err
 }
 
-// SetPC moves a stopped thread.
+// SetPC moves a stopped thread from its Position.
 func (th *Thread) SetPC(pc uint64) error {
+	if r, err := th.registers(); err == nil && th.inPlan(&r) {
+		return th.poke(th.word(r.Rsp+planReturn), []uint64{pc})
+	}
 	return ptrace(unix.PTRACE_POKEUSR, th.id, unsafe.Offsetof(registers{}.Rip), uintptr(pc))
 }
 
@@ -117,10 +144,7 @@ func (th *Thread) childSharesMemory() bool {
 // only once the thread goes on. So there is nothing to remember or to prepare.
 type callMemory struct{}
 
-func (*callMemory) forked() callMemory { return callMemory{} }
-
-func (*Thread) beforeBorrowing() error           { return nil }
-func (*Thread) beforeInterrupt()                 {}
-func (*Thread) beforeProceeding(request int) int { return request }
-func (*Thread) findHandlers(*procfs.Maps)        {}
-func (*Thread) passCall() bool                   { return false }
+func (*Thread) findCall()                         {}
+func (*Thread) beforeBorrowing() error            { return nil }
+func (*Thread) afterBorrowing(*registers, Caller) {}
+func (*Thread) beforeProceeding()                 {}

@@ -8,10 +8,18 @@ import (
 
 const (
 	systemCallSize = 4
-	sysEpollWait   = noSystemCall - 1 // there is only epoll_pwait
 	numberRegister = 8
-	// At a system call's stop the kernel makes this 0 on the way in, and 1 on the way out.
-	directionRegister = 7
+	stepRegister   = 9
+)
+
+// Calls that only x86-64 has.
+const (
+	sysEpollWait = noSystemCall - 1 - iota
+	sysPoll
+	sysSelect
+	sysPause
+	sysFork
+	sysVfork
 )
 
 // registers show a system call as x86-64 does: an interrupted one still has its
@@ -19,7 +27,6 @@ const (
 type registers struct {
 	unix.PtraceRegs
 	number, first uint64
-	entering      bool
 }
 
 // registerSet reads or writes a set of registers, and returns its size.
@@ -58,25 +65,33 @@ func (th *Thread) setRegisters(r *registers) error {
 	if th.calls.rewound = (callState{}); raw.Pc != r.Pc {
 		th.calls.rewound = stateOf(&raw)
 	}
+	th.calls.cut = callState{}
 	return writeSet(th, unix.NT_PRSTATUS, raw)
 }
 
-func (r *registers) argument(i int) *uint64 {
-	if i == 0 {
-		return &r.first
-	}
-	return &r.Regs[i]
+func (r *registers) systemCall() systemCall {
+	c := systemCall{r.number, [6]uint64(r.Regs[:])}
+	c.arguments[0] = r.first
+	return c
 }
+
+func (r *registers) setArguments(a [6]uint64) {
+	copy(r.Regs[:], a[:])
+	r.first = a[0]
+}
+
+// setInterrupted has r stand at pc, just after a call that is to be restarted unless a handler runs.
+func (r *registers) setInterrupted(pc uint64, c systemCall) {
+	r.Pc, r.number, r.Regs[numberRegister] = pc, c.number, c.number
+	r.setArguments(c.arguments)
+	r.setResult(restartNoHandler)
+}
+
+func (r *registers) step() *uint64 { return &r.Regs[stepRegister] }
 
 func (r *registers) call() uint64 { return r.number }
 
-func (r *registers) result() int64 {
-	if r.entering {
-		return -int64(unix.ENOSYS)
-	}
-	return int64(r.Regs[0])
-}
-
+func (r *registers) result() int64          { return int64(r.Regs[0]) }
 func (r *registers) setResult(result int64) { r.Regs[0] = uint64(result) }
 
 func (r *registers) pc() uint64      { return r.Pc }
@@ -86,9 +101,7 @@ func (r *registers) sp() uint64      { return r.Sp }
 // restarted returns the registers with which a thread would go on if no signal handler ran.
 func (r *registers) restarted() unix.PtraceRegs {
 	raw := r.PtraceRegs
-	if r.entering {
-		raw.Regs[0] = r.first
-	} else if r.number != noSystemCall && r.result() == restartNoHandler {
+	if r.number != noSystemCall && r.result() == restartNoHandler {
 		raw.Regs[0], raw.Pc = r.first, r.Pc-systemCallSize
 	}
 	return raw

@@ -25,7 +25,6 @@ func (t *Tracer) Seize(pid int) ([]*Thread, error) {
 	}
 	var threads []*Thread
 	seen := map[int]bool{}
-	var layout procfs.Maps
 	for fresh := true; fresh; {
 		fresh = false
 		tids, _ := procfs.Threads(pid)
@@ -36,9 +35,7 @@ func (t *Tracer) Seize(pid int) ([]*Thread, error) {
 			seen[tid] = true
 			err := ptrace(unix.PTRACE_SEIZE, tid, 0, options)
 			if err == nil {
-				th := t.add(tid, pid)
-				th.seizedIn = &layout
-				threads, fresh = append(threads, th), true
+				threads, fresh = append(threads, t.add(tid, pid)), true
 				continue
 			}
 			s, gone := procfs.ReadStatus(tid)

@@ -34,19 +34,17 @@ type Thread struct {
 	held        bool // by Stop or an injection: no stop is passed over
 	released    bool // it is to be detached in place of being resumed
 	atExec      bool
-	asked       bool // to stop, and it has since stopped only at system calls
+	asked       bool // to stop
 	queued      int  // events that hold it, and that Poll has not returned
 	signal      syscall.Signal
 	suspendedBy syscall.Signal
 	unconsumed  bool // its stop has been seen, but not waited for
 	vforking    bool
 	injecting   bool
-	atCall      bool // stopped on the way into or out of a system call
+	resumed     bool // its call has been taken up at this stop
 	calls       callMemory
-	wait        *interruptedWait
-	transfer    *interruptedTransfer
-	helper      uint64       // where the helper code is, if it is there for good
-	seizedIn    *procfs.Maps // until its first stop; read once for all that were seized with it
+	sleep       *sleep // from being asked to stop until it goes on
+	helper      uint64 // where the helper code is, if it is there for good
 }
 
 // ID returns the thread's id.
@@ -72,12 +70,7 @@ func (th *Thread) Suspended() bool { return th.suspendedBy != 0 }
 func (th *Thread) stopped(status syscall.WaitStatus) {
 	th.state = stoppedElsewhere
 	signal := status.StopSignal()
-	th.atCall = signal == unix.SIGTRAP|0x80
-	th.asked, th.atExec = th.asked && th.atCall, eventOf(status) == unix.PTRACE_EVENT_EXEC
-	if th.seizedIn != nil {
-		th.findHandlers(th.seizedIn)
-		th.seizedIn = nil
-	}
+	th.asked, th.atExec = false, eventOf(status) == unix.PTRACE_EVENT_EXEC
 	switch event := eventOf(status); {
 	case event == unix.PTRACE_EVENT_STOP:
 		th.parkedBy(signal)
@@ -95,17 +88,9 @@ func (th *Thread) stopped(status syscall.WaitStatus) {
 			th.tracer.announce(th, int(child), th.childSharesMemory())
 		}
 		th.vforking = event == unix.PTRACE_EVENT_VFORK
-	case th.atCall:
-		if th.injecting {
-			break
-		}
-		if th.passCall() {
-			return
-		}
-		th.followWait()
+	case signal == unix.SIGTRAP|0x80: // at a system call of a borrowed thread
 	case th.injecting:
 		th.signal = signal // only SIGSTOP gets past the mask
-	case th.raisedByRest(signal):
 	default:
 		th.signaled(signal)
 	}
@@ -128,6 +113,12 @@ func (th *Thread) parkedBy(signal syscall.Signal) {
 	}
 }
 
+// hideInterruption runs as soon as a thread has stopped, in case the tracer dies.
+func (th *Thread) hideInterruption() {
+	th.findCall()
+	th.resumeCall()
+}
+
 // executed finds that whichever thread called exec now has the leader's id.
 func (th *Thread) executed() {
 	former, _ := unix.PtraceGetEventMsg(th.id)
@@ -136,8 +127,7 @@ func (th *Thread) executed() {
 		caller.state = exiting
 		th.tracer.emit(Event{Kind: Gone, Thread: caller})
 	}
-	th.signal, th.suspendedBy, th.vforking, th.wait, th.helper = 0, 0, false, nil, 0
-	th.transfer, th.calls = nil, callMemory{}
+	th.signal, th.suspendedBy, th.vforking, th.helper, th.calls = 0, 0, false, 0, callMemory{}
 	th.tracer.execs[th.process]++
 	th.tracer.emit(Event{Kind: Executed, Thread: th})
 }
@@ -188,30 +178,27 @@ func (th *Thread) Resume() {
 		th.Detach() // else it has another event, and is resumed again after that
 		return
 	}
-	th.finishTransfer()
+	th.updateTimeout()
 	if th.state == parked && th.suspendedBy != 0 {
 		th.proceed(unix.PTRACE_LISTEN)
 	} else {
-		th.proceed(th.continuation())
+		th.proceed(unix.PTRACE_CONT)
 	}
 }
 
-func (th *Thread) continuation() int {
-	if (th.wait != nil || th.transfer != nil) && !th.injecting {
-		return unix.PTRACE_SYSCALL
+// updateTimeout takes the length of the stop off the timeout of a call that has been taken up.
+func (th *Thread) updateTimeout() {
+	if th.resumed && !th.injecting {
+		th.resumeCall()
 	}
-	return unix.PTRACE_CONT
+	th.resumed = false
 }
 
 // proceed fails only if the thread was killed, which an event will tell.
 func (th *Thread) proceed(request int) {
-	request = th.beforeProceeding(request)
-	if th.asked && th.atCall {
-		// This stop has used up the interrupt, but that would still cut the call short, unseen.
-		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
-	}
+	th.beforeProceeding()
 	_ = ptrace(request, th.id, 0, uintptr(th.signal))
-	th.signal, th.state, th.unconsumed = 0, running, false
+	th.signal, th.state, th.unconsumed, th.sleep = 0, running, false, nil
 	if th.vforking {
 		th.state = inVfork
 	}
@@ -224,8 +211,8 @@ func (th *Thread) Detach() bool {
 		if !th.injecting && th.park() != nil {
 			return false
 		}
-		th.finishTransfer()
-		th.handOverWait()
+		th.updateTimeout()
+		th.beforeProceeding()
 	}
 	// If it has been killed meanwhile, its parent learns of that only once it is reaped here.
 	if th.state = exiting; ptrace(unix.PTRACE_DETACH, th.id, 0, uintptr(th.signal)) == nil {
@@ -294,7 +281,7 @@ func (th *Thread) park() error {
 	th.held = true
 	for th.state != parked {
 		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0, 0)
-		if err := th.run(th.continuation()); err != nil {
+		if err := th.run(unix.PTRACE_CONT); err != nil {
 			return err
 		}
 	}

@@ -76,7 +76,6 @@ type birth struct {
 	parent             *Thread
 	parentExecs        int
 	sharesMemory       bool
-	calls              callMemory
 }
 
 // New returns a Tracer with no threads.
@@ -242,9 +241,6 @@ func (t *Tracer) announce(parent *Thread, tid int, sharesMemory bool) {
 	}
 	b := t.birthOf(tid)
 	b.announced, b.parent, b.parentExecs, b.sharesMemory = true, parent, t.execs[parent.process], sharesMemory
-	if !sharesMemory {
-		b.calls = parent.calls.forked()
-	}
 	if b.stopped {
 		t.born(tid, b)
 	}
@@ -259,7 +255,7 @@ func (t *Tracer) born(tid int, b *birth) {
 	if b.parent != nil && t.execs[b.parent.process] != b.parentExecs {
 		b.parent, b.sharesMemory = nil, false
 	}
-	th.state, th.calls = parked, b.calls
+	th.state = parked
 	if signal := b.first.StopSignal(); signal != unix.SIGTRAP {
 		th.suspendedBy = signal
 	}

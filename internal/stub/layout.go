@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "804dd0322e5cd772"
+const sourceHash = "ab7654dc8fbe6404"
 
 const (
 	gpuMaxTimers      = 65536

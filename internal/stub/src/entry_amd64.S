@@ -354,11 +354,12 @@
 	label peak_scratch
 	/* A thread may be cancelled while it blocks at the start; see tracer.HelperCode. */
 	.cfi_startproc
-	.cfi_def_cfa_offset 160
-	.cfi_offset %rip, 24 - 160
-	.skip 12, 0xcc
+	.cfi_escape 0x0f, 7, 0x77, 0xc8, 0, 0x06, 0x23, 0x88, 1 /* the CFA is *(%rsp + 72) + 136 */
+	.cfi_escape 0x10, 3, 2, 0x77, 56 /* %rbx is at %rsp + 56 */
+	.cfi_offset %rip, -136
+	.skip 72, 0xcc
 	.cfi_endproc
-	.skip 128 - 12, 0xcc
+	.skip 128 - 72, 0xcc
 
 /* ---- Templates of the trampolines. Each falls through to what follows it:
    another template, or the displaced instructions. A label after an

@@ -209,9 +209,9 @@
 	.cfi_def_cfa_offset 16
 	.cfi_offset sp, 560 - 16
 	.cfi_offset x16, 568 - 16
-	.skip 16
+	.skip 92
 	.cfi_endproc
-	.skip 128 - 16
+	.skip 128 - 92
 
 	.bss
 	.p2align 3
