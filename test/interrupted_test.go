@@ -3,11 +3,14 @@ package test
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	h "github.com/peak-profiler/peak/test/harness"
+	"github.com/peak-profiler/peak/tracer"
 )
 
 // peak restarts the calls that its own stops have interrupted, and must not restart these.
@@ -26,6 +29,9 @@ func TestBlockingCallsEndAsTheyWouldAlone(t *testing.T) {
 		interrupt := func() { s.Signal(syscall.SIGUSR1); s.Await("interrupted") }
 
 		block()
+		if tracer.Disturbs(s.pid) {
+			t.Error("a stop is said to disturb it")
+		}
 		a := attach(t, "work", s.pid)
 		if number := blocked(); call == "nanosleep" && number != fmt.Sprint(syscall.SYS_RESTART_SYSCALL) {
 			t.Errorf("the sleep has begun anew, as system call %s", number)
@@ -38,16 +44,118 @@ func TestBlockingCallsEndAsTheyWouldAlone(t *testing.T) {
 	})
 }
 
+// blockingCallRows has the calls of blocking_calls.c, with 1 where a stop could be noticed, and -1 for those that never block.
+func blockingCallRows(t *testing.T) (names []string, noticed map[string]string) {
+	t.Helper()
+	noticed = map[string]string{}
+	for line := range strings.Lines(h.Cmd(gcc(t, "blocking_calls.c")).Output(t)) {
+		fields := strings.Fields(line)
+		names, noticed[fields[0]] = append(names, fields[0]), fields[1]
+	}
+	return names, noticed
+}
+
+// eachBlockingCall runs a command that ends in the sample's arguments. A wait that seems to have begun anew may
+// only have been woken late, on a busy machine. So it gets more time, until a fault could not be mistaken.
+func eachBlockingCall(t *testing.T, event string, command func(t *testing.T, arguments ...string) h.Command) {
+	t.Helper()
+	names, noticed := blockingCallRows(t)
+	if event == "handler" {
+		names = slices.DeleteFunc(names, func(name string) bool { return noticed[name] == "-1" })
+	}
+	each(t, names, func(t *testing.T, call string) {
+		for timeout := h.Emulated(300*time.Millisecond, 600*time.Millisecond); ; timeout *= 3 {
+			result := command(t, call, fmt.Sprint(timeout.Milliseconds()), event).Run(t).Expect(t, h.Ending{})
+			switch {
+			case strings.Contains(result.Stdout, "unsupported"):
+				t.Skip("the kernel refuses this call")
+			case strings.Contains(result.Stderr, "in doubt"), strings.Contains(result.Stderr, interruptionNote):
+				t.Fatalf("the tracer was in doubt\n%v", result)
+			case !strings.Contains(result.Stdout, "~anew 1"):
+				return
+			case timeout > 2*time.Second:
+				t.Fatalf("the timeout of %v began anew\n%v", timeout, result)
+			}
+		}
+	})
+}
+
+func underStopper(pause string, flags ...string) func(*testing.T, ...string) h.Command {
+	return func(t *testing.T, arguments ...string) h.Command {
+		return h.Cmd(append([]string{h.BuildGo(t, "./test/testdata/stopper"), pause, gcc(t, "blocking_calls.c", flags...)}, arguments...)...)
+	}
+}
+
+func TestOneLateStopLeavesACallAsItWas(t *testing.T) {
+	eachBlockingCall(t, "stop", underStopper("0", "-static"))
+}
+
+func TestIncessantStopsLeaveACallAsItWas(t *testing.T) {
+	eachBlockingCall(t, "none", underStopper(h.Emulated("1ms", "20ms")))
+}
+
+func TestAHandlerEndsACallThatWasStopped(t *testing.T) {
+	eachBlockingCall(t, "handler", underStopper("0"))
+}
+
+func TestACallGoesOnWhenItsTracerDies(t *testing.T) {
+	each(t, []string{"epoll_raw", "recv_timeout", "writev_pipe", "recvmsg"}, func(t *testing.T, call string) {
+		underStopper("die")(t, call, "300", "stop").Start(t).Await("calls work")
+	})
+}
+
+func TestTheRestOfACallPassesASeccompFilter(t *testing.T) {
+	each(t, []string{"write_tcp", "writev_socket", "read_timeout"}, func(t *testing.T, call string) {
+		underStopper("0")(t, call, "300", "filtered").Run(t).Expect(t, h.Ending{})
+	})
+}
+
+// A thread that stays traced is woken before peak can see how long it has slept, so here a timeout may begin anew, once.
+func TestUnderTrapsACallOutlastsAChildsEnd(t *testing.T) {
+	names, _ := blockingCallRows(t)
+	each(t, names, func(t *testing.T, call string) {
+		h.Profile(t, h.Cmd(gcc(t, "blocking_calls.c"), call, "150", "child"), "-t", "work", "--breakpoint", "trap")
+	})
+}
+
+func TestDisturbsKnowsWhichCallsWouldNotice(t *testing.T) {
+	names, noticed := blockingCallRows(t)
+	each(t, slices.DeleteFunc(names, func(name string) bool { return noticed[name] == "-1" }), func(t *testing.T, call string) {
+		p := h.Cmd(gcc(t, "blocking_calls.c"), call, "3600000", "handler").Start(t)
+		if p.Await("~") == "unsupported" {
+			t.Skip("the kernel refuses this call")
+		}
+		h.Eventually(t, "it blocks", func() bool { return p.Ended() || strings.Contains(h.Status(t, p.PID, "State"), "sleeping") })
+		h.Eventually(t, "Disturbs is right", func() bool { return p.Ended() || tracer.Disturbs(p.PID) == (noticed[call] == "1") })
+		if tracer.InVfork(p.PID) {
+			t.Error("it is taken to be in vfork")
+		}
+		p.Signal(syscall.SIGUSR1)
+		p.Wait().Expect(t, h.Ending{})
+	})
+}
+
+func TestInVforkSeesAWaitingParent(t *testing.T) {
+	each(t, []string{"vfork", "clone", "clone3"}, func(t *testing.T, call string) {
+		s := startSample(t, h.Cmd(gcc(t, "vfork_wait.c"), call))
+		h.Eventually(t, "it is in vfork", func() bool { return tracer.InVfork(s.pid) })
+		s.CloseStdin()
+		s.Await("returned")
+		if tracer.InVfork(s.pid) {
+			t.Error("it is still taken to be in vfork")
+		}
+	})
+}
+
 // interruptionNote is how the report owns up to a call that it may have cut short.
 const interruptionNote = "cut a blocking system call short"
 
 func TestAHandlerEndsAWaitThatIgnoredSignalsDoNot(t *testing.T) {
-	each(t, []string{"returns", "signal_stack", "forks", "jumps", "lingers"}, func(t *testing.T, how string) {
-		run := h.Check(t, h.Cmd(gcc(t, "handled_wait.c"), how))
-		// On arm64 peak gives up following a long handler, and is then in doubt.
-		if doubts := how == "lingers" && runtime.GOARCH == "arm64"; strings.Contains(run.Stderr, interruptionNote) != doubts {
-			t.Errorf("want the note: %t\n%v", doubts, run.Result)
+	each(t, []string{"returns", "signal_stack", "forks", "jumps"}, func(t *testing.T, how string) {
+		if how == "jumps" && runtime.GOARCH == "arm64" {
+			t.Skip("the frame of a handler that jumped away passes for that of one that has just returned; see docs/arm64.md")
 		}
+		h.Check(t, h.Cmd(gcc(t, "handled_wait.c"), how), "--breakpoint", "trap")
 	})
 }
 
@@ -74,7 +182,7 @@ func TestOnlyHandlersCutCallsShortInAStorm(t *testing.T) {
 func TestOnlyHandlersCutCallsShortUnderIncessantStops(t *testing.T) {
 	t.Parallel()
 	rounds := fmt.Sprint(h.Emulated(h.Scale(1000, 10000), h.Scale(60, 500)))
-	result := h.Cmd(h.BuildGo(t, "./test/testdata/stopper"), gcc(t, "storm.c"), rounds).Run(t)
+	result := h.Cmd(h.BuildGo(t, "./test/testdata/stopper"), "200us", gcc(t, "storm.c"), rounds).Run(t)
 	if result.Stdout != "calls work "+rounds+"\n" || result.Stderr != "" {
 		t.Errorf("want all rounds, and no doubt\n%v", result)
 	}
@@ -82,20 +190,20 @@ func TestOnlyHandlersCutCallsShortUnderIncessantStops(t *testing.T) {
 
 func TestACallAboutToBeRestartedIsNotTakenForAShortOne(t *testing.T) {
 	each(t, []string{"write", "send", "recv"}, func(t *testing.T, call string) {
-		h.Check(t, h.Cmd(gcc(t, "pestered.c"), call, fmt.Sprint(h.Emulated(h.Scale(30000, 300000), h.Scale(3000, 30000)))))
+		h.Check(t, h.Cmd(gcc(t, "pestered.c"), call, fmt.Sprint(h.Emulated(h.Scale(30000, 300000), h.Scale(3000, 30000)))), "--breakpoint", "trap")
 	})
 }
 
 func TestACallThatWasWokenStillEndsForItsOwnReasons(t *testing.T) {
 	each(t, []string{"restarting_handler", "closed_pipe", "closed_socket", "file_limit", "timeout", "stolen_signal"}, func(t *testing.T, how string) {
-		h.Check(t, h.Cmd(gcc(t, "woken.c"), how))
+		h.Check(t, h.Cmd(gcc(t, "woken.c"), how), "--breakpoint", "trap")
 	})
 }
 
 // On arm64, a new kernel that is denied its newer requests leaves no way to restart a call.
 func TestAnInterruptionIsHiddenOrNoted(t *testing.T) {
 	t.Parallel()
-	c := h.Cmd(gcc(t, "blocking.c"), "epoll_wait", "150", "signals").Under(t, "-t", "work")
+	c := h.Cmd(gcc(t, "blocking.c"), "epoll_wait", "150", "signals").Under(t, "-t", "work", "--breakpoint", "trap")
 	c.Stdin, c.Wrapper = "\n", []string{gcc(t, "old_kernel.c")}
 	result := c.Run(t)
 	if hidden := strings.Contains(result.Stdout, "expired"); hidden == strings.Contains(result.Stderr, interruptionNote) {

@@ -18,8 +18,11 @@ var usualTests = []string{
 	"TestLongjmp/^gcc$", "TestTimeUpToANonLocalExit/longjmp", "TestCoroutines/gcc",
 	// Signals and system calls.
 	"TestSignalHandlersCallTargets/timer_high", "TestAProgramWithItsOwnSIGTRAPHandler/trap",
-	"TestASignalSentToPeakIsPassedOn", "TestIgnoredSignalsDoNot", "TestAHandler", "TestAnInterruptionIsHiddenOrNoted",
+	"TestASignalSentToPeakIsPassedOn", "TestIgnoredSignalsDoNot", "TestAHandlerEndsAWait", "TestAHandlerFromBefore", "TestAnInterruptionIsHiddenOrNoted",
 	"TestOnlyHandlersCutCallsShort", "TestACallAboutToBeRestarted", "TestACallThatWasWoken", "TestStopsLeaveReadsOfDevicesWhole",
+	"TestOneLateStop/^(epoll_raw|io_pgetevents|io_uring_submit|recv_timeout|writev_pipe|sendmmsg)$",
+	"TestIncessantStops/^(epoll_pwait|sigtimedwait|nanosleep|write_tcp|recvmsg|getrandom)$", "TestAHandlerEndsACall/^(epoll_pwait|send)$",
+	"TestACallGoesOnWhenItsTracerDies/writev_pipe", "TestInVfork", "TestCancellingAnInterruptedWrite/^g..$",
 	// Processes and libraries.
 	"TestChildrenAndNewImages/^(fork|posix_spawn)$", "TestASetuidProgramKeepsItsPrivilege/named", "TestLateLibrariesAreCaught/reload",
 	"TestLateLibrariesUnderMusl", "TestEveryEndingLeaves/(crash|trap)", "TestTheProgramOutlivesAKilledPeak",

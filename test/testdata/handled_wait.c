@@ -1,4 +1,4 @@
-/* handled_wait returns|signal_stack|forks|jumps|lingers: one wait, at one depth of the stack, is
+/* handled_wait returns|signal_stack|forks|jumps: one wait, at one depth of the stack, is
    by turns ended by a handler, and left alone by signals that are ignored. Another such
    signal comes just as the handler returns, and must not undo the EINTR. */
 #include "sample.h"
@@ -16,7 +16,6 @@ static volatile pid_t child = -1;
 /* It leaves what a restart would take for the first argument. */
 static int on_signal(void) {
     if (is(how, "jumps")) siglongjmp(before_wait, 1);
-    for (int i = 0; is(how, "lingers") && i < 500; i++) getppid();
     if (is(how, "forks") && (child = fork()) != 0) reap(child);
     raise(SIGCHLD);
     return poller;

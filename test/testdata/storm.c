@@ -38,6 +38,13 @@ static void *reader(void *unused) {
     return unused ? NULL : (void *)total;
 }
 
+/* On arm64, an untouched frame of an earlier handler could pass for a new one; see docs/arm64.md. */
+DISTINCT long begin(void) {
+    volatile char used[512];
+    for (size_t i = 0; i < sizeof used; i++) used[i] = 0;
+    return progress++, handled;
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     int poller = epoll_create1(0), quiet[2];
@@ -53,11 +60,11 @@ int main(int argc, char **argv) {
     for (long i = 0; i < rounds; i++) {
         struct epoll_event event;
         do_work(1);
-        long before = (progress++, handled), n = epoll_wait(poller, &event, 1, 2);
+        long before = begin(), n = epoll_wait(poller, &event, 1, 2);
         CHECK(n == 0 || (errno == EINTR && handled != before));
-        before = (progress++, handled), n = recv(quiet[0], &event, 1, 0);
+        before = begin(), n = recv(quiet[0], &event, 1, 0);
         CHECK(n == -1 && (errno == EAGAIN || (errno == EINTR && handled != before)));
-        before = (progress++, handled), n = write(stream[1], data + sent % PERIOD, PIECE);
+        before = begin(), n = write(stream[1], data + sent % PERIOD, PIECE);
         CHECK(n == PIECE || ((n > 0 || errno == EINTR) && n < PIECE && handled != before));
         sent += n > 0 ? n : 0;
     }
