@@ -110,6 +110,16 @@ func TestTheRestOfACallPassesASeccompFilter(t *testing.T) {
 	})
 }
 
+func TestASignalThatIsIgnoredLeavesACallAsItWas(t *testing.T) {
+	each(t, []string{"child", "ignored"}, func(t *testing.T, event string) {
+		t.Run("in", func(t *testing.T) {
+			eachBlockingCall(t, event, func(t *testing.T, arguments ...string) h.Command {
+				return h.Cmd(append([]string{gcc(t, "blocking_calls.c")}, arguments...)...).Under(t, "-o", h.Folder(t), "-t", "work")
+			})
+		})
+	})
+}
+
 // A thread that stays traced is woken before peak can see how long it has slept, so here a timeout may begin anew, once.
 func TestUnderTrapsACallOutlastsAChildsEnd(t *testing.T) {
 	names, _ := blockingCallRows(t)

@@ -23,6 +23,7 @@ var usualTests = []string{
 	"TestOneLateStop/^(epoll_raw|io_pgetevents|io_uring_submit|recv_timeout|writev_pipe|sendmmsg)$",
 	"TestIncessantStops/^(epoll_pwait|sigtimedwait|nanosleep|write_tcp|recvmsg|getrandom)$", "TestAHandlerEndsACall/^(epoll_pwait|send)$",
 	"TestACallGoesOnWhenItsTracerDies/writev_pipe", "TestInVfork", "TestCancellingAnInterruptedWrite/^g..$",
+	"TestASignalThatIsIgnored/child/in/^(epoll_wait|writev_pipe)$",
 	// Processes and libraries.
 	"TestChildrenAndNewImages/^(fork|posix_spawn)$", "TestASetuidProgramKeepsItsPrivilege/named", "TestLateLibrariesAreCaught/reload",
 	"TestLateLibrariesUnderMusl", "TestEveryEndingLeaves/(crash|trap)", "TestTheProgramOutlivesAKilledPeak",
