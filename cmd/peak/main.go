@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/peak-profiler/peak/internal/console"
+	_ "github.com/peak-profiler/peak/internal/reserve" // to start under ulimit -v
 )
 
 // ptrace takes its requests from one thread only, and actions run on this one.
