@@ -1,15 +1,19 @@
 package tracer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
+
+const shell = "/bin/sh"
+
+var errNoProgram = errors.New("the command names no program")
 
 // child holds all that the forked process needs, since it cannot allocate.
 // syscall.ForkExec will not do: it cannot wait to be seized, and it loses the signal state.
@@ -28,7 +32,7 @@ type child struct {
 // spawn forks a child, which waits for proceed before it executes the program.
 func spawn(c Command) (*child, error) {
 	if len(c.Args) == 0 {
-		return nil, errors.New("the command names no program")
+		return nil, errNoProgram
 	}
 	path, err := findProgram(c.Args[0])
 	if err != nil {
@@ -37,7 +41,7 @@ func spawn(c Command) (*child, error) {
 	ch, err := newChild(path, c)
 	if err == nil {
 		var errno syscall.Errno
-		if ch.pid, errno = ch.fork(); errno != 0 {
+		if ch.pid, errno = ch.fork(c.Files); errno != 0 {
 			err = fmt.Errorf("cannot start a process: %w", errno)
 		}
 	}
@@ -64,14 +68,17 @@ func (ch *child) execFailure() error {
 	if n, _ := unix.Read(ch.failure[0], unsafe.Slice((*byte)(unsafe.Pointer(&errno)), 8)); n <= 0 {
 		return nil
 	}
-	if errno == unix.ENOENT {
-		return fmt.Errorf("%s: its interpreter or loader was %w; check its first line, or run it on the system it was built for", ch.program, ErrNotFound)
+	return explainExec(ch.program, errno)
+}
+
+func explainExec(program string, err error) error {
+	if errors.Is(err, unix.ENOENT) {
+		return fmt.Errorf("%s: its interpreter or loader was %w; check its first line, or run it on the system it was built for", program, ErrNotFound)
 	}
-	return fmt.Errorf("%s: %w: %w", ch.program, ErrNotExecutable, errno)
+	return fmt.Errorf("%s: %w: %w", program, ErrNotExecutable, err)
 }
 
 func newChild(path string, c Command) (*child, error) {
-	const shell = "/bin/sh"
 	ch := &child{program: path, start: [2]int{-1, -1}, failure: [2]int{-1, -1}, ignored: c.Ignored, blocked: c.Blocked, all: ^uint64(0)}
 	var errs [7]error
 	ch.path, errs[0] = syscall.BytePtrFromString(path)
@@ -84,25 +91,27 @@ func newChild(path string, c Command) (*child, error) {
 	if !isText(path) {
 		ch.shell = nil
 	}
-	return ch, errors.Join(errs[:]...)
+	return ch, cmp.Or(errs[:]...)
 }
 
 // isText tells a script without #!, which the shell can run, from a foreign binary.
 func isText(path string) bool {
-	file, err := os.Open(path)
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0) // os.Open can be fatal for lack of descriptors
 	if err != nil {
 		return false
 	}
-	defer func() { _ = file.Close() }()
+	defer func() { _ = unix.Close(fd) }()
 	start := make([]byte, 80)
-	n, _ := file.Read(start)
-	return !strings.ContainsAny(string(start[:n]), "\x00\x7f")
+	n, _ := unix.Read(fd, start)
+	return !strings.ContainsAny(string(start[:max(n, 0)]), "\x00\x7f")
 }
 
 // fork first undoes the Go runtime's raising of the descriptor limit, which a
 // failed exec does, and raises it again for this process alone.
-func (ch *child) fork() (int, syscall.Errno) {
-	_ = syscall.Exec("", nil, nil)
+func (ch *child) fork(files *unix.Rlimit) (int, syscall.Errno) {
+	if _ = syscall.Exec("", nil, nil); files != nil {
+		_ = unix.Setrlimit(unix.RLIMIT_NOFILE, files)
+	}
 	pid, errno := ch.forkAndExec()
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil {

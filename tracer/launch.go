@@ -24,6 +24,8 @@ type Command struct {
 	Env  []string // the whole environment; nil is an empty one
 	// The signals that the program starts with ignored and blocked. Signal n is bit n-1.
 	Ignored, Blocked uint64
+	// Its limit on descriptors. If nil, the caller's, from before the Go runtime raised it.
+	Files *unix.Rlimit
 }
 
 // Launch starts a program, found as a shell would. Its first event is Executed.
