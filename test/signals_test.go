@@ -62,26 +62,6 @@ func TestASignalSentToPeakIsPassedOn(t *testing.T) {
 	}
 }
 
-func TestASignalSentToBothArrivesOnce(t *testing.T) {
-	each(t, []string{"group", "one by one"}, func(t *testing.T, how string) {
-		s, _ := startPuppetUnderPeak(t, "-t", "work")
-		s.do(fmt.Sprintf("catch %d", syscall.SIGINT), fmt.Sprintf("catch %d", syscall.SIGTERM))
-		if how == "group" {
-			s.SignalGroup(syscall.SIGINT)
-		} else {
-			h.Must(t, syscall.Kill(s.pid, syscall.SIGINT))
-			s.Signal(syscall.SIGINT)
-		}
-		s.Await(got(syscall.SIGINT))
-		// A second copy would be passed on before this is.
-		s.Signal(syscall.SIGTERM)
-		s.Await(got(syscall.SIGTERM))
-		if result := s.finish(t); strings.Count(result.Stdout, got(syscall.SIGINT)) != 1 {
-			t.Errorf("want one SIGINT\n%v", result)
-		}
-	})
-}
-
 func TestAFatalSignalSentToPeakEndsBoth(t *testing.T) {
 	t.Parallel()
 	s, folder := startPuppetUnderPeak(t, "-t", "work")

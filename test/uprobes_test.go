@@ -242,15 +242,15 @@ func TestUprobesInGo(t *testing.T) {
 func TestUprobesSayWhatIsMissing(t *testing.T) {
 	t.Parallel()
 	marker := filepath.Join(h.Dir(t), "started")
-	c := h.Cmd("touch", marker).Under(t, byUprobe, "-t", "main")
-	c.Run(t).Expect(t, h.Ending{Status: 125}).Says(t, "lacks the privilege", "CAP_BPF")
+	c := h.Cmd("sh", "-c", "exit 3").Under(t, byUprobe, "-t", "main")
 	h.Cmd("touch", marker).Under(t, byUprobe, "--memory").Run(t).Expect(t, h.Ending{Status: 125}).Says(t, "--memory needs ptrace")
-	c = privileged(t, c)
-	c.Wrapper = denying(t, "refuse", "bpf")
-	c.Run(t).Expect(t, h.Ending{Status: 125}).Says(t, "seccomp")
 	if _, err := os.Stat(marker); err == nil {
 		t.Error("the program was started")
 	}
+	c.Run(t).Expect(t, h.Ending{Status: 3}).Says(t, "without being profiled", "lacks the privilege", "CAP_BPF")
+	c = privileged(t, c)
+	c.Wrapper = denying(t, "refuse", "bpf")
+	c.Run(t).Expect(t, h.Ending{Status: 3}).Says(t, "without being profiled", "seccomp")
 	privileged(t, h.Cmd("no-such-program")).Under(t, byUprobe).Run(t).Expect(t, h.Ending{Status: 127})
 }
 

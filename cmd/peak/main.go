@@ -8,6 +8,7 @@ import (
 
 	"github.com/peak-profiler/peak/internal/console"
 	_ "github.com/peak-profiler/peak/internal/reserve" // to start under ulimit -v
+	"github.com/peak-profiler/peak/internal/supervisor"
 )
 
 // ptrace takes its requests from one thread only, and actions run on this one.
@@ -27,7 +28,12 @@ type statusError struct {
 }
 
 func main() {
-	err := runApp(os.Args)
+	var err error
+	if supervisor.Crashed() {
+		err = endLike(supervisor.Recover(console.New(os.Stderr, console.Warn)))
+	} else {
+		err = runApp(os.Args)
+	}
 	if err == nil {
 		return
 	}

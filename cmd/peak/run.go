@@ -25,16 +25,20 @@ func runCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			ending, err := supervisor.Run(c, log, ctx.Args().Slice())
-			switch {
-			case err == nil:
-				ending.Repeat()
-			case errors.Is(err, tracer.ErrNotFound):
-				return statusError{err, statusNotFound}
-			case errors.Is(err, tracer.ErrNotExecutable):
-				return statusError{err, statusNotExecutable}
-			}
-			return err
+			return endLike(supervisor.Run(c, log, ctx.Args().Slice()))
 		},
 	}
+}
+
+// endLike ends peak as the program ended, or returns why that is not known.
+func endLike(ending supervisor.Ending, err error) error {
+	switch {
+	case err == nil:
+		ending.Repeat()
+	case errors.Is(err, tracer.ErrNotFound):
+		return statusError{err, statusNotFound}
+	case errors.Is(err, tracer.ErrNotExecutable):
+		return statusError{err, statusNotExecutable}
+	}
+	return err
 }

@@ -46,6 +46,8 @@ to stderr. ~peak report~ reads no variables, and is described in [reports.md](re
   name warns.
 - ~run~ ends as the program did. peak's own failures give 125, a program that cannot be executed
   126, and one that is not found 127.
+- If ~run~ cannot set itself up for another reason, such as a lack of descriptors or privilege, it
+  warns and executes the program in its own place.
 
 ## Options
 

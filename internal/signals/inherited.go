@@ -5,12 +5,11 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"os"
+	"slices"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/peak-profiler/peak/internal/procfs"
 )
 
 // Inherited returns the signals that were ignored and blocked when the process
@@ -37,10 +36,12 @@ func Inherited() (ignored, blocked uint64, whole bool) {
 
 // readVariables copies variables of this program, if they have the expected sizes.
 func readVariables(into map[string][]uint64) bool {
-	executable, err := os.Open("/proc/self/exe")
+	// It needs one descriptor, where os.Open would take two more for the runtime's poller.
+	fd, err := unix.Open("/proc/self/exe", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}
+	executable := os.NewFile(uintptr(fd), "")
 	defer func() { _ = executable.Close() }()
 	file, err := elf.NewFile(executable)
 	if err != nil {
@@ -52,19 +53,19 @@ func readVariables(into map[string][]uint64) bool {
 	}
 	names := file.Sections[table.Link]
 	// Mapped, since decoding every symbol would take longer than the rest of the start.
-	image, err := unix.Mmap(int(executable.Fd()), 0, int(max(table.Offset+table.Size, names.Offset+names.Size)), unix.PROT_READ, unix.MAP_PRIVATE)
+	image, err := unix.Mmap(fd, 0, int(max(table.Offset+table.Size, names.Offset+names.Size)), unix.PROT_READ, unix.MAP_PRIVATE)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = unix.Munmap(image) }()
-	memory, err := os.Open(procfs.Path(os.Getpid(), "mem"))
-	if err != nil {
-		return false
-	}
-	defer func() { _ = memory.Close() }()
 
 	const auxEntry = 9
-	bias, found := procfs.Aux(os.Getpid(), auxEntry)-file.Entry, 0
+	vector, _ := unix.Auxv()
+	entry := slices.IndexFunc(vector, func(pair [2]uintptr) bool { return pair[0] == auxEntry })
+	if entry < 0 {
+		return false
+	}
+	bias, found := uint64(vector[entry][1])-file.Entry, 0
 	for symbols := image[table.Offset:][:table.Size]; len(symbols) >= elf.Sym64Size; symbols = symbols[elf.Sym64Size:] {
 		size := binary.NativeEndian.Uint64(symbols[16:])
 		if elf.ST_TYPE(symbols[4]) != elf.STT_OBJECT || size != 8 && size != 8*(lastSignal+1) {
@@ -73,9 +74,8 @@ func readVariables(into map[string][]uint64) bool {
 		name, _, _ := bytes.Cut(image[names.Offset+uint64(binary.NativeEndian.Uint32(symbols)):], []byte{0})
 		if words := into[string(name)]; uint64(8*len(words)) == size {
 			address := bias + binary.NativeEndian.Uint64(symbols[8:])
-			if _, err := memory.ReadAt(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), size), int64(address)); err == nil {
-				found++
-			}
+			copy(words, unsafe.Slice((*uint64)(unsafe.Add(nil, address)), len(words)))
+			found++
 		}
 	}
 	return found == len(into)

@@ -1,5 +1,6 @@
 // Package signals receives signals with their senders, which os/signal does not
-// tell, and recovers the signal state that the process inherited.
+// tell, recovers the signal state that the process inherited, and turns a crash
+// into an exec.
 package signals
 
 import (
@@ -19,11 +20,45 @@ type Signal struct {
 	Code   int32
 	_      int32
 	Sender int32 // a process id, unless the kernel sent it
-	_      [3]int32
+	User   uint32
+	Value  uint64 // if it was queued
 }
 
-// FromKernel is the Code of a signal that a terminal raised.
-const FromKernel = 0x80
+// Codes of signals.
+const (
+	FromKernel = 0x80 // a terminal or a timer raised it
+	Queued     = -1   // by sigqueue
+)
+
+// Send sends the signal on. The kernel lets only a queued one keep its sender.
+func (s Signal) Send(pid int) error {
+	if s.Code != Queued {
+		return unix.Kill(pid, syscall.Signal(s.Number))
+	}
+	info := struct {
+		Signal
+		_ [96]byte
+	}{Signal: s}
+	if _, _, errno := unix.RawSyscall(unix.SYS_RT_SIGQUEUEINFO, uintptr(pid), uintptr(s.Number), uintptr(unsafe.Pointer(&info))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// RealTime tells whether the kernel keeps every copy of the signal, where it merges those of others.
+func (s Signal) RealTime() bool { return s.Number >= 32 }
+
+// readAll empties a pipe of Signals.
+func readAll(fd int) (signals []Signal, closed bool) {
+	var buffer [128]Signal
+	for {
+		size, _ := unix.Read(fd, unsafe.Slice((*byte)(unsafe.Pointer(&buffer)), unsafe.Sizeof(buffer)))
+		if size <= 0 {
+			return signals, size == 0
+		}
+		signals = append(signals, buffer[:size/int(unsafe.Sizeof(Signal{}))]...)
+	}
+}
 
 type action struct {
 	handler, flags, restorer, mask uint64
@@ -37,7 +72,8 @@ const (
 
 // The handler, in assembly, writes each Signal to pipe. It passes faults on to goHandler.
 var (
-	pipe         [2]int
+	pipe         = [2]int{-1, -1}
+	self         = int32(unix.Getpid())
 	goHandler    uint64 //nolint:unused // the handler reads it
 	childPending uint32 // one SIGCHLD is enough, and many would fill the pipe
 )
@@ -50,8 +86,11 @@ func sigaction(signal syscall.Signal, set, old *action) {
 }
 
 // Catch takes over every signal that the Go runtime can do without, for Wait.
-// It unblocks them on the calling thread.
+// It unblocks them on the calling thread. A second call does nothing.
 func Catch() error {
+	if pipe[0] >= 0 {
+		return nil
+	}
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return fmt.Errorf("creating a pipe: %w", err)
 	}
@@ -77,25 +116,46 @@ func WakeOn(descriptor int) { waker = int32(descriptor) }
 
 var waker int32 = -1
 
+// received are the signals that Wait has yet to return.
+var received []Signal
+
 // Wait returns the signals that have come, waiting at most timeout for one.
 // SIGCHLD and Wake end the wait, but are left out.
-func Wait(timeout time.Duration) []Signal {
-	limit := unix.NsecToTimespec(max(timeout, 0).Nanoseconds())
-	_, _ = unix.Ppoll([]unix.PollFd{{Fd: int32(pipe[0]), Events: unix.POLLIN}, {Fd: waker, Events: unix.POLLIN}}, &limit, nil)
-	var signals []Signal
-	var buffer [128]Signal
+func Wait(timeout time.Duration) (signals []Signal) {
+	if len(received) > 0 {
+		timeout = 0
+	}
+	Pause(timeout)
+	signals, received = received, nil
+	return signals
+}
+
+// Pause is Wait for a caller that has no use for the signals. The next Wait returns them.
+func Pause(timeout time.Duration) {
+	queue.blockInNewThreads()
+	sources := []unix.PollFd{{Fd: int32(pipe[0]), Events: unix.POLLIN}, {Fd: int32(queue.fd), Events: unix.POLLIN}, {Fd: waker, Events: unix.POLLIN}}
+	poll(sources, timeout)
+	if receive(); sources[1].Revents != 0 {
+		queue.receive()
+	}
 	// The caller looks at its children next, so only later changes need another record.
-	defer atomic.StoreUint32(&childPending, 0)
-	for n := len(buffer); n == len(buffer); {
-		size, _ := unix.Read(pipe[0], unsafe.Slice((*byte)(unsafe.Pointer(&buffer)), unsafe.Sizeof(buffer)))
-		n = max(size, 0) / int(unsafe.Sizeof(Signal{}))
-		for _, signal := range buffer[:n] {
-			if signal.Number != 0 && signal.Number != int32(unix.SIGCHLD) {
-				signals = append(signals, signal)
-			}
+	atomic.StoreUint32(&childPending, 0)
+}
+
+func poll(sources []unix.PollFd, timeout time.Duration) {
+	limit := unix.NsecToTimespec(max(timeout, 0).Nanoseconds())
+	_, _ = unix.Ppoll(sources, &limit, nil)
+}
+
+func receive() {
+	signals, _ := readAll(pipe[0])
+	for _, signal := range signals {
+		if signal.Number == int32(blockRequest) && signal.Sender == self {
+			queue.unanswered--
+		} else if signal.Number != 0 && signal.Number != int32(unix.SIGCHLD) {
+			received = append(received, signal)
 		}
 	}
-	return signals
 }
 
 // Ignore drops a signal from now on.

@@ -43,7 +43,7 @@ func (e *exits) watch(p *process) {
 func (e *exits) forget(p *process) {
 	if p.pidfd != 0 {
 		delete(e.watched, int32(p.pidfd))
-		_ = unix.Close(p.pidfd)
+		_, _ = unix.EpollCtl(e.epoll, unix.EPOLL_CTL_DEL, p.pidfd, nil), unix.Close(p.pidfd)
 		p.pidfd = 0
 	}
 }

@@ -15,23 +15,25 @@ import (
 )
 
 // launch starts the program: traced up to its first instruction if that is allowed, and in any case.
-func (s *supervisor) launch(command tracer.Command) (pid int, err error) {
+// adopt is told its id before it runs.
+func (s *supervisor) launch(command tracer.Command, adopt func(pid int)) error {
 	s.env.Launched = true
 	program, err := s.env.Tracer.Launch(command)
 	denial, denied := errors.AsType[*tracer.Denial](err)
 	if err == nil {
 		s.pid = program.ID()
+		adopt(s.pid)
 	}
 	if !denied {
-		return s.pid, err
+		return err
 	}
-	if s.pid, err = tracer.Start(command, func(int, string) error { return nil }); err != nil {
-		return 0, err
+	if s.pid, err = tracer.Start(command, func(pid int, _ string) error { adopt(pid); return nil }); err != nil {
+		return err
 	}
 	s.env.Tracer.Await(s.pid)
 	s.denial = errors.New("peak may not trace it: " + denial.Reason)
 	s.observeOnly(s.pid, command.Args[0], true, s.denial)
-	return s.pid, nil
+	return nil
 }
 
 func (s *supervisor) handle(event tracer.Event) {

@@ -2,9 +2,9 @@ package supervisor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -40,87 +40,90 @@ func (e Ending) Repeat() {
 }
 
 // Run profiles a program from its start to its end. An error means that it was not started.
+// If peak cannot set itself up, the program takes its place, and Run does not return.
 func Run(c *config.Config, log *console.Log, argv []string) (Ending, error) {
 	ignored, blocked, whole := signals.Inherited()
 	if !whole {
-		log.Warnf("this build of peak is stripped, so a program may not inherit ignored or blocked signals; build it without -s")
+		log.Warnf("peak cannot read its own symbols, so the program may not inherit ignored or blocked signals; if peak is stripped, build it without -s")
 	}
-	command := tracer.Command{Args: argv, Env: os.Environ(), Ignored: ignored, Blocked: blocked}
-	if c.UsesUprobes() {
-		return runUprobes(c, log, command)
+	command := tracer.Command{Args: argv, Env: os.Environ(), Ignored: ignored, Blocked: blocked, Files: inheritedFileLimit()}
+	p, err := newParent(command)
+	if err != nil {
+		return Ending{}, p.makeWay(command, log, err)
 	}
 	out := output.Join(c, log, argv[0])
 	s, err := newSupervisor(c, log, out, argv)
-	if err != nil {
+	if err != nil { // a mistake in the options
 		out.Abandon()
 		return Ending{}, err
 	}
-	pid, err := s.launch(command)
-	if err != nil {
-		out.Abandon()
+	run := runPatched
+	if c.UsesUprobes() {
+		run = runUprobes
+	}
+	if err = run(s, p, command); err == nil {
+		return p.wait()
+	}
+	p.relay.close()
+	if out.Abandon(); errors.Is(err, tracer.ErrNotFound) || errors.Is(err, tracer.ErrNotExecutable) {
 		return Ending{}, err
 	}
-	var ending *Ending
-	defer func() {
-		if fault := recover(); fault != nil {
-			s.survive(fault, pid, ending).Repeat()
-		}
-	}()
-	relay := relay{pid: pid, isOurs: s.traces}
+	return Ending{}, p.makeWay(command, log, err)
+}
+
+// inheritedFileLimit works once: a failed exec undoes the Go runtime's raising of the limit.
+func inheritedFileLimit() *unix.Rlimit {
+	var limit unix.Rlimit
+	if _ = syscall.Exec("", nil, nil); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
+		return nil
+	}
+	_ = unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit.Max, Max: limit.Max})
+	return &limit
+}
+
+func runPatched(s *supervisor, p *parent, command tracer.Command) error {
+	if err := s.launch(command, p.adopt); err != nil {
+		return err
+	}
 	s.observe = func(event tracer.Event) {
-		relay.observe(event)
-		if event.Kind == tracer.Gone && event.Thread.ID() == pid {
-			ending = &Ending{event.Status}
-		}
-		if event.Kind == tracer.Signaled && event.Signal == unix.SIGTERM && event.Thread.Process() == pid {
-			s.checkpoint = time.Now()
+		if event.Kind == tracer.Gone && event.Thread.ID() == p.Program {
+			p.ended(event.Status)
 		}
 	}
-	for ending == nil {
-		for _, signal := range s.step(relay.next(), func() bool { return ending != nil }) {
-			if relay.received(signal); syscall.Signal(signal.Number) == unix.SIGTERM {
-				s.writeCheckpoint()
-			}
-		}
-		if ending == nil {
-			relay.pass()
-		}
+	if s.env.Traps {
+		defer s.leave() // in a panic: a trap that stayed would kill the program
 	}
-	signals.Ignore(unix.SIGTTOU)
-	s.programFailed = ending.status != 0
-	s.finish(ending.String())
-	return *ending, nil
+	if p.measure(s, func(limit time.Time) []signals.Signal {
+		return s.step(limit, func() bool { return p.ending != nil })
+	}) {
+		signals.Ignore(unix.SIGTTOU)
+		s.finish(p.ending.String())
+	} else {
+		s.leave()
+	}
+	return nil
 }
 
-// traces tells whether a process is one of the program's.
-func (s *supervisor) traces(pid int) bool {
-	return slices.ContainsFunc(s.processes, func(p *process) bool { return p.pid == pid })
-}
-
-// survive sees the program to its end after a bug in peak, which must not change how it ends.
-func (s *supervisor) survive(fault any, pid int, ending *Ending) Ending {
-	s.log.Errorf("internal error; the program goes on, and the last checkpoint stands: %v\n%s", fault, debug.Stack())
-	for _, c := range s.channels {
-		c.StopListening()
-	}
-	relay := relay{pid: pid, isOurs: s.traces}
-	for ending == nil {
-		event, ok := s.env.Tracer.Poll()
-		switch {
-		case !ok:
-			for _, signal := range signals.Wait(time.Until(relay.next())) {
-				relay.received(signal)
-			}
-			relay.pass()
-		case event.Kind == tracer.Gone && event.Thread.ID() == pid:
-			ending = &Ending{event.Status}
-		default:
-			if p := s.processOf(event.Thread); p != nil && event.Kind == tracer.Signaled {
-				p.space.Trap(event)
-			}
-			relay.observe(event)
-			event.Thread.Resume()
+// measure takes steps until the program has ended. It returns false if it had to stop before.
+func (p *parent) measure(s *supervisor, step func(limit time.Time) []signals.Signal) bool {
+	for p.ending == nil {
+		left := p.cpu.left()
+		if left <= 0 {
+			const why = "measuring stopped after %.1f s, as peak was about to use up its processor time (ulimit -t); later calls are missing"
+			s.note(why, time.Since(s.started).Seconds())
+			s.writeCheckpoint()
+			s.log.Warnf(why+"; see peak report %s", time.Since(s.started).Seconds(), s.output.RunDir())
+			s.output.AwaitCheckpoint(time.Second)
+			return false
+		}
+		received := step(earlier(p.relay.next(), time.Now().Add(left)))
+		if p.ending == nil {
+			p.relay.pass(received)
+		}
+		if slices.ContainsFunc(received, func(r signals.Signal) bool { return r.Number == int32(unix.SIGTERM) }) {
+			s.writeCheckpoint()
 		}
 	}
-	return *ending
+	s.programFailed = p.ending.status != 0
+	return true
 }

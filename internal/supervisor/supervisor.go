@@ -274,7 +274,7 @@ func (s *supervisor) leave() {
 		if len(s.env.Tracer.Threads()) == 0 && !s.env.Tracer.Expecting() || time.Since(start) > patience {
 			break
 		} else if !s.env.Tracer.Pending() {
-			signals.Wait(time.Millisecond)
+			signals.Pause(time.Millisecond)
 		}
 	}
 	for _, p := range slices.Clone(s.processes) {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,12 +33,8 @@ type prober struct {
 	probes *uprobe.Profiler
 }
 
-func newProber(c *config.Config, log *console.Log, out *output.Output, command []string) (prober, error) {
-	s, err := newSupervisor(c, log, out, command)
-	if err != nil {
-		return prober{}, err
-	}
-	probes, err := uprobe.New(s.env.Catalog, c.Overhead, s.note)
+func withUprobes(s *supervisor) (prober, error) {
+	probes, err := uprobe.New(s.env.Catalog, s.config.Overhead, s.note)
 	s.measurements = []measurement{uprobes{probes}}
 	return prober{s, probes}, err
 }
@@ -69,7 +63,11 @@ func (p prober) report(ending string) {
 
 func attachUprobes(c *config.Config, log *console.Log, pids []int) error {
 	command := procfs.Command(pids[0])
-	p, err := newProber(c, log, output.New(c, log, command[0]), command)
+	s, err := newSupervisor(c, log, output.New(c, log, command[0]), command)
+	if err != nil {
+		return err
+	}
+	p, err := withUprobes(s)
 	if err != nil {
 		return err
 	}
@@ -109,67 +107,29 @@ func attachUprobes(c *config.Config, log *console.Log, pids []int) error {
 	return nil
 }
 
-func runUprobes(c *config.Config, log *console.Log, command tracer.Command) (Ending, error) {
-	witness, err := signals.NewWitness()
+func runUprobes(s *supervisor, p *parent, command tracer.Command) error {
+	probing, err := withUprobes(s)
 	if err != nil {
-		return Ending{}, err
+		return err
 	}
-	out := output.Join(c, log, command.Args[0])
-	p, err := newProber(c, log, out, command.Args)
-	if err == nil {
-		p.pid, err = tracer.Start(command, p.probes.Expect)
-	}
+	s.pid, err = tracer.Start(command, func(pid int, program string) error {
+		p.adopt(pid)
+		return probing.probes.Expect(pid, program)
+	})
 	if err != nil {
-		witness.Close()
-		out.Abandon()
-		return Ending{}, err
+		return err
 	}
-	sound := true
-	guard := func(work func()) { // a bug in peak must not change how the program ends
-		defer func() {
-			if fault := recover(); fault != nil {
-				log.Errorf("internal error; the program goes on, and the last checkpoint stands: %v\n%s", fault, debug.Stack())
-				sound = false
-			}
-		}()
-		if sound {
-			work()
+	if p.measure(s, func(limit time.Time) []signals.Signal {
+		received, live := probing.wait(limit)
+		if !live { // its status may be yet to come
+			received = signals.Wait(time.Until(limit))
 		}
+		p.reap()
+		return received
+	}) {
+		probing.report(p.ending.String())
+	} else {
+		probing.probes.Stop()
 	}
-	var ending Ending
-	for relay := (relay{pid: p.pid, isOurs: func(int) bool { return false }}); ; {
-		var received []signals.Signal
-		if guard(func() { received, _ = p.wait(relay.next()) }); !sound {
-			received = signals.Wait(min(time.Until(relay.next()), time.Second))
-		}
-		if pid, _ := unix.Wait4(p.pid, (*unix.WaitStatus)(&ending.status), unix.WNOHANG, nil); pid == p.pid {
-			break
-		}
-		for _, signal := range received {
-			if int(signal.Sender) != p.pid {
-				relay.received(signal)
-			}
-			if syscall.Signal(signal.Number) == unix.SIGTERM {
-				guard(p.writeCheckpoint)
-			}
-		}
-		relay.passUnwitnessed(witness)
-	}
-	witness.Close()
-	p.programFailed = ending.status != 0
-	guard(func() { p.report(ending.String()) })
-	return ending, nil
-}
-
-// passUnwitnessed is pass for a program whose signals peak cannot see. It has had those that the witness has.
-func (r *relay) passUnwitnessed(witness *signals.Witness) {
-	for len(r.waiting) > 0 && witness.Pending() && time.Since(r.waiting[0].at) < relayMemory/2 {
-		time.Sleep(time.Millisecond)
-	}
-	for _, s := range witness.Take() {
-		r.delivered = append(r.delivered, sighting{syscall.Signal(s.Number), int(s.Sender), time.Now()})
-	}
-	take(&r.delivered, 0, 0) // forgets the old ones
-	r.pass()
-	r.passed = nil
+	return nil
 }
