@@ -41,7 +41,7 @@ const (
 // stops is what keeps a space's threads from running.
 type stops struct {
 	held     map[int]*tracer.Thread // nil outside a pause
-	sleepers int                    // that the pause has left asleep
+	sleepers []int                  // that the pause has left asleep
 	asker    *asker
 }
 
@@ -58,7 +58,7 @@ func (s *Space) pause(which stopping, work func() error) error {
 		return work()
 	}
 	if s.held != nil {
-		if which >= stopAll && s.sleepers > 0 {
+		if which >= stopAll && len(s.sleepers) > 0 {
 			return ErrAsleep
 		}
 		return work()
@@ -75,7 +75,7 @@ func (s *Space) pause(which stopping, work func() error) error {
 		for _, th := range s.held {
 			th.Release()
 		}
-		s.held, s.sleepers, s.Paused = nil, 0, s.Paused+time.Since(start)
+		s.held, s.sleepers, s.Paused = nil, nil, s.Paused+time.Since(start)
 	}()
 	if err := s.stopThreads(which); err != nil {
 		return err
@@ -102,10 +102,10 @@ func (s *Space) stopThreads(which stopping) error {
 			}
 		}
 		var asked []*tracer.Thread
-		s.sleepers = 0
+		s.sleepers = nil
 		for _, tid := range tids {
 			if which < stopRegardless && tracer.Disturbs(tid) {
-				s.sleepers++
+				s.sleepers = append(s.sleepers, tid)
 				continue
 			}
 			switch th, err := s.env.Tracer.Trace(s.pid, tid); {
@@ -123,9 +123,9 @@ func (s *Space) stopThreads(which stopping) error {
 		if !s.awaitStops(asked) {
 			return ErrBusy
 		}
-		if len(tids) == s.sleepers && s.sleepers > 0 && which >= stopAll {
+		if len(tids) == len(s.sleepers) && len(s.sleepers) > 0 && which >= stopAll {
 			return ErrAsleep
-		} else if len(tids) == s.sleepers {
+		} else if len(tids) == len(s.sleepers) {
 			return nil
 		}
 	}
@@ -188,7 +188,7 @@ type resumption struct {
 	move func(pc uint64) error
 }
 
-// resumptions lists those of the threads that a pause has stopped.
+// resumptions lists them for a paused space. Those of a thread that is left asleep cannot be moved.
 func (s *Space) resumptions() ([]resumption, error) {
 	if s.held == nil {
 		return nil, nil
@@ -214,6 +214,12 @@ func (s *Space) resumptions() ([]resumption, error) {
 	}
 	if s.asker != nil {
 		search(s.asker.Stack)
+	}
+	for _, tid := range s.sleepers {
+		call, _ := procfs.ReadCall(tid)
+		for _, frame := range signalFrames(s.memory, layout, call.SP) {
+			found = append(found, resumption{frame.pc, func(uint64) error { return ErrAsleep }})
+		}
 	}
 	return found, nil
 }

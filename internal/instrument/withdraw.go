@@ -51,17 +51,22 @@ func (s *Space) Withdraw(last func()) error {
 	s.unwinds() // slow the first time, so not in a pause
 	var inFlight int
 	var complete bool
+	helped := slices.ContainsFunc(s.listThreads(), func(tid int) bool { // it may be cancelled there
+		call, asleep := procfs.ReadCall(tid)
+		return asleep && s.stub.InScratch(call.PC)
+	})
 	err := s.onceQuiet(stopAwake, func(quiet bool) error {
 		last()
 		s.measures = false
 		if !quiet {
 			s.stub.LoseFrames()
 		}
-		if s.sleepers == 0 {
+		if len(s.sleepers) == 0 {
 			inFlight, complete = s.stub.RestoreReturns()
 		} else { // a stack may not be changed under a thread that could wake
 			complete = !s.stub.InFlight()
 		}
+		complete = complete && !helped
 		if err := s.stub.Disconnect(); err != nil || inFlight > 0 && s.unwinds() {
 			return err
 		}

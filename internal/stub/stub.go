@@ -143,9 +143,12 @@ func (s *Stub) BootPointer() uint64 { return s.base + atState }
 func (s *Stub) Scratch() uint64 { return s.base + atScratch }
 
 // Runs tells whether a thread at pc is in the middle of the stub's work.
-func (s *Stub) Runs(pc uint64) bool {
+func (s *Stub) Runs(pc uint64) bool { return pc-s.base < atCodeEnd && !s.InScratch(pc) }
+
+// InScratch tells whether an address is in Options.Scratch.
+func (s *Stub) InScratch(address uint64) bool {
 	const scratchSize = 128
-	return pc-s.base < atCodeEnd && pc-s.Scratch() >= scratchSize
+	return address-s.Scratch() < scratchSize
 }
 
 // TrapAction is the address of the copy of the program's action for SIGTRAP,
