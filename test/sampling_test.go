@@ -18,7 +18,7 @@ import (
 var sharesFunctions = []string{"large", "medium", "in_thread", "in_child"}
 
 // expectShares holds the functions' shares against the program's own clocks. Each runs in
-// one piece, so chance plays no part. Lost samples are allowed for, as the report owns up to them.
+// one piece, so chance plays no part. Unsampled time is allowed for, as the report owns up to it.
 func expectShares(t *testing.T, result h.Result, report h.Report, names ...string) {
 	t.Helper()
 	samples := report.Samples(t)
@@ -27,6 +27,9 @@ func expectShares(t *testing.T, result h.Result, report h.Report, names ...strin
 		stated, sampled = stated+result.Fact(t, name), sampled+samples.Function(name).Total
 	}
 	allowed := 0.03 + samples.Lost/samples.Count
+	if unsampled := samples.Function("[unsampled]").Self / samples.Total; unsampled < 0.25 {
+		allowed += unsampled
+	}
 	if samples.Method == "timer" { // it takes a tenth as many
 		allowed = 0.1
 	}

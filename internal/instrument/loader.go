@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/peak-profiler/peak/internal/procfs"
+	"github.com/peak-profiler/peak/internal/stub"
 )
 
 // Reading all maps at each of the loader's notices would be most of what MPI's hundred
@@ -34,7 +35,7 @@ func (s *Space) loaderChanged() error {
 	if err := s.sync(stopNone); err != nil {
 		return err
 	}
-	if s.onlyFollowed() && s.hooksExec() { // no later library is of interest
+	if s.onlyFollowed() && s.hasHook(stub.HookExecve) { // no later library is of interest
 		s.stub.SkipLibraries(true)
 		return nil
 	}

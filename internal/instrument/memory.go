@@ -42,7 +42,7 @@ func (m *memory) close() {
 }
 
 func (s *Space) open() error {
-	if s.memory != nil {
+	if s.memory != nil && (s.memory.file != nil || s.memory.reopen != nil) {
 		return nil
 	}
 	file, err := procfs.OpenMemory(s.anyThread())
@@ -58,6 +58,9 @@ func (s *Space) read(address uint64, size int) []byte {
 	n, _ := s.memory.ReadAt(data, int64(address))
 	return data[:n]
 }
+
+// CloseMemory saves the descriptor of a space that is only observed. Stacks too large for their samples are then cut off.
+func (s *Space) CloseMemory() { s.memory.close() }
 
 // SaveDescriptor closes the process's memory until that is next needed.
 func (s *Space) SaveDescriptor() {

@@ -64,12 +64,15 @@ func (s *Space) moduleAt(address uint64) *module {
 }
 
 // SeesExecs tells whether the programs that the process starts through its C library are followed, or will be once that is loaded.
-func (s *Space) SeesExecs() bool { return s.debugSlot != 0 || s.hooksExec() }
+// A static program that lacks execve but has _exit starts none.
+func (s *Space) SeesExecs() bool {
+	return s.debugSlot != 0 || s.hasHook(stub.HookExecve) || s.hasHook(stub.HookExit)
+}
 
-func (s *Space) hooksExec() bool {
+func (s *Space) hasHook(hook stub.Hook) bool {
 	for _, m := range s.modules {
 		for p := range m.sites {
-			if p.Hook == stub.HookExecve {
+			if p.Hook == hook {
 				return true
 			}
 		}

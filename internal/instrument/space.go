@@ -133,7 +133,7 @@ func (s *Space) PID() int { return s.pid }
 // Started tells whether the program's code may have run.
 func (s *Space) Started() bool { return s.started }
 
-// Stub returns the stub, from Connected on. It is nil in a space that is only observed.
+// Stub returns the stub, from Connected on. In a space that is only observed it is idle, or nil.
 func (s *Space) Stub() *stub.Stub { return s.stub }
 
 // Memory returns the process's memory. That of an observed one may be closed to peak.

@@ -79,7 +79,7 @@ func (s *Space) Attach(asked bool) error {
 	})
 }
 
-// checkUnsupervised makes sure that no peak uses a stub. It has a child of this one's ask again.
+// checkUnsupervised makes sure that no peak uses a stub.
 func checkUnsupervised(found *stub.Stub) error {
 	if found == nil {
 		return nil
@@ -92,7 +92,25 @@ func checkUnsupervised(found *stub.Stub) error {
 	case found.Process() != 0:
 		return ErrShared
 	}
-	return errors.Join(ErrInherited, found.Invite())
+	return ErrInherited
+}
+
+// Inherit tells whether the process is a child that has yet to ask for counters. If so it
+// has the stub of its parent from now on, and asks at its first need whatever is skipped.
+// parent may be nil.
+func (s *Space) Inherit(parent *Space) bool {
+	if s.open() != nil {
+		return false
+	}
+	layout, _ := s.layout()
+	found := stub.Find(s.memory, layout)
+	if !errors.Is(checkUnsupervised(found), ErrInherited) {
+		return false
+	}
+	if s.stub = found; parent != nil {
+		found.Descend(parent.stub)
+	}
+	return found.Invite() == nil
 }
 
 // awaitGoodMoment gives a short wait or transfer the time to end.
@@ -172,6 +190,7 @@ func (s *Space) connect() error {
 func (s *Space) link() stub.Link {
 	l := stub.Link{
 		Process: s.id, PID: s.innerPID, Threaded: len(s.held) > 1, CountsForks: !s.onlyFollowed(), TrustsFilter: s.env.AllowSeccomp,
+		JoinsAtOnce: s.env.Traps, // its parent's traps may change
 	}
 	if s.stub.Channel() == nil {
 		l.SystemClock = s.env.Clock.SystemClock(s.vdsoClock())
@@ -231,7 +250,7 @@ func (s *Space) Fork(parent *Space, r *stub.Request, tid int, file *os.File) err
 	return err
 }
 
-// Observe has the watchers follow a process that is not to be touched. They get no events, and there is no Stub.
+// Observe has the watchers follow a process that is not to be touched. They get no events.
 // late tells that its time so far has gone unseen.
 func (s *Space) Observe(late bool) {
 	if s.open() != nil {
@@ -241,7 +260,7 @@ func (s *Space) Observe(late bool) {
 		s.SkipTimeSoFar()
 	}
 	stat, _ := procfs.ReadStat(s.pid)
-	s.image, s.stub, s.started, s.observes, s.polls = stat.Image, nil, true, true, true
+	s.image, s.started, s.observes, s.polls = stat.Image, true, true, true
 	s.Notify(Connected{})
 }
 

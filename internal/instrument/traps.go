@@ -20,6 +20,9 @@ func (s *Space) addTrap(address, trampoline uint64) error {
 	return nil
 }
 
+// HasTraps tells whether the space knows of any.
+func (s *Space) HasTraps() bool { return len(s.traps) > 0 }
+
 // Trap sends a thread that has hit a trap breakpoint on to its trampoline, and
 // tells whether the event was that.
 func (s *Space) Trap(event tracer.Event) bool {

@@ -124,15 +124,13 @@ func (s *Space) outlastUnwinders() error {
 
 // Reclaim takes over the stub that a child without counters has inherited, so that it can be withdrawn from.
 func (s *Space) Reclaim() error {
-	if s.observes = false; s.stub != nil {
-		return nil
-	}
+	s.observes = false
 	if err := s.open(); err != nil {
 		return err
 	}
 	layout, err := s.layout()
 	found := stub.Find(s.memory, layout)
-	if found == nil || found.Supervisor() != 0 || found.Process() != 0 {
+	if s.stub = nil; found == nil || found.Supervisor() != 0 || found.Process() != 0 {
 		return err
 	}
 	s.stub = found

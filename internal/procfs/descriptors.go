@@ -2,14 +2,13 @@ package procfs
 
 import "golang.org/x/sys/unix"
 
-// DescriptorsUsed returns the share of its limit that this process has used up, at least.
-// The kernel hands out the lowest free number, so all below that are taken.
-func DescriptorsUsed() float64 {
+// DescriptorsPast tells whether this process has used up a share of its limit.
+// The kernel hands out the lowest free number, so the numbers in use show how far it has got.
+func DescriptorsPast(share float64) bool {
 	var limit unix.Rlimit
-	lowest, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return 1
-	}
-	_, _ = unix.Close(lowest), unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
-	return float64(lowest) / float64(limit.Cur)
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
+	number := uintptr(share * float64(limit.Cur))
+	_, first := unix.FcntlInt(number, unix.F_GETFD, 0)
+	_, second := unix.FcntlInt(number+1, unix.F_GETFD, 0)
+	return first == nil || second == nil
 }

@@ -40,7 +40,7 @@ func (p *process) notice(notice any) {
 	}
 	switch n := notice.(type) {
 	case instrument.Connected:
-		p.rank, p.vdso = p.rankOf(p.space), procfs.Aux(p.space.PID(), procfs.AuxVDSO)
+		p.rank = p.rankOf(p.space)
 		if p.cpuBefore = procfs.ProcessCPUTime(p.space.PID()); p.timers.reason != nil {
 			p.startTimers()
 		}
@@ -55,7 +55,8 @@ func (p *process) notice(notice any) {
 		if p.threads[n.TID] == nil {
 			t := &thread{process: p, tid: n.TID, stack: usualStack, lastNode: noNode, label: noLabel}
 			p.threads[n.TID] = t
-			if len(p.threads) == 1 && p.timers.reason == nil {
+			if p.vdso == 0 { // no earlier, as most children never get this far
+				p.vdso = procfs.Aux(n.TID, procfs.AuxVDSO)
 				p.fillFirstStack()
 			}
 			p.cost.charge(nil, t.start)

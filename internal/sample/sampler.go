@@ -92,7 +92,7 @@ func (s *Sampler) open(tid int, period time.Duration, stack int, prompt bool) (*
 		return nil, fmt.Errorf("%w: there are too many threads", errNoRoom)
 	}
 	// Without descriptors peak could open no library, and write no checkpoint.
-	if procfs.DescriptorsUsed() > 0.5 {
+	if procfs.DescriptorsPast(0.5) {
 		return nil, fmt.Errorf("%w: they would take over half of the descriptors; raise ulimit -Hn", errNoRoom)
 	}
 	if s.alarm == nil {

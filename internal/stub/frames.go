@@ -52,6 +52,11 @@ func (s *Stub) FixedWord(address uint64) uint64 {
 	return 0
 }
 
+// Descend tells the stub of a forked child which thunks it has from its parent.
+func (s *Stub) Descend(parent *Stub) {
+	s.inherited = slices.Concat(parent.inherited, parent.ownClaims())
+}
+
 func (s *Stub) ownClaims() []claim {
 	if s.control == nil {
 		return nil

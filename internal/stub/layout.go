@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "ab7654dc8fbe6404"
+const sourceHash = "889b944a34e52cbe"
 
 const (
 	gpuMaxTimers      = 65536
@@ -72,6 +72,7 @@ const (
 	requestForked     = 5
 	requestExec       = 6
 	requestExecFailed = 7
+	requestBorn       = 8
 	requestSource     = 16
 	skipProcesses     = 1
 	skipThreads       = 2
@@ -367,7 +368,7 @@ type link struct {
 	Threaded     uint32
 	Launcher     uint32
 	ItsParent    uint32
-	Padding      uint32
+	JoinsAtOnce  uint32
 }
 
 type mpiCall struct {

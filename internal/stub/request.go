@@ -40,6 +40,7 @@ const (
 	RingFull         RequestKind = requestEvents
 	LacksBlock       RequestKind = requestBlock
 	Forked           RequestKind = requestForked
+	Born             RequestKind = requestBorn // its thread does not wait
 	WillExec         RequestKind = requestExec
 	ExecFailed       RequestKind = requestExecFailed
 	SourceAsks       RequestKind = requestSource

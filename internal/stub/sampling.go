@@ -23,7 +23,8 @@ func (s *Stub) SetSamplePeriod(period time.Duration) {
 // StartTimers gives threads, by their ids in their own namespace, timers in place of any earlier ones. Later threads start their own.
 func (s *Stub) StartTimers(call Caller, tids []int, period time.Duration) error {
 	s.SetSamplePeriod(period)
-	if err := s.setSampleHandler(call); err != nil {
+	joins := s.stateField(unsafe.Offsetof(state{}.Link) + unsafe.Offsetof(link{}.JoinsAtOnce)) // a child has no timer until it does
+	if err := errors.Join(s.setSampleHandler(call), write(s, joins, new(flag(true)))); err != nil {
 		return err
 	}
 	address, table := s.base+atSamplingTimers, new(samplingTimers)

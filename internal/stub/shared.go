@@ -36,6 +36,7 @@ type Link struct {
 	PID          int    // as the process knows it
 	Threaded     bool
 	CountsForks  bool // forked children ask for counters of their own
+	JoinsAtOnce  bool // and do so before they have any need
 	TrustsFilter bool // no seccomp filter keeps it from making system calls
 	// Launcher is the supervisor's id if that has started the program, and ItsParent the id of its parent.
 	Launcher, ItsParent int
@@ -78,7 +79,7 @@ func (s *Stub) Connect(tid int, call Caller, l Link) error {
 	first := s.regions[0].address
 	return errors.Join(err,
 		write(s, s.stateField(unsafe.Offsetof(state{}.Link)), &link{
-			first, uint32(unix.Gettid()), l.Process, flag(l.CountsForks), flag(l.TrustsFilter), flag(l.Threaded), uint32(l.Launcher), uint32(l.ItsParent), 0,
+			first, uint32(unix.Gettid()), l.Process, flag(l.CountsForks), flag(l.TrustsFilter), flag(l.Threaded), uint32(l.Launcher), uint32(l.ItsParent), flag(l.JoinsAtOnce),
 		}),
 		write(s, s.base+atRoots, &struct {
 			control, loose, blocks uint64

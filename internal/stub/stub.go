@@ -121,7 +121,8 @@ func Find(memory procfs.Memory, maps procfs.Maps) *Stub {
 // Fork returns the stub of a child of the process, which may have ended since. It measures nothing
 // until Connect. same tells whether the child is a copy of the process as that is now.
 func (s *Stub) Fork(memory procfs.Memory) (child *Stub, same bool, err error) {
-	child = &Stub{memory: memory, base: s.base, channel: s.channel, inherited: slices.Concat(s.inherited, s.ownClaims())}
+	child = &Stub{memory: memory, base: s.base, channel: s.channel}
+	child.Descend(s)
 	var st state
 	if err := read(child, s.base+atState, &st); err != nil {
 		return nil, false, err

@@ -134,6 +134,7 @@ func (s *supervisor) attach(pid int, live map[int]bool) error {
 	}
 	p := s.addProcess(s.newProcess(pid, procfs.Command(pid)[0], false))
 	live[pid] = true
+	s.findRank(p)
 	s.watch(p, nil)
 	err = p.space.Attach(true)
 	s.lookAtThreads(p)

@@ -19,7 +19,7 @@ type exits struct {
 const plentyOfDescriptors = 0.25
 
 func (e *exits) watch(p *process) {
-	if procfs.DescriptorsUsed() > plentyOfDescriptors {
+	if procfs.DescriptorsPast(plentyOfDescriptors) {
 		return
 	}
 	if e.watched == nil {

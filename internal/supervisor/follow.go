@@ -32,7 +32,7 @@ func (s *supervisor) launch(command tracer.Command, adopt func(pid int)) error {
 	}
 	s.env.Tracer.Await(s.pid)
 	s.denial = errors.New("peak may not trace it: " + denial.Reason)
-	s.observeOnly(s.pid, command.Args[0], true, s.denial)
+	s.observeOnly(s.newProcess(s.pid, command.Args[0], false), true, s.denial)
 	return nil
 }
 
@@ -40,7 +40,7 @@ func (s *supervisor) handle(event tracer.Event) {
 	th := event.Thread
 	switch event.Kind {
 	case tracer.Started:
-		s.trapsOf[th] = cmp.Or(s.byPID[th.Process()], s.processOf(event.Parent))
+		s.trapsOf[th] = cmp.Or(s.processOf(event.Parent), s.byPID[th.Process()])
 	case tracer.Executed:
 		s.executed(th)
 		return
@@ -74,7 +74,7 @@ func (s *supervisor) processOf(th *tracer.Thread) *process {
 	if th == nil {
 		return nil
 	}
-	if p := s.byPID[th.Process()]; p != nil && p.space.Stub() != nil {
+	if p := s.byPID[th.Process()]; p != nil && (p.space.HasTraps() || s.trapsOf[th] == nil) {
 		return p
 	}
 	return s.trapsOf[th]
@@ -87,7 +87,7 @@ const mostDescriptors = 0.9
 const mostChannels = 1024
 
 func (s *supervisor) checkRoom() error {
-	if procfs.DescriptorsUsed() > mostDescriptors {
+	if procfs.DescriptorsPast(mostDescriptors) {
 		return errors.New("peak has run out of descriptors; raise ulimit -Hn")
 	} else if len(s.channels) >= mostChannels {
 		return fmt.Errorf("peak follows %d programs at once, which is the limit", mostChannels)
@@ -108,12 +108,46 @@ func (s *supervisor) forked(parent *process, r *stub.Request, w wait) {
 		s.note("some children of %s are not profiled, as their memory is closed to peak", parent.name)
 		return
 	}
-	p := s.addProcess(s.newProcess(processOfThread(tid), parent.name, false))
-	p.behind, p.lacksTargets = parent.behind, parent.lacksTargets
-	s.watch(p, parent.space)
+	p := s.newProcess(processOfThread(tid), parent.name, false)
+	p.rank, p.behind, p.lacksTargets = parent.rank, parent.behind, parent.lacksTargets
+	observed := s.byPID[p.pid] != nil
+	if s.watch(s.addProcess(p), parent.space); observed {
+		p.space.SkipTimeSoFar()
+	}
 	err := p.space.Fork(parent.space, r, tid, memory)
 	r.Answer()
 	s.tookUp(p, w, err)
+}
+
+// A newborn is a forked child that has had no need of counters.
+type newborn struct {
+	pid    int
+	parent *process
+	due    time.Time
+}
+
+func (s *supervisor) born(parent *process, pid int) {
+	if mayBeOurID(pid, parent) && parent.space.Stub() != nil { // else a look finds it
+		s.newborns = append(s.newborns, newborn{pid, parent, time.Now().Add(firstLook)})
+	}
+}
+
+// observeNewborns takes up those that have neither ended, nor asked, nor started a program by a time.
+func (s *supervisor) observeNewborns(until time.Time) {
+	for len(s.newborns) > 0 && !s.newborns[0].due.After(until) {
+		n := s.newborns[0]
+		if s.newborns = s.newborns[1:]; s.byPID[n.pid] != nil || s.others[n.pid] != nil || !procfs.IsProcess(n.pid) || s.checkRoom() != nil {
+			continue
+		}
+		began, p := ownTime(), s.newProcess(n.pid, n.parent.name, false)
+		if p.rank = n.parent.rank; p.space.Inherit(n.parent.space) {
+			s.observeOnly(p, true, nil)
+			p.setUp = ownTime() - began
+		} else {
+			p.space.Close()
+			s.spend(governor.Processes, ownTime()-began, 0)
+		}
+	}
 }
 
 func processOfThread(tid int) int {
@@ -131,7 +165,7 @@ func (s *supervisor) tookUp(p *process, w wait, err error) {
 		s.failed(p, err)
 	}
 	if !p.space.Measures() {
-		s.observeOnly(p.pid, p.name, false, nil)
+		s.observeOnly(s.newProcess(p.pid, p.name, p.skipped), false, nil)
 		return
 	}
 	p.space.SkipLibraries(s.skipping[governor.Libraries])
@@ -142,7 +176,7 @@ func (s *supervisor) tookUp(p *process, w wait, err error) {
 		stat, _ := procfs.ReadStat(p.pid)
 		p.childFaults = stat.ChildFaults
 	}
-	p.thrifty = procfs.DescriptorsUsed() > plentyOfDescriptors
+	p.thrifty = procfs.DescriptorsPast(plentyOfDescriptors)
 	p.saveDescriptor()
 }
 
@@ -227,7 +261,7 @@ func (s *supervisor) executed(th *tracer.Thread) {
 	}
 	err := s.checkRoom()
 	p := s.addProcess(s.newProcess(pid, name, skipped))
-	if err == nil || first {
+	if s.findRank(p); err == nil || first {
 		s.watch(p, nil)
 		err = p.space.Launch(th)
 	}

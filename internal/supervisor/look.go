@@ -18,7 +18,7 @@ import (
 // whatever was started by a raw system call, or while following it cost too much.
 
 const (
-	firstLook = time.Millisecond
+	firstLook = 2 * time.Millisecond
 	// A process that was found by looking is taken up once it has lived so long.
 	livesOn = 50 * time.Millisecond
 	// While there are such processes, or may be, this is the time between two looks for them.
@@ -51,13 +51,15 @@ func (s *supervisor) knownPIDs() []int {
 
 // heedNewThreads is for a process that has rung, as the first new thread since the last look does.
 func (s *supervisor) heedNewThreads(p *process) {
-	if p.space.Stub().HasNewThreads() && !s.skipping[governor.Threads] {
-		s.lookAtThreads(p)
+	const spacing = 4 * time.Millisecond // so that one look does for a whole team
+	if p.space.Stub().HasNewThreads() && !s.skipping[governor.Threads] && p.threadsDue.IsZero() {
+		p.threadsDue = p.threadsSeen.Add(spacing)
 	}
 }
 
 func (s *supervisor) lookAtThreads(p *process) {
 	began, rang := ownTime(), false
+	p.threadsSeen, p.threadsDue = time.Now(), time.Time{}
 	if p.space.Measures() && !p.skipped && !s.skipping[governor.Threads] {
 		rang = p.space.Stub().AwaitThreads()
 	}
@@ -185,6 +187,9 @@ func (s *supervisor) takeUp(pid int, name string) {
 		return
 	}
 	p.space.Close()
+	rank := p.rank
+	p = s.newProcess(pid, name, false)
+	p.rank = rank
 	denial, denied := errors.AsType[*tracer.Denial](err)
 	passing := errors.Is(err, instrument.ErrBusy) || denied && denial.Traced
 	switch {
@@ -197,11 +202,12 @@ func (s *supervisor) takeUp(pid int, name string) {
 		return
 	case observed != nil:
 	case errors.Is(err, instrument.ErrInherited):
-		observed = s.observeOnly(pid, name, true, nil)
+		p.space.Inherit(nil)
+		observed = s.observeOnly(p, true, nil)
 	case denied && denial.Traced:
-		observed = s.observeOnly(pid, name, true, errors.New("a debugger or another tracer has it"))
+		observed = s.observeOnly(p, true, errors.New("a debugger or another tracer has it"))
 	default:
-		observed = s.observeOnly(pid, name, true, err)
+		observed = s.observeOnly(p, true, err)
 	}
 	if observed.nextTry = (time.Time{}); passing {
 		observed.nextTry = time.Now().Add(max(time.Since(observed.began)/2, restFactor*(ownTime()-w.cpu)))
@@ -210,15 +216,19 @@ func (s *supervisor) takeUp(pid int, name string) {
 }
 
 // observeOnly has a process sampled, and its children looked for, without touching it. why may be nil if there is nothing to tell.
-func (s *supervisor) observeOnly(pid int, name string, late bool, why error) *process {
-	skipped := s.byPID[pid] != nil && s.byPID[pid].skipped
-	p := s.addProcess(s.newProcess(pid, name, skipped))
-	if s.sampler != nil && !skipped {
+func (s *supervisor) observeOnly(p *process, late bool, why error) *process {
+	if s.addProcess(p); p.rank.Count == 0 {
+		s.findRank(p)
+	}
+	if s.sampler != nil && !p.skipped {
 		p.space.Watch(s.sampler.Watch(p.space, nil))
 	}
 	p.space.Observe(late)
 	s.lookAtThreads(p)
-	if s.exits.watch(p); why == nil {
+	if s.exits.watch(p); procfs.DescriptorsPast(plentyOfDescriptors) {
+		p.space.CloseMemory()
+	}
+	if why == nil {
 		return p
 	}
 	if s.missed.some = true; s.sampler != nil {

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"errors"
+	"os"
 	"path"
 	"slices"
 	"syscall"
@@ -27,21 +28,25 @@ type process struct {
 	traced    int // targets in the detach trace
 	steering
 
-	thrifty     bool   // descriptors were scarce when it came
-	unhooked    bool   // it would start programs unseen
-	childFaults uint64 // at first, if so
-	pidfd       int    // 0 if its end is found by looking
-	nextLook    time.Time
-	nextTry     time.Time     // to instrument it, if it is only observed; zero for never
-	setUp       time.Duration // what taking it up has cost
-	loadingCost time.Duration // of the last library
+	thrifty                 bool      // descriptors were scarce when it came
+	unhooked                bool      // it would start programs unseen
+	childFaults             uint64    // at first, if so
+	pidfd                   int       // 0 if its end is found by looking
+	threadsSeen, threadsDue time.Time // the last look at its threads, and any that is to come before nextLook
+	nextLook                time.Time
+	nextTry                 time.Time     // to instrument it, if it is only observed; zero for never
+	setUp                   time.Duration // what taking it up has cost
+	loadingCost             time.Duration // of the last library
 
 	behind, lacksTargets bool // a change on request has yet to reach it
 }
 
 func (p *process) ending() bool {
 	status, err := procfs.ReadStatus(p.pid)
-	return err != nil || status.Dead() && status.Int("Threads") <= 1 || status.Field("VmSize") == "" && !status.Dead()
+	if err != nil {
+		return errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ESRCH)
+	}
+	return status.Dead() && status.Int("Threads") <= 1 || status.Field("VmSize") == "" && !status.Dead()
 }
 
 func (s *supervisor) newProcess(pid int, name string, skipped bool) *process {
@@ -59,7 +64,6 @@ func (s *supervisor) addProcess(p *process) *process {
 	p.nextLook = p.began.Add(firstLook)
 	delete(s.others, p.pid)
 	s.processes, s.byPID[p.pid], s.bySpace[p.space.ID()] = append(s.processes, p), p, p
-	s.findRank(p)
 	return p
 }
 

@@ -55,7 +55,7 @@ func (s *supervisor) serve(c *stub.Channel) {
 	}
 	for r := range c.Requests() {
 		p := s.bySpace[r.Process]
-		if p != nil && p.space.Serving() && r.Kind != stub.WillExec && r.Kind != stub.ExecFailed || !r.Take() {
+		if p != nil && p.space.Serving() && r.Kind != stub.WillExec && r.Kind != stub.ExecFailed && r.Kind != stub.Born || !r.Take() {
 			continue
 		}
 		switch w := s.startWait(r); {
@@ -65,6 +65,9 @@ func (s *supervisor) serve(c *stub.Channel) {
 		case r.Kind == stub.ExecFailed:
 			s.execFailed(r)
 			s.chargeExec(w)
+		case p != nil && r.Kind == stub.Born:
+			s.born(p, r.TID)
+			s.spend(governor.Processes, ownTime()-w.cpu+s.wakeUp, 0)
 		case p != nil && r.Kind == stub.Forked:
 			s.forked(p, r, w)
 		case p != nil:
@@ -80,6 +83,9 @@ func (s *supervisor) serveSpace(p *process, r *stub.Request, w wait) {
 	r.Answer()
 	waited, cost := s.endWait(w)
 	p.space.Paused = paused + waited
+	if len(p.space.Threads()) == 0 { // it is still starting
+		p.nextLook = time.Now().Add(firstLook)
+	}
 	switch {
 	case p.space.Loads.Unloaded > loads.Unloaded:
 		s.spend(governor.Libraries, cost+p.loadingCost, 0)
@@ -131,6 +137,12 @@ func (s *supervisor) endWait(w wait) (waited, cost time.Duration) {
 	return waited, min(waited, 3*(ownTime()-w.cpu)+2*s.wakeUp)
 }
 
+// mayBeOurID tells whether an id from a process or its children can be one of peak's PID namespace. p may be nil.
+func mayBeOurID(tid int, p *process) bool {
+	const firstUsual = 3 // only a new namespace has lower ones
+	return tid >= firstUsual && (p == nil || !p.space.Nested())
+}
+
 // findAsker returns the thread of a request from a process that may be new, and its memory.
 func (s *supervisor) findAsker(r *stub.Request) (tid int, memory *os.File) {
 	try := func(candidate int) bool {
@@ -141,8 +153,7 @@ func (s *supervisor) findAsker(r *stub.Request) (tid int, memory *os.File) {
 		}
 		return memory != nil
 	}
-	const firstUsualID = 3 // only a new PID namespace has lower ones
-	if p := s.bySpace[r.Process]; r.TID >= firstUsualID && (p == nil || !p.space.Nested()) && try(r.TID) {
+	if mayBeOurID(r.TID, s.bySpace[r.Process]) && try(r.TID) {
 		return tid, memory
 	}
 	seen := map[int]bool{}

@@ -5,6 +5,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,6 +50,7 @@ type supervisor struct {
 	departed  []uint32
 	arriving  *process                    // not yet among them, as its Attach may fail
 	trapsOf   map[*tracer.Thread]*process // see processOf
+	newborns  []newborn
 	others    map[int]*other
 	channels  []*stub.Channel
 	exits     exits
@@ -177,6 +179,8 @@ func (s *supervisor) step(limit time.Time, done func() bool) []signals.Signal {
 	for _, p := range slices.Clone(s.processes) {
 		if !now.Before(p.nextLook) && s.byPID[p.pid] == p {
 			s.look(p)
+		} else if !p.threadsDue.IsZero() && !now.Before(p.threadsDue) {
+			s.lookAtThreads(p)
 		}
 		if p.space.Measures() && !p.nextBeat.IsZero() {
 			if !now.Before(p.nextBeat) {
@@ -188,9 +192,12 @@ func (s *supervisor) step(limit time.Time, done func() bool) []signals.Signal {
 	if !now.Before(s.nextSearch) {
 		s.search()
 	}
+	if s.observeNewborns(now); len(s.newborns) > 0 {
+		limit = earlier(limit, s.newborns[0].due)
+	}
 	limit = earlier(limit, s.nextSearch)
 	for _, p := range s.processes {
-		limit = earlier(limit, p.nextLook)
+		limit = earlier(earlier(limit, p.nextLook), cmp.Or(p.threadsDue, limit))
 	}
 	limit = earlier(limit, s.tickIfDue())
 	if !s.config.CheckpointOff {
@@ -243,6 +250,7 @@ func (s *supervisor) failed(p *process, err error) {
 func (s *supervisor) leave() {
 	const patience = 2 * time.Second
 	s.drain()
+	s.observeNewborns(time.Now().Add(firstLook))
 	s.leaving = true
 	for _, c := range s.channels {
 		c.StopListening()

@@ -35,6 +35,7 @@ enum peak_constants {
   REQUEST_FORKED = 5,
   REQUEST_EXEC = 6,
   REQUEST_EXEC_FAILED = 7,
+  REQUEST_BORN = 8, /* a new child, which does not wait */
   REQUEST_SOURCE = 16, /* plus a source: its own question */
 
   /* What goes on without the supervisor, while following it would cost too much. */
@@ -254,7 +255,7 @@ struct link {
   u32 threaded;      /* not 0: it has had several threads */
   u32 launcher;      /* the supervisor's process id, if that has started the program */
   u32 its_parent;
-  u32 padding;
+  u32 joins_at_once; /* not 0: a forked child asks before it has any need */
 };
 
 struct state {

@@ -8,11 +8,15 @@ int peak_join(void) {
   return __atomic_load_n(&peak_roots.control, __ATOMIC_ACQUIRE) != 0;
 }
 
-/* A child that comes about in another way asks at its first need. */
+/* Most children exec or end before they need counters, so they ask only then. One that lives on is sampled from outside. */
 enum verdict peak_hook_fork(struct registers *r) {
   if (skips(SKIP_PROCESSES)) return RUN_FUNCTION;
   r->result = call_hooked(r);
-  if (!(int)r->result) peak_join();
+  if ((int)r->result || peak_roots.control) return RETURN_RESULT;
+  if (peak_state.link.joins_at_once)
+    peak_join();
+  else
+    peak_tell(REQUEST_BORN);
   return RETURN_RESULT;
 }
 

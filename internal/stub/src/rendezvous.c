@@ -61,20 +61,39 @@ static int await_answer(struct request *request, u32 ticket, u32 *naps) {
   }
 }
 
-static int ask(struct channel *channel, const struct request *wanted, u32 *naps) {
-  u32 ticket = (__atomic_add_fetch(&channel->tickets, 1, __ATOMIC_RELAXED) | 1u << 28) * (PHASE_MASK + 1);
+static struct request describe(u32 kind, u64 subject, u64 result) {
+  return (struct request){0, kind, peak_state.link.process, system_call(SYS_GETTID, 0, 0, 0, 0), subject, result, read_clock(), 0};
+}
+
+static struct request *post(struct channel *channel, const struct request *wanted, u32 *ticket) {
+  *ticket = (__atomic_add_fetch(&channel->tickets, 1, __ATOMIC_RELAXED) | 1u << 28) * (PHASE_MASK + 1);
   for (struct request *request = channel->requests; request < channel->requests + MAX_REQUESTS; request++) {
-    if (!swap_if(&request->state, 0, ticket | PHASE_FILLING)) continue;
+    if (!swap_if(&request->state, 0, *ticket | PHASE_FILLING)) continue;
     request->kind = wanted->kind, request->process = wanted->process, request->tid = wanted->tid;
     request->subject = wanted->subject, request->result = wanted->result;
     request->time = wanted->time, request->proof = (u64)&wanted->time;
-    __atomic_store_n(&request->state, ticket | PHASE_WAITING, __ATOMIC_RELEASE);
+    __atomic_store_n(&request->state, *ticket | PHASE_WAITING, __ATOMIC_RELEASE);
     ring(channel);
-    return await_answer(request, ticket, naps);
+    return request;
   }
+  return 0;
+}
+
+static int ask(struct channel *channel, const struct request *wanted, u32 *naps) {
+  u32 ticket;
+  struct request *request = post(channel, wanted, &ticket);
+  if (request) return await_answer(request, ticket, naps);
   u32 *first = &channel->requests[0].state, taken = __atomic_load_n(first, __ATOMIC_RELAXED);
   if (taken) *naps += nap(first, taken);
   return 0;
+}
+
+void peak_tell(u32 kind) {
+  struct channel *channel = live_channel();
+  if (!channel || peak_state.confined) return;
+  struct request wanted = describe(kind, 0, 0);
+  u32 ticket;
+  post(channel, &wanted, &ticket);
 }
 
 /* Signals wait meanwhile, for a nap at most unless the supervisor is at work: it counts on the
@@ -83,7 +102,7 @@ int peak_rendezvous(u32 kind, u64 subject, u64 result) {
   enum { BLOCK = 0, SET_MASK = 2, FAULTS = 0x400004d8 }; /* which the kernel would reset */
   struct channel *channel = live_channel();
   if (!channel || peak_state.confined || __atomic_load_n(&channel->unanswered, __ATOMIC_RELAXED)) return 0;
-  struct request wanted = {0, kind, peak_state.link.process, system_call(SYS_GETTID, 0, 0, 0, 0), subject, result, read_clock(), 0};
+  struct request wanted = describe(kind, subject, result);
   int sample = kind == REQUEST_SOURCE + SOURCE_SAMPLE;
   for (u32 naps = MAX_NAPS - (sample ? MAX_NAPS_FOR_SAMPLE : kind == REQUEST_EVENTS ? MAX_NAPS_FOR_EVENTS : MAX_NAPS); naps < MAX_NAPS;) {
     u64 most = ~(u64)FAULTS, before;

@@ -76,6 +76,8 @@ void peak_leave_mpi(struct thread *thread, u64 stack);
 void peak_ring_bell(void);
 /* Tells whether the supervisor has answered. */
 int peak_rendezvous(u32 kind, u64 subject, u64 result);
+/* Leaves a request for the supervisor, if there is room, and does not wait. */
+void peak_tell(u32 kind);
 /* Has a new child ask for counters, once, and tells whether it has got them. */
 int peak_join(void);
 u64 peak_system_clock(void);
