@@ -1,5 +1,10 @@
 package report
 
+import (
+	"slices"
+	"strings"
+)
+
 // MPI is what the ranks did in their MPI library.
 type MPI struct {
 	Calls []MPICall `json:"calls"` // the longest first
@@ -15,6 +20,11 @@ type MPICall struct {
 	// Kind is "point-to-point", "completion", "collective", "one-sided", "io", "communicator" or "setup".
 	Kind string `json:"kind"`
 	MPITally
+	// Estimated means that only some calls were timed, for its sites too. Error is then the 95% bound of Total.
+	Estimated bool    `json:"estimated,omitempty"`
+	Error     float64 `json:"total_error_s,omitempty"`
+	// Detached means that it was for a time without its hook, so all its figures are lower bounds.
+	Detached bool `json:"detached,omitempty"`
 	// Unfinished calls had not returned. They are in Count, with their time so far.
 	Unfinished uint64 `json:"unfinished"`
 	// Unsized messages are missing from Bytes and Sizes.
@@ -54,6 +64,9 @@ type MPIRank struct {
 	Rank    int     `json:"rank"`
 	Elapsed float64 `json:"elapsed_s"`
 	InMPI   float64 `json:"mpi_s"` // summed over threads
+	// These say of InMPI that some function was Estimated, and that some was Detached.
+	Estimated  bool `json:"estimated,omitempty"`
+	LowerBound bool `json:"lower_bound,omitempty"`
 }
 
 // An MPIPair is what one world rank has sent to another, point to point.
@@ -74,6 +87,18 @@ func (r MPIRank) share() float64 {
 	return r.InMPI / max(r.Elapsed, shortest)
 }
 
+func (r *MPIRank) add(more MPIRank) {
+	r.Elapsed, r.InMPI = r.Elapsed+more.Elapsed, r.InMPI+more.InMPI
+	r.Estimated, r.LowerBound = r.Estimated || more.Estimated, r.LowerBound || more.LowerBound
+}
+
+// pairsExact is false if messages were sent unseen.
+func (m *MPI) pairsExact() bool {
+	return !slices.ContainsFunc(m.Calls, func(c MPICall) bool {
+		return c.Detached && (strings.Contains(strings.ToLower(c.Name), "send") || strings.HasPrefix(c.Name, "MPI_Start"))
+	})
+}
+
 // bytesUnknown is for a call that has moved something, and no telling how much.
 func (c *MPICall) bytesUnknown() bool { return c.Unsized > 0 && len(c.Sizes) == 0 }
 
@@ -83,7 +108,7 @@ func (m *MPI) valid() bool {
 	}
 	for i := range m.Calls {
 		c := &m.Calls[i]
-		if !inRange(&c.Total, &c.CallMax, &c.RankMax) {
+		if !inRange(&c.Total, &c.CallMax, &c.RankMax, &c.Error) {
 			return false
 		}
 		for j := range c.Sites {
@@ -108,10 +133,11 @@ func (m *MPI) valid() bool {
 func isRank(rank int) bool { return rank >= 0 && rank < maxRanks }
 
 type jsonMPI struct {
-	Calls    []jsonMPICall `json:"calls"`
-	Pairs    []MPIPair     `json:"pairs"`
-	Unlisted MPITraffic    `json:"unlisted_pairs,omitzero"`
-	Ranks    []jsonMPIRank `json:"ranks"`
+	Calls      []jsonMPICall `json:"calls"`
+	Pairs      []MPIPair     `json:"pairs"`
+	PairsExact bool          `json:"pairs_exact"`
+	Unlisted   MPITraffic    `json:"unlisted_pairs,omitzero"`
+	Ranks      []jsonMPIRank `json:"ranks"`
 }
 
 type jsonMPICall struct {
@@ -128,7 +154,7 @@ func newJSONMPI(m *MPI) *jsonMPI {
 	if m == nil {
 		return nil
 	}
-	j := &jsonMPI{make([]jsonMPICall, len(m.Calls)), orEmpty(m.Pairs), m.Unlisted, make([]jsonMPIRank, len(m.Ranks))}
+	j := &jsonMPI{make([]jsonMPICall, len(m.Calls)), orEmpty(m.Pairs), m.pairsExact(), m.Unlisted, make([]jsonMPIRank, len(m.Ranks))}
 	for i := range m.Calls {
 		if j.Calls[i].MPICall = &m.Calls[i]; !m.Calls[i].bytesUnknown() {
 			j.Calls[i].Bytes = &m.Calls[i].Bytes

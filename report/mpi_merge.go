@@ -50,8 +50,8 @@ func (s *mpiSum) add(m *MPI) {
 		s.calls[c.Name].add(c)
 	}
 	for _, r := range m.Ranks {
-		before := s.ranks[r.Rank]
-		s.ranks[r.Rank] = MPIRank{r.Rank, before.Elapsed + r.Elapsed, before.InMPI + r.InMPI}
+		r.add(s.ranks[r.Rank])
+		s.ranks[r.Rank] = r
 	}
 	s.unlisted.add(m.Unlisted)
 	if s.pairs = append(s.pairs, m.Pairs...); len(s.pairs) > 2*maxPairs {
@@ -61,6 +61,8 @@ func (s *mpiSum) add(m *MPI) {
 
 func (s *mpiCallSum) add(c *MPICall) {
 	s.MPITally.add(c.MPITally)
+	// The clock's part of an error is the same in all ranks, so errors add up in full.
+	s.Estimated, s.Error, s.Detached = s.Estimated || c.Estimated, s.Error+c.Error, s.Detached || c.Detached
 	s.Unfinished, s.Unsized = addCounts(s.Unfinished, c.Unfinished), addCounts(s.Unsized, c.Unsized)
 	if c.RankMax > s.RankMax || c.RankMax == s.RankMax && c.MaxRank < s.MaxRank {
 		s.RankMax, s.MaxRank = c.RankMax, c.MaxRank

@@ -16,7 +16,7 @@ func mpiRank(rank int, seconds float64, line int) *Profile {
 				Sites: []MPISite{{Function: "f\x1b", File: "/src/a.c", Line: line, Module: "app", Address: 16, MPITally: tally}}},
 			{Name: "MPI_Irecv", MPITally: MPITally{Count: 1}, Unsized: 1},
 		},
-		Ranks: []MPIRank{{rank, 8, seconds}},
+		Ranks: []MPIRank{{Rank: rank, Elapsed: 8, InMPI: seconds}},
 		Pairs: []MPIPair{{rank, 1 - rank, MPITraffic{2, 100}}},
 	}}
 }
@@ -31,7 +31,7 @@ func TestMPIAddsUpOverRanks(t *testing.T) {
 				Sites: []MPISite{{Function: "f\x1b", File: "/src/a.c", Line: 7, Module: "app", Address: 16, MPITally: tally}}},
 			{Name: "MPI_Irecv", MPITally: MPITally{Count: 2}, Unsized: 2},
 		},
-		Ranks: []MPIRank{{0, 8, 1}, {1, 8, 3}},
+		Ranks: []MPIRank{{Rank: 0, Elapsed: 8, InMPI: 1}, {Rank: 1, Elapsed: 8, InMPI: 3}},
 		Pairs: []MPIPair{{0, 1, MPITraffic{2, 100}}, {1, 0, MPITraffic{2, 100}}},
 	}
 	if !reflect.DeepEqual(merged.MPI, want) || !reflect.DeepEqual(Merge(second, first).MPI, want) || !reflect.DeepEqual(first, mpiRank(0, 1, 0)) {
@@ -67,4 +67,32 @@ func TestADamagedMPISectionCostsNothingElse(t *testing.T) {
 	if must(t, err); read.MPI != nil || read.Functions[0].Count != 5 || len(read.Notes) != 1 {
 		t.Errorf("got %+v", read)
 	}
+}
+
+func TestMarksOfHooksAddUpOverRanks(t *testing.T) {
+	first, second := mpiRank(0, 1, 7), mpiRank(1, 3, 7)
+	first.MPI.Calls[0].Estimated, first.MPI.Calls[0].Error, first.MPI.Ranks[0].Estimated = true, 0.2, true
+	first.OpenMP = &OpenMP{[]OpenMPRegion{{Name: "f", Count: 5, Total: 1}}}
+	second.OpenMP = &OpenMP{[]OpenMPRegion{{Name: "f", Count: 5, Total: 1, Thinned: true, Error: 0.5}}}
+	expect := func(parts ...string) {
+		t.Helper()
+		folder := t.TempDir()
+		must(t, Save(folder, first))
+		must(t, Save(folder, second))
+		merged, _, err := Open(folder)
+		must(t, err)
+		all := bytes.NewBufferString(textOf(t, merged, TextOptions{}))
+		must(t, WriteJSON(all, merged))
+		for _, part := range parts {
+			if !strings.Contains(strings.Join(strings.Fields(all.String()), " "), part) {
+				t.Errorf("want %q in\n%s", part, all)
+			}
+		}
+	}
+	expect("MPI: ~25.0%", "from ~12.5% in rank 0 to 37.5% in rank 1", "~4.00 s ~25.0% ~1.00 s 4 200 B", "MPI_Send (+-5.0%)", "~4.00 s 4 MPI_Send at",
+		"~2.00 s ~10.0% 10 ", "f (+-25.0%)", `"total_error_s": 0.2`, `"total_error_s": 0.5`, `"pairs_exact": true`)
+
+	second.MPI.Calls[0].Detached, second.MPI.Ranks[0].LowerBound, first.OpenMP.Regions[0].Detached = true, true, true
+	expect("MPI: >25.0%", ">4.00 s >25.0% ~1.00 s >4 >200 B", "MPI_Send*", ">100 B >2 0 to 1", ">2.00 s >10.0% >10 ", "f*",
+		`"detached": true`, `"lower_bound": true`, `"pairs_exact": false`)
 }

@@ -25,7 +25,7 @@ func (t *text) mpi() {
 	t.gap()
 	var all MPIRank
 	for _, r := range m.Ranks {
-		all.Elapsed, all.InMPI = all.Elapsed+r.Elapsed, all.InMPI+r.InMPI
+		all.add(r)
 	}
 	t.mpiShares(m.Ranks, all)
 	t.mpiCalls(m.Calls[:calls], all.Elapsed)
@@ -34,14 +34,47 @@ func (t *text) mpi() {
 	}
 	t.mpiSites(m.Calls, others)
 	t.mpiPairs(m, others)
+	if all.Estimated || all.LowerBound {
+		t.gap()
+	}
+	t.stepsLegend(all.Estimated, all.LowerBound)
 	t.gap()
 }
 
+// stepMark is for the time of a hook that has stepped down.
+func stepMark(thinned, detached bool) string {
+	if detached {
+		return ">"
+	}
+	return markIf(thinned, "~")
+}
+
+// stepNote follows such a hook's name.
+func stepNote(thinned, detached bool, total, bound float64) string {
+	if detached {
+		return "*"
+	}
+	return markIf(thinned && total > 0, " (+-"+percent(bound/total)+")")
+}
+
+func (t *text) stepsLegend(thinned, detached bool) {
+	if thinned {
+		t.paragraph("", "~  an estimate: to save time, only some calls were timed. +- is a 95%% confidence bound on the total.")
+	}
+	if detached {
+		t.paragraph("", "*  detached to save time, so > marks a lower bound. --overhead off prevents it.")
+	}
+}
+
+func (r MPIRank) markedShare() string {
+	return stepMark(r.Estimated, r.LowerBound) + percent(r.share())
+}
+
 func (t *text) mpiShares(ranks []MPIRank, all MPIRank) {
-	line := "MPI: " + percent(all.share()) + " of the time between MPI_Init and MPI_Finalize"
+	line := "MPI: " + all.markedShare() + " of the time between MPI_Init and MPI_Finalize"
 	if byShare := func(a, b MPIRank) int { return cmp.Compare(a.share(), b.share()) }; len(ranks) > 1 {
 		least, most := slices.MinFunc(ranks, byShare), slices.MaxFunc(ranks, byShare)
-		line += fmt.Sprintf("; from %s in rank %d to %s in rank %d", percent(least.share()), least.Rank, percent(most.share()), most.Rank)
+		line += fmt.Sprintf("; from %s in rank %d to %s in rank %d", least.markedShare(), least.Rank, most.markedShare(), most.Rank)
 	}
 	t.paragraph("", "%s", line)
 }
@@ -50,15 +83,16 @@ func (t *text) mpiCalls(calls []MPICall, elapsed float64) {
 	rows := [][]string{{"total", "share", "per call", "calls", "bytes", "usual size", "MPI call"}}
 	for i := range calls {
 		c := &calls[i]
-		share, bytes, usual, name := "", "", "", printable.Escape(c.Name)
+		share, bytes, usual, name := "", "", "", printable.Escape(c.Name)+stepNote(c.Estimated, c.Detached, c.Total, c.Error)
+		mark := stepMark(c.Estimated, c.Detached)
 		if c.Kind != mpiSetup {
-			share = percent(MPIRank{Elapsed: elapsed, InMPI: c.Total}.share())
+			share = mark + percent(MPIRank{Elapsed: elapsed, InMPI: c.Total}.share())
 		}
 		if c.bytesUnknown() {
 			bytes = "?"
 		} else if len(c.Sizes) > 0 {
 			commonest := slices.MaxFunc(c.Sizes, func(a, b MPISize) int { return cmp.Compare(a.Count, b.Count) })
-			if bytes, usual = byteSize(c.Bytes), "<="+byteSize(commonest.UpTo); c.Unsized > 0 {
+			if bytes, usual = byteSize(c.Bytes), "<="+byteSize(commonest.UpTo); c.Unsized > 0 || c.Detached {
 				bytes = ">" + bytes
 			}
 		}
@@ -67,21 +101,22 @@ func (t *text) mpiCalls(calls []MPICall, elapsed float64) {
 		} else if c.Unfinished > 0 {
 			name += " [" + grouped(c.Unfinished) + " unfinished]"
 		}
-		rows = append(rows, []string{duration(c.Total), share, duration(c.Total / float64(max(c.Count, 1))), grouped(c.Count), bytes, usual, name})
+		rows = append(rows, []string{mark + duration(c.Total), share, markIf(mark != "", "~") + duration(c.Total/float64(max(c.Count, 1))),
+			markIf(c.Detached, ">") + grouped(c.Count), bytes, usual, name})
 	}
 	t.aligned(rows)
 }
 
 func (t *text) mpiSites(calls []MPICall, most int) {
 	type callSite struct {
-		call string
+		call *MPICall
 		*MPISite
 	}
 	var sites []callSite
 	for i := range calls {
 		for j := range calls[i].Sites {
 			if calls[i].Kind != mpiSetup {
-				sites = append(sites, callSite{calls[i].Name, &calls[i].Sites[j]})
+				sites = append(sites, callSite{&calls[i], &calls[i].Sites[j]})
 			}
 		}
 	}
@@ -98,7 +133,8 @@ func (t *text) mpiSites(calls []MPICall, most int) {
 		if s.Function != "" {
 			where += " in " + s.Function
 		}
-		rows = append(rows, []string{duration(s.Total), grouped(s.Count), printable.Escape(s.call + " at " + where)})
+		rows = append(rows, []string{stepMark(s.call.Estimated, s.call.Detached) + duration(s.Total), markIf(s.call.Detached, ">") + grouped(s.Count),
+			printable.Escape(s.call.Name + " at " + where)})
 	}
 	t.out.WriteByte('\n')
 	t.aligned(rows)
@@ -108,13 +144,13 @@ func (t *text) mpiPairs(m *MPI, most int) {
 	if len(m.Pairs) == 0 {
 		return
 	}
-	pairs := slices.SortedFunc(slices.Values(m.Pairs), heaviestFirst)
+	pairs, mark := slices.SortedFunc(slices.Values(m.Pairs), heaviestFirst), markIf(!m.pairsExact(), ">")
 	rows := [][]string{{"bytes", "messages", fmt.Sprintf("ranks (%d of %s)", min(most, len(pairs)), plural(len(pairs), "pair"))}}
 	for _, pair := range pairs[:min(most, len(pairs))] {
-		rows = append(rows, []string{byteSize(pair.Bytes), grouped(pair.Messages), fmt.Sprintf("%d to %d", pair.From, pair.To)})
+		rows = append(rows, []string{mark + byteSize(pair.Bytes), mark + grouped(pair.Messages), fmt.Sprintf("%d to %d", pair.From, pair.To)})
 	}
 	if m.Unlisted.Messages > 0 {
-		rows = append(rows, []string{byteSize(m.Unlisted.Bytes), grouped(m.Unlisted.Messages), "in lighter pairs, too many to keep apart"})
+		rows = append(rows, []string{mark + byteSize(m.Unlisted.Bytes), mark + grouped(m.Unlisted.Messages), "in lighter pairs, too many to keep apart"})
 	}
 	t.out.WriteByte('\n')
 	t.aligned(rows)

@@ -25,6 +25,11 @@ type OpenMPRegion struct {
 	Unfinished uint64  `json:"unfinished,omitempty"` // of Count
 	Total      float64 `json:"total_s"`              // from fork to join
 	MaxThreads int     `json:"max_threads"`          // its largest team
+	// Thinned means that only some runs were timed. Error is then the 95% bound of Total.
+	Thinned bool    `json:"thinned,omitempty"`
+	Error   float64 `json:"total_error_s,omitempty"`
+	// Detached means that regions went unseen for a time, so Count and Total are lower bounds.
+	Detached bool `json:"detached,omitempty"`
 
 	// TeamTime is the time of the finished runs. MaxWork and MeanWork add up, for
 	// each of them, what its busiest and its average thread spent outside barriers.
@@ -50,7 +55,7 @@ func (o *OpenMP) sound() bool {
 		return true
 	}
 	for i := range o.Regions {
-		if r := &o.Regions[i]; !inRange(&r.Total, &r.TeamTime, &r.MaxWork, &r.MeanWork) || r.MeanWork < 0 {
+		if r := &o.Regions[i]; !inRange(&r.Total, &r.Error, &r.TeamTime, &r.MaxWork, &r.MeanWork) || r.MeanWork < 0 {
 			return false
 		}
 	}
@@ -91,6 +96,7 @@ func (s *openMPSum) add(more *OpenMP) {
 		sum.Total, sum.TeamTime = sum.Total+r.Total, sum.TeamTime+r.TeamTime
 		sum.MaxWork, sum.MeanWork = sum.MaxWork+r.MaxWork, sum.MeanWork+r.MeanWork
 		sum.Estimated, sum.Tasks = sum.Estimated || r.Estimated, sum.Tasks || r.Tasks
+		sum.Thinned, sum.Error, sum.Detached = sum.Thinned || r.Thinned, sum.Error+r.Error, sum.Detached || r.Detached
 	}
 }
 
@@ -108,6 +114,9 @@ type jsonOpenMPRegion struct {
 	Count          uint64   `json:"count"`
 	Unfinished     uint64   `json:"unfinished"`
 	Total          *float64 `json:"total_s"`
+	Estimated      bool     `json:"estimated,omitempty"`
+	Error          float64  `json:"total_error_s,omitempty"`
+	Detached       bool     `json:"detached,omitempty"`
 	Threads        int      `json:"threads"`
 	Imbalance      *float64 `json:"imbalance"`
 	ImbalanceTime  *float64 `json:"imbalance_s"`
@@ -125,6 +134,7 @@ func (o *OpenMP) json() *jsonOpenMP {
 		row := jsonOpenMPRegion{
 			Name: r.Name, Module: r.Module, Address: r.Address, Symbol: r.Symbol, File: r.File, Line: r.Line,
 			Count: r.Count, Unfinished: r.Unfinished, Threads: r.MaxThreads, Tasks: r.Tasks,
+			Estimated: r.Thinned, Error: r.Error, Detached: r.Detached,
 		}
 		if r.Untimed < r.Count {
 			row.Total = &r.Total

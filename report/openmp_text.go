@@ -19,9 +19,11 @@ func (t *text) openMP() {
 		namesakes[r.Name]++
 	}
 	rows := []row{{cells: [columns]string{"total", "of run", "runs", "threads", "imbalance", "waiting"}, name: "OpenMP region in"}}
-	var estimates, tasks, untimed bool
+	var estimates, tasks, untimed, thinned, detached bool
 	for _, r := range all[:min(len(all), t.most.rows)] {
-		estimates, tasks, untimed = estimates || r.Estimated && !r.Tasks, tasks || r.Tasks, untimed || r.Untimed > 0
+		_, _, known := r.balance()
+		estimates, tasks, untimed = estimates || r.Estimated && known, tasks || r.Tasks, untimed || r.Untimed > 0
+		thinned, detached = thinned || r.Thinned && !r.Detached, detached || r.Detached
 		rows = append(rows, regionRow(r, t.p.runTime(), namesakes[r.Name] > 1))
 	}
 	t.writeRows(rows)
@@ -29,9 +31,10 @@ func (t *text) openMP() {
 		t.paragraph("", "... and %d more, which peak report shows.", hidden)
 	}
 	t.paragraph("", "imbalance: what an even split of the work would save; waiting: the threads' time outside it.")
-	if estimates {
-		t.paragraph("", "~  an estimate, from some of a short region's runs.")
+	if estimates && !thinned {
+		t.paragraph("", "~  an estimate, from some of a region's runs or barriers.")
 	}
+	t.stepsLegend(thinned, detached)
 	if tasks {
 		t.paragraph("", "[tasks]  threads run tasks while they wait, so work and waiting cannot be told apart.")
 	}
@@ -44,8 +47,9 @@ func (t *text) openMP() {
 func regionRow(r OpenMPRegion, runTime float64, hasNamesakes bool) row {
 	total, share, threads, imbalance, waiting := "-", "-", "-", "-", "-"
 	if r.Untimed < r.Count {
-		if total = duration(r.Total); runTime > 0 {
-			share = percent(r.Total / runTime)
+		mark := stepMark(r.Thinned, r.Detached)
+		if total = mark + duration(r.Total); runTime > 0 {
+			share = mark + percent(r.Total/runTime)
 		}
 	}
 	if r.MaxThreads > 0 {
@@ -61,9 +65,9 @@ func regionRow(r OpenMPRegion, runTime float64, hasNamesakes bool) row {
 		place = fmt.Sprintf(" (%s+%#x)", cmp.Or(r.Module, "memory"), r.Address)
 	}
 	return row{
-		cells: [columns]string{total, share, grouped(r.Count), threads, imbalance, waiting},
+		cells: [columns]string{total, share, markIf(r.Detached, ">") + grouped(r.Count), threads, imbalance, waiting},
 		name:  printable.Escape(r.Name),
-		marks: printable.Escape(place) + markIf(r.Tasks, " [tasks]") + markIf(r.Untimed > 0, " [only counted]") +
+		marks: stepNote(r.Thinned, r.Detached, r.Total, r.Error) + printable.Escape(place) + markIf(r.Tasks, " [tasks]") + markIf(r.Untimed > 0, " [only counted]") +
 			markIf(r.Unfinished > 0, " ["+grouped(r.Unfinished)+" unfinished]"),
 	}
 }

@@ -28,6 +28,9 @@ func (in *Input) usefulTimes() (u usefulTimes, err error) {
 			u.add(max(rank.Elapsed-rank.InMPI, 0))
 			u.runtime = max(u.runtime, rank.Elapsed)
 		}
+		if lacksCalls(in.Profile.MPI) {
+			in.note("Some MPI calls went unseen to save time, and count as useful work here; record with --overhead off.")
+		}
 		in.note("Serialisation and transfer need a trace; record one with peak run --trace.")
 		return u, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/peak-profiler/peak/report"
@@ -20,7 +21,8 @@ func findInMPIProfile(l *findingList, p *report.Profile) {
 		inMPI.Add(rank.Rank, rank.InMPI)
 		l.runtime = max(l.runtime, rank.Elapsed)
 	}
-	if others := meanOfRest(useful, useful.Ranks); l.matters(useful.Max-others, leastAlone) {
+	// Time in calls that went unseen would pass for work.
+	if others := meanOfRest(useful, useful.Ranks); !lacksCalls(p.MPI) && l.matters(useful.Max-others, leastAlone) {
 		evidence := comparison(useful.Max, others, "outside MPI")
 		most := (useful.Max - others) / 4
 		for _, f := range p.Functions {
@@ -46,9 +48,17 @@ func findInMPIProfile(l *findingList, p *report.Profile) {
 	})
 	if l.matters(inMPI.Min, leastBusy) && len(calls) > 0 {
 		c := slices.MaxFunc(calls, func(a, b report.MPICall) int { return cmp.Compare(a.Total, b.Total) })
-		l.add("mpi_time", -1, inMPI.Min, "every rank spends at least %s in MPI; the most goes to %s, with %d calls of %s on average",
-			duration(inMPI.Min), c.Name, c.Count, duration(c.Total/float64(max(c.Count, 1))))
+		count := strconv.FormatUint(c.Count, 10)
+		if c.Detached {
+			count = "over " + count
+		}
+		l.add("mpi_time", -1, inMPI.Min, "every rank spends at least %s in MPI; the most goes to %s, with %s calls of %s on average",
+			duration(inMPI.Min), c.Name, count, duration(c.Total/float64(max(c.Count, 1))))
 	}
+}
+
+func lacksCalls(m *report.MPI) bool {
+	return slices.ContainsFunc(m.Ranks, func(r report.MPIRank) bool { return r.LowerBound })
 }
 
 // meanOfRest leaves out the largest. Ranks that have no figure count as 0.

@@ -107,11 +107,12 @@ func (c *Comparison) loss(inA, inB float64) float64 {
 }
 
 func (c *Comparison) section(s source, inA, inB []*Figure) Section {
-	rows := pair(inA, inB)
+	rows, hides := pair(inA, inB), func(f *Figure) bool { return f.hidesOthers }
+	partialA, partialB := slices.ContainsFunc(inA, hides), slices.ContainsFunc(inB, hides)
 	for i := range rows {
 		r := &rows[i]
 		if s.seesAll {
-			r.A, r.B = cmp.Or(r.A, zeroLike(r.B)), cmp.Or(r.B, zeroLike(r.A))
+			r.A, r.B = cmp.Or(r.A, zeroLike(r.B, partialA)), cmp.Or(r.B, zeroLike(r.A, partialB))
 		}
 		c.judge(r)
 	}
@@ -128,8 +129,8 @@ func (c *Comparison) section(s source, inA, inB []*Figure) Section {
 	return Section{s.name, s.title, rows}
 }
 
-func zeroLike(f *Figure) *Figure {
-	zero := &Figure{Time: new(0.0)}
+func zeroLike(f *Figure, atLeast bool) *Figure {
+	zero := &Figure{Time: new(0.0), LowerBound: atLeast, CountLowerBound: atLeast}
 	if f != nil && f.Count != nil {
 		zero.Count = new(0.0)
 	}

@@ -190,3 +190,24 @@ func TestLongTablesAreCut(t *testing.T) {
 		t.Error(brief, all)
 	}
 }
+
+func TestHooksThatSteppedDownKeepTheirMarks(t *testing.T) {
+	call := func(name string, total float64) report.MPICall {
+		return report.MPICall{Name: name, MPITally: report.MPITally{Count: 7, Total: total}}
+	}
+	run := func(regions []report.OpenMPRegion, calls ...report.MPICall) Input {
+		return job(1, 1, report.Profile{Elapsed: 10, MPI: &report.MPI{Calls: calls}, OpenMP: &report.OpenMP{Regions: regions}})
+	}
+	thinned, detached := call("MPI_Send", 1.2), call("MPI_Test", 1)
+	thinned.Estimated, thinned.Error, detached.Detached = true, 0.3, true
+	c := Compare(
+		run([]report.OpenMPRegion{{Name: "hot", Count: 9, Total: 5}, {Name: "late", Count: 1, Total: 2}}, call("MPI_Send", 1), call("MPI_Test", 5)),
+		run([]report.OpenMPRegion{{Name: "hot", Count: 3, Total: 1, Detached: true}}, thinned, detached), Strong)
+	calls, regions := rowsOf(c, "mpi"), rowsOf(c, "openmp")
+	if calls["MPI_Send"].Verdict != Same || calls["MPI_Test"].Verdict != Unknown || regions["hot"].Verdict != Unknown || regions["late"].Verdict != Unknown {
+		t.Errorf("got %+v and %+v", calls, regions)
+	}
+	if text := textOf(t, c, true); !strings.Contains(text, "~1.20 s") || !strings.Contains(text, ">1.00 s") || !strings.Contains(text, ">7") {
+		t.Errorf("want marks in\n%s", text)
+	}
+}

@@ -86,10 +86,12 @@ type Figure struct {
 	LowerBound bool     `json:"lower_bound"`
 
 	CountEstimated     bool `json:"count_estimated,omitempty"`
+	CountLowerBound    bool `json:"count_lower_bound,omitempty"`
 	ExclusiveEstimated bool `json:"exclusive_estimated,omitempty"`
 
-	name  string
-	error *float64 // of Time, if that is Estimated
+	name        string
+	error       *float64 // of Time, if that is Estimated
+	hidesOthers bool     // its section may lack some that did take time
 }
 
 // estimated tells whether the row's change rests on an estimate.

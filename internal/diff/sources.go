@@ -61,9 +61,19 @@ func mpiCalls(p *report.Profile) (figures []*Figure) {
 		return nil
 	}
 	for _, call := range p.MPI.Calls {
-		figures = append(figures, &Figure{name: call.Name, Count: new(float64(call.Count)), Time: new(call.Total)})
+		f := &Figure{name: call.Name, Count: new(float64(call.Count)), Time: new(call.Total)}
+		f.stepDown(call.Estimated, call.Error, call.Detached)
+		figures = append(figures, f)
 	}
 	return figures
+}
+
+// stepDown adds the marks of a hook that was thinned or detached.
+func (f *Figure) stepDown(thinned bool, bound float64, detached bool) {
+	if thinned {
+		f.Estimated, f.error = true, new(*cmp.Or(f.error, new(0.0))+bound)
+	}
+	f.LowerBound, f.CountLowerBound = f.LowerBound || detached, f.CountLowerBound || detached
 }
 
 // A tally adds up the rows of a profile that are to be compared as one.
@@ -116,6 +126,8 @@ func regions(p *report.Profile) []*Figure {
 		for _, r := range p.OpenMP.Regions {
 			f := t.add(r.Name, r.Module, r.Count, r.Total)
 			f.LowerBound = f.LowerBound || r.Untimed > 0
+			f.stepDown(r.Thinned, r.Error, r.Detached)
+			f.hidesOthers = f.CountLowerBound // all regions have one hook
 		}
 	}
 	return t.figures

@@ -154,9 +154,9 @@ func count(f *Figure) string {
 	case f == nil || f.Count == nil:
 		return ""
 	case *f.Count < 100 && *f.Count != math.Trunc(*f.Count):
-		return markIf(f.CountEstimated, "~") + words.ThreeDigits(*f.Count)
+		return markIf(f.CountLowerBound, ">") + markIf(f.CountEstimated, "~") + words.ThreeDigits(*f.Count)
 	}
-	return markIf(f.CountEstimated, "~") + words.Grouped(uint64(math.Round(min(*f.Count, 1<<63))))
+	return markIf(f.CountLowerBound, ">") + markIf(f.CountEstimated, "~") + words.Grouped(uint64(math.Round(min(*f.Count, 1<<63))))
 }
 
 func signed(figure float64, write func(float64) string) string {

@@ -5,14 +5,18 @@ import { plural, someOf } from "./numbers.js";
 /** @param {Run} run */
 export function caveatsCard({ report: p, notes = [], summarised }) {
   const work = p.gpu ? [...p.gpu.kernels, ...p.gpu.graphs, ...p.gpu.copies] : [];
+  const hooks = [...(p.mpi?.calls ?? []), ...(p.openmp?.regions ?? [])], detached = "detached to save time, which --overhead off prevents";
   const groups = {
     "Estimated, marked ~": [
       ...byReason(p.functions, (f) => f.estimated),
       ...byReason(work, (w) => w.total_s !== null && !w.time_exact && "not every launch was timed"),
+      ...byReason(hooks, (hook) => hook.estimated && "to save time, only some calls were timed"),
       ...(p.samples ? ["All that comes from samples."] : []),
     ],
-    "Lower bounds, marked >": byReason(p.functions, (f) =>
-      f.detached ? "detached to save time, which --overhead off prevents" : f.jit && "compiled at run time, so the first calls were not seen"),
+    "Lower bounds, marked >": [
+      ...byReason(p.functions, (f) => (f.detached ? detached : f.jit && "compiled at run time, so the first calls were not seen")),
+      ...byReason(hooks, (hook) => hook.detached && detached),
+    ],
     "Counted but not timed": byReason(p.functions, (f) => f.untimed),
     "Not measured": byReason(p.skipped.map((skip) => ({ ...skip, name: skip.name ?? skip.requested })), (skip) => skip.reason),
     "Summarised in this page": Object.values(summarised).flat(),
@@ -25,6 +29,16 @@ export function caveatsCard({ report: p, notes = [], summarised }) {
   };
   const lists = Object.entries(groups).flatMap(([title, items]) => (items.length > 0 ? [el("h3", {}, title), el("ul", {}, ...items.map((item) => el("li", {}, item)))] : []));
   return card("caveats", "Estimated or skipped", lists.length > 0 ? "" : "Nothing: every figure was measured.", ...lists);
+}
+
+/** For the time of an MPI function or an OpenMP region. @param {Steps} hook */
+export function stepMark(hook) {
+  return hook.detached ? ">" : hook.estimated ? "~" : "";
+}
+
+/** For its counts. @param {Steps} hook */
+export function countMark(hook) {
+  return hook.detached ? ">" : "";
 }
 
 /** What puts the matching of messages in doubt, such as gaps and clocks. @param {string[] | undefined} notes */

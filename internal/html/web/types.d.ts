@@ -48,14 +48,16 @@ interface Samples {
   }[];
 }
 
+interface Steps { estimated?: boolean; total_error_s?: number; detached?: boolean }
 interface MPI {
-  calls: {
+  calls: (Steps & {
     name: string; kind: string; count: number; total_s: number; bytes: number | null;
     unfinished: number; unsized: number; rank_max_s: number; max_rank: number;
     sizes?: { up_to_bytes: number; count: number }[];
     sites?: { function?: string; file?: string; line?: number; module: string; address: number; count: number; total_s: number }[];
-  }[];
-  ranks: { rank: number; elapsed_s: number; mpi_s: number }[];
+  })[];
+  ranks: { rank: number; elapsed_s: number; mpi_s: number; estimated?: boolean; lower_bound?: boolean }[];
+  pairs_exact: boolean;
 }
 
 interface HeapUse { module?: string; allocations: number; frees: number; allocated_bytes: number; peak_bytes: number; leaked_bytes: number }
@@ -80,7 +82,7 @@ interface GPUProfile {
   devices: (GPUWork & { rank: number; device: number })[];
 }
 
-interface ParallelRegion {
+interface ParallelRegion extends Steps {
   name: string; file?: string; line?: number; count: number; total_s: number | null; threads: number;
   imbalance: number | null; waiting: number | null; imbalance_exact: boolean;
 }

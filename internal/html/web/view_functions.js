@@ -1,4 +1,5 @@
 // Timed functions with their spread, sampled functions and lines, and OpenMP regions.
+import { countMark, stepMark } from "./caveats.js";
 import { columnChart } from "./chart.js";
 import { button, card, el, fill, styled } from "./dom.js";
 import { baseName, duration, grouped, percent, plural, sumOf, threeDigits } from "./numbers.js";
@@ -113,8 +114,8 @@ function openMPCard(regions) {
     table(regions, [
       { title: "Region in", value: (r) => r.name },
       { title: "Line", value: (r) => r.file && `${baseName(r.file)}:${r.line}` },
-      { title: "Total", value: (r) => r.total_s, format: duration, bar: true },
-      { title: "Runs", value: (r) => r.count, format: grouped },
+      { title: "Total", value: (r) => r.total_s, format: duration, mark: stepMark, bar: true },
+      { title: "Runs", value: (r) => r.count, format: grouped, mark: countMark },
       { title: "Threads", value: (r) => r.threads, format: grouped },
       { title: "Imbalance", value: (r) => r.imbalance, format: percent, mark },
       { title: "Waiting", value: (r) => r.waiting, format: percent, mark },

@@ -1,5 +1,5 @@
 // Who sent what to whom, and who waited.
-import { matchingCaveat } from "./caveats.js";
+import { countMark, matchingCaveat, stepMark } from "./caveats.js";
 import { columnChart } from "./chart.js";
 import { records } from "./data.js";
 import { beside, card, chooser, el, fill } from "./dom.js";
@@ -22,6 +22,11 @@ export function mpiShare({ ranks }) {
   return sumOf(ranks, (r) => r.mpi_s) / (sumOf(ranks, (r) => r.elapsed_s) || 1);
 }
 
+/** @param {MPI} mpi */
+export function shareMark({ ranks }) {
+  return stepMark({ estimated: ranks.some((r) => r.estimated), detached: ranks.some((r) => r.lower_bound) });
+}
+
 /** @param {Run} run @returns {View | undefined} */
 export function mpiView(run) {
   const { report: { mpi, ranks }, matrix } = run;
@@ -32,17 +37,18 @@ export function mpiView(run) {
       beside(matrix && matrixCard(matrix, ranks), sizesCard(mpi)),
       mpiCallsCard(mpi),
       beside(...waitTables(run)),
-      beside(sitesCard(mpi), matrix && pairsCard(matrix)),
+      beside(sitesCard(mpi), matrix && pairsCard(matrix, mpi)),
     ],
   };
 }
 
 /** @param {MPI} mpi */
-function rankTimeCard({ ranks }) {
+function rankTimeCard(mpi) {
+  const { ranks } = mpi, mark = shareMark(mpi);
   return ranks.length > 0 && card("rank-time", "Time of each rank", "From MPI_Init to MPI_Finalize. The rank with the least time in MPI is often the one that the others wait for.",
     columnChart([
-      { name: "outside MPI", colour: "function-1", values: ranks.map((r) => Math.max(r.elapsed_s - r.mpi_s, 0)) },
-      { name: "in MPI", colour: "mpi-1", values: ranks.map((r) => r.mpi_s) },
+      { name: mark === ">" ? "outside MPI, or unseen" : "outside MPI", colour: "function-1", values: ranks.map((r) => Math.max(r.elapsed_s - r.mpi_s, 0)) },
+      { name: mark === ">" ? "in MPI, at least" : mark ? "in MPI, estimated" : "in MPI", colour: "mpi-1", values: ranks.map((r) => r.mpi_s) },
     ], { axis: "Rank", tick: (i) => String(ranks[i].rank), name: (i) => `Rank ${ranks[i].rank}`, format: duration }));
 }
 
@@ -93,33 +99,34 @@ function mpiCallsCard({ calls, ranks }) {
   const elapsed = sumOf(ranks, (r) => r.elapsed_s) || 1;
   return card("mpi-calls", "MPI calls", "Summed over ranks. The share is of the time from MPI_Init to MPI_Finalize.", table(calls, [
     { title: "Call", value: (c) => c.name },
-    { title: "Total", value: (c) => c.total_s, format: duration, bar: true },
-    { title: "Share", value: (c) => (c.kind === "setup" ? null : c.total_s / elapsed), format: percent },
-    { title: "Calls", value: (c) => c.count, format: grouped },
-    { title: "Per call", value: (c) => c.total_s / (c.count || 1), format: duration },
-    { title: "Bytes", value: (c) => c.bytes, format: byteSize, mark: (c) => (c.unsized > 0 ? ">" : "") },
-    { title: "Most on a rank", value: (c) => c.rank_max_s, format: duration },
+    { title: "Total", value: (c) => c.total_s, format: duration, mark: stepMark, bar: true },
+    { title: "Share", value: (c) => (c.kind === "setup" ? null : c.total_s / elapsed), format: percent, mark: stepMark },
+    { title: "Calls", value: (c) => c.count, format: grouped, mark: countMark },
+    { title: "Per call", value: (c) => c.total_s / (c.count || 1), format: duration, mark: (c) => stepMark(c) && "~" },
+    { title: "Bytes", value: (c) => c.bytes, format: byteSize, mark: (c) => (c.unsized > 0 ? ">" : countMark(c)) },
+    { title: "Most on a rank", value: (c) => c.rank_max_s, format: duration, mark: stepMark },
     { title: "That rank", value: (c) => c.max_rank, format: String },
   ], { sortBy: "Total", page: 10 }));
 }
 
 /** @param {MPI} mpi */
 function sitesCard({ calls }) {
-  const sites = calls.filter((call) => call.kind !== "setup").flatMap((call) => (call.sites ?? []).map((site) => ({ ...site, call: call.name })));
+  const sites = calls.filter((call) => call.kind !== "setup").flatMap((call) => (call.sites ?? []).map((site) => ({ ...site, call })));
   return sites.length > 0 && card("sites", "Call sites", "", table(sites, [
-    { title: "Call", value: (s) => s.call },
+    { title: "Call", value: (s) => s.call.name },
     { title: "From", value: (s) => (s.function ? `${s.function}, ` : "") + (s.line ? `${baseName(s.file ?? "")}:${s.line}` : `${s.module}+0x${s.address.toString(16)}`) },
-    { title: "Total", value: (s) => s.total_s, format: duration, bar: true },
-    { title: "Calls", value: (s) => s.count, format: grouped },
+    { title: "Total", value: (s) => s.total_s, format: duration, mark: (s) => stepMark(s.call), bar: true },
+    { title: "Calls", value: (s) => s.count, format: grouped, mark: (s) => countMark(s.call) },
   ], { sortBy: "Total", page: 8 }));
 }
 
-/** @param {Matrix} matrix */
-function pairsCard({ heaviest }) {
+/** @param {Matrix} matrix @param {MPI} mpi */
+function pairsCard({ heaviest }, mpi) {
+  const mark = () => (mpi.pairs_exact ? "" : ">");
   return card("pairs", "Pairs of ranks", "", table(heaviest, [
     { title: "Sender", value: (p) => p.from, format: String },
     { title: "Receiver", value: (p) => p.to, format: String },
-    { title: "Bytes", value: (p) => p.bytes, format: byteSize, bar: true },
-    { title: "Messages", value: (p) => p.messages, format: grouped },
+    { title: "Bytes", value: (p) => p.bytes, format: byteSize, mark, bar: true },
+    { title: "Messages", value: (p) => p.messages, format: grouped, mark },
   ], { sortBy: "Bytes", page: 8 }));
 }

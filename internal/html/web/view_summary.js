@@ -5,7 +5,7 @@ import { records } from "./data.js";
 import { beside, card, el, tiles } from "./dom.js";
 import { byteSize, duration, grouped, percent, plural, someOf, sumOf } from "./numbers.js";
 import { exclusiveMark } from "./view_functions.js";
-import { mpiShare } from "./view_mpi.js";
+import { mpiShare, shareMark } from "./view_mpi.js";
 
 /** @param {Run} run @returns {View} */
 export function summaryView(run) {
@@ -18,7 +18,7 @@ export function summaryView(run) {
       tiles([
         ["Run time", duration(p.elapsed_s), p.ending],
         ["Ranks", grouped(p.ranks), `on ${plural(hosts.length, "host")}`],
-        p.mpi && ["Time in MPI", percent(mpiShare(p.mpi)), "from MPI_Init to MPI_Finalize"],
+        p.mpi && ["Time in MPI", shareMark(p.mpi) + percent(mpiShare(p.mpi)), "from MPI_Init to MPI_Finalize"],
         p.memory && ["Peak heap", byteSize(p.memory.peak_bytes), p.memory.all_allocations ? "summed over processes" : "only under the targets"],
         ["Cost of profiling", percent(p.cost.share), p.samples ? "of the run, without sampling" : "of the run"],
       ]),
