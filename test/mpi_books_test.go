@@ -10,13 +10,15 @@ import (
 )
 
 type mpiCall struct {
-	Name       string
-	Count      uint64
-	Bytes      *uint64
-	Total      float64 `json:"total_s"`
-	Unfinished uint64
-	Unsized    uint64
-	Sizes      []struct {
+	Name                string
+	Count               uint64
+	Bytes               *uint64
+	Total               float64 `json:"total_s"`
+	Estimated, Detached bool
+	Error               float64 `json:"total_error_s"`
+	Unfinished          uint64
+	Unsized             uint64
+	Sizes               []struct {
 		UpTo  uint64 `json:"up_to_bytes"`
 		Count uint64
 	}
@@ -24,20 +26,23 @@ type mpiCall struct {
 		Function, File, Module string
 		Line                   int
 		Count                  uint64
+		Total                  float64 `json:"total_s"`
 	}
 }
 
 type mpiSection struct {
-	Calls []mpiCall
-	Pairs []struct {
+	Calls      []mpiCall
+	PairsExact bool `json:"pairs_exact"`
+	Pairs      []struct {
 		From, To        int
 		Messages, Bytes uint64
 	}
 	Ranks []struct {
-		Rank    int
-		Elapsed float64 `json:"elapsed_s"`
-		InMPI   float64 `json:"mpi_s"`
-		Share   float64
+		Rank       int
+		Elapsed    float64 `json:"elapsed_s"`
+		InMPI      float64 `json:"mpi_s"`
+		Share      float64
+		LowerBound bool `json:"lower_bound"`
 	}
 }
 

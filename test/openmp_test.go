@@ -23,6 +23,8 @@ type parallelRegion struct {
 	Waiting           *float64
 	Exact             bool `json:"imbalance_exact"`
 	Tasks             bool
+
+	Estimated, Detached bool
 }
 
 func parallelRegions(t *testing.T, r h.Report) map[string]parallelRegion {

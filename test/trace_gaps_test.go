@@ -84,11 +84,16 @@ func TestTraceMarksADetachedTarget(t *testing.T) {
 func TestTraceLeavesOutMPICallsOverTheBudget(t *testing.T) {
 	t.Parallel()
 	l, folder := h.NewLauncher(t, "mpich"), h.Folder(t)
-	result := l.Launch(t, 1, situation(t, l, "bursts").Under(t, "-o", folder, "--trace", "--overhead", "0.01%")).Run(t).Expect(t, h.Ending{})
-	m := expectBooks(t, result, h.ReadReport(t, folder))
+	l.Launch(t, 1, situation(t, l, "bursts").Under(t, "-o", folder, "--trace", "--overhead", "0.01%")).Run(t).Expect(t, h.Ending{})
+	m := mpiOf(t, h.ReadReport(t, folder))
 	for _, name := range []string{"MPI_Sendrecv", "MPI_Iprobe"} {
-		if seen, missing, open := accountFor(t, folder, name); seen == 0 || seen+missing >= m.call(name).Count || open != trace.Overhead {
-			t.Errorf("%s: of %d calls, %d are in the trace and %d in gaps; open: %d", name, m.call(name).Count, seen, missing, open)
+		const made = 300000
+		c := m.call(name)
+		if seen, missing, open := accountFor(t, folder, name); seen == 0 || seen+missing >= made || seen > c.Count || open != trace.Overhead {
+			t.Errorf("%s: of %d calls, %d are in the trace and %d in gaps; open: %d", name, c.Count, seen, missing, open)
+		}
+		if c.Count > made || c.Count < made && !c.Detached {
+			t.Errorf("%s has %d calls, want %d or a mark", name, c.Count, made)
 		}
 	}
 	if seen, _, _ := accountFor(t, folder, "MPI_Finalize"); seen != 1 {

@@ -16,6 +16,7 @@ import (
 // Shares of the budget.
 const (
 	timingAim   = 0.25 // calls are timed until counting and timing together cost this
+	lateAim     = 0.8  // or this, with ThinLate
 	timingFloor = 0.18 // but timing always gets this, or there would be no estimates
 	countingAim = 0.55 // detaching brings counting down to this
 	countingCap = 0.7  // it starts above the aim times the detach factor, or above this,
@@ -66,6 +67,9 @@ type Beat struct {
 	Cost    float64 // of all calls on all threads
 	Others  float64 // the share of the run so far that other measurements have cost
 	Targets []Usage
+	// ThinLate is for calls that cost about as much to count as to time. To give up
+	// their exact times early would save little, so they keep them while the budget lasts.
+	ThinLate bool
 }
 
 // A Target is the governor's memory of one, and what it wants done with it.
@@ -154,7 +158,7 @@ func (d *decision) counting(i int) float64 {
 // it is not known how often it is called when only counted, so it stays attached.
 func (d *decision) thinned(i int) bool {
 	u := d.b.Targets[i]
-	return u.timing() <= u.Calls*u.CountCost
+	return u.timing() <= u.Calls*u.CountCost || d.b.ThinLate && d.Targets[i].Period > 1
 }
 
 func (d *decision) allCounting() (share float64) {
@@ -169,13 +173,18 @@ func (d *decision) credit(share, spent float64) float64 {
 	return share*max(d.b.Time, shortestRun) - spent
 }
 
-// breaks tells whether counting at some share of the time is too much for a budget.
-func (d *decision) breaks(budget, share, spent float64) bool {
+// run is how long the run counts as, for a step that cannot be made good.
+func (d *decision) run(budget, spent float64) float64 {
 	run := max(d.b.Time, shortestRun)
 	if spent < mildExcess*budget*run {
-		run = max(run, shortestMild)
+		return max(run, shortestMild)
 	}
-	return budget > 0 && share > min(countingAim*d.o.DetachFactor, countingCap)*budget && spent > totalCap*budget*run
+	return run
+}
+
+// breaks tells whether counting at some share of the time is too much for a budget.
+func (d *decision) breaks(budget, share, spent float64) bool {
+	return budget > 0 && share > min(countingAim*d.o.DetachFactor, countingCap)*budget && spent > totalCap*budget*d.run(budget, spent)
 }
 
 // owed is what has been spent, with no more of the pauses than the run so far can

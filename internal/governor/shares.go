@@ -7,7 +7,11 @@ const leastForTargets = 0.25
 
 // Shares are what the measurements that thin themselves may cost, as shares of
 // the run. One that is off, or has no cap, has 0.
-type Shares struct{ Sampling, Trace, GPU float64 }
+type Shares struct {
+	Sampling, Trace, GPU float64
+	// Hooks is for those on MPI and OpenMP, less what the others turn out to cost: most programs leave it unused.
+	Hooks float64
+}
 
 // Divide gives each of those that are on its part of the cap. Whatever they leave is the targets'.
 func Divide(c *config.Config) Shares {
@@ -23,7 +27,13 @@ func Divide(c *config.Config) Shares {
 	}
 	const available = 1 - leastForTargets
 	scale := c.Overhead.GlobalRatio * available / max(parts.Sampling+parts.Trace+parts.GPU, available)
-	return Shares{parts.Sampling * scale, parts.Trace * scale, parts.GPU * scale}
+	return Shares{parts.Sampling * scale, parts.Trace * scale, parts.GPU * scale, c.Overhead.GlobalRatio * available}
+}
+
+// ForHooks returns the rules for Decide that hold the hooks to their share. The others are about targets.
+func ForHooks(o config.Overhead, s Shares) config.Overhead {
+	o.GlobalRatio, o.TargetRatio, o.Cost, o.DetachCount = s.Hooks, 0, 0, 0
+	return o
 }
 
 // leftForTargets spreads what the others have cost over a run of some length, or

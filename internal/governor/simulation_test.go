@@ -57,6 +57,8 @@ type fakeProcess struct {
 	targets []fakeTarget
 	state   State
 
+	thinLate bool
+
 	time, own, paused float64
 	nextBeat          float64
 	afterBeat         func()
@@ -122,7 +124,7 @@ func (t *fakeTarget) call(calls, duration float64) {
 }
 
 func (p *fakeProcess) beat() {
-	b := Beat{Time: p.time, Paused: p.paused, Cost: p.callCost(), Others: p.others}
+	b := Beat{Time: p.time, Paused: p.paused, Cost: p.callCost(), Others: p.others, ThinLate: p.thinLate}
 	for i := range p.targets {
 		t := &p.targets[i]
 		t.MostCalls = uint64(t.counted)

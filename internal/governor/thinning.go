@@ -50,6 +50,12 @@ func (d *decision) allowance(budget, counting, spent float64) float64 {
 	if budget == 0 {
 		return math.Inf(1)
 	}
+	if d.b.ThinLate {
+		if spent < lateAim*budget*d.run(budget, spent) {
+			return math.Inf(1)
+		}
+		return timingFloor * budget
+	}
 	const payback = 2 // beats over which credit is spent
 	return max(timingAim*budget-counting+d.credit(timingAim*budget, spent)/max(payback*d.Sleep, 0.25), timingFloor*budget)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/peak-profiler/peak/breakpoint"
@@ -249,42 +250,52 @@ func mayHoldGoroutine(site *site) bool {
 	})
 }
 
+func stoppingFor(detach map[int]bool, asked bool) stopping {
+	switch {
+	case !slices.Contains(slices.Collect(maps.Values(detach)), false):
+		return stopAwake
+	case asked:
+		return stopRegardless
+	}
+	return stopAll
+}
+
 // SetDetached restores the original bytes of some targets, and patches others again.
 // Unless the user has asked for the change, patching may be put off with ErrAsleep.
 func (s *Space) SetDetached(changes map[int]bool, asked bool) error {
 	defer s.noteUnhooked()
-	which := stopAwake
-	for _, detach := range changes {
-		if !detach && asked {
-			which = stopRegardless
-		} else if !detach {
-			which = stopAll
-		}
-	}
-	return s.pause(which, func() error {
+	return s.pause(stoppingFor(changes, asked), func() error {
 		defer s.stub.Changing()()
-		if err := s.leaveIslands(); err != nil {
+		if err := s.switchSites(s.detachGenerated(changes), func(site *site) (detach, changed bool) {
+			detach, changed = changes[site.target]
+			return detach, changed
+		}); err != nil {
 			return err
-		}
-		again := s.detachGenerated(changes)
-		for _, m := range s.modules {
-			for _, site := range m.sites {
-				if detach, changed := changes[site.target]; changed && detach {
-					// Bytes that something else has changed are no longer peak's to restore.
-					_ = site.Remove(s.memory)
-				} else if changed {
-					again = append(again, site)
-				}
-			}
-		}
-		if len(again) > 0 {
-			if err := s.install(again); err != nil {
-				return err
-			}
 		}
 		for i, detach := range changes {
 			s.targets[i].Detached = detach
 		}
 		return nil
 	})
+}
+
+// switchSites removes the breakpoints that are to be detached, and installs the others that change, with again.
+func (s *Space) switchSites(again []*site, change func(*site) (detach, changed bool)) error {
+	if err := s.leaveIslands(); err != nil {
+		return err
+	}
+	for _, m := range s.modules {
+		for _, site := range m.sites {
+			if detach, changed := change(site); changed && detach {
+				// Bytes that something else has changed are no longer peak's to restore.
+				_ = site.Remove(s.memory)
+			} else if changed {
+				again = append(again, site)
+			}
+		}
+	}
+	if len(again) == 0 {
+		return nil
+	}
+	return s.install(again)
 }

@@ -59,6 +59,8 @@ type Space struct {
 	arenas   []arena
 	traps    map[uint64]uint64 // to their trampolines
 
+	detachedHooks map[int]bool
+
 	debugSlot    uint64   // where the loader puts the address of r_debug, or 0
 	loaderRecord uint64   // that address, once known
 	links        []uint64 // those of the loader's list, when it was last read

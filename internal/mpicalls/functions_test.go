@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/testenv"
 )
 
@@ -51,6 +52,12 @@ func TestSignaturesAgreeWithTheHeader(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestEveryFunctionHasATally(t *testing.T) {
+	if needed := stub.SteeredMPI + len(functions()); needed > stub.Steered {
+		t.Errorf("the stub has %d, and needs %d", stub.Steered, needed)
 	}
 }
 

@@ -23,6 +23,9 @@ type ledger struct {
 	prepared map[uint64]transfer // by persistent request
 	threads  map[int]*thread
 	locate   func(caller uint64) place
+
+	// Some function that makes requests, or persistent ones, has its hook detached.
+	requestsUnseen, preparesUnseen bool
 }
 
 // A row is what a function's sites share.
@@ -32,6 +35,10 @@ type row struct {
 	sizes   *[65]uint64 // 0 bytes, 1, 2, up to 4, ...
 	unsized uint64
 	arrived uint64 // of the unsized, whose sizes have come since
+
+	untimed  uint64  // calls that samples stand for
+	squares  float64 // of those samples; not 0 if it was ever thinned
+	detached bool    // ever
 }
 
 type siteKey struct {
@@ -97,7 +104,7 @@ func (l *ledger) site(number uint32, caller uint64) *site {
 // enter adds a call. Unless it is whole, it has failed or its MPI is unknown.
 func (l *ledger) enter(t *thread, s *site, call *stub.MPICall, whole bool) {
 	f, ticks := s.row.function, uint64(max(int64(call.End-call.Start), 0))
-	s.count, s.ticks, s.longest = s.count+1, s.ticks+ticks, max(s.longest, ticks)
+	s.count, s.ticks, s.longest = s.count+1, s.ticks+call.Ticks, max(s.longest, ticks)
 	moved := transfer{f.shape, f.moves, call.Peer, call.Bytes}
 	if call.Request != 0 && len(t.posted) > 0 {
 		delete(t.posted, call.Request) // it was freed, or completed by another thread
@@ -108,7 +115,7 @@ func (l *ledger) enter(t *thread, s *site, call *stub.MPICall, whole bool) {
 			s.row.unsized++
 		}
 	case f.persistent:
-		if len(l.prepared) < maxRequests {
+		if len(l.prepared) < maxRequests && !l.preparesUnseen {
 			l.prepared[call.Request] = moved
 		}
 	case f.shape == stub.MPIRelease:

@@ -30,6 +30,7 @@ func (p *process) introduce(modules []instrument.Module) {
 	var helpers []uint64
 	p.abi, helpers = p.choose(modules)
 	_ = p.space.Stub().TellMPI(p.abi, helpers)
+	p.hooksChanged()
 }
 
 func (p *process) notice(notice any) {
@@ -50,6 +51,8 @@ func (p *process) notice(notice any) {
 	case instrument.Unloaded:
 		p.look()
 		p.unloaded(n.Module)
+	case instrument.HooksChanged:
+		p.hooksChanged()
 	case instrument.Tick:
 		p.look()
 	case instrument.Ending:

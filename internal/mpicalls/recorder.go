@@ -16,8 +16,8 @@ import (
 type Options struct {
 	Clock *stub.Clock
 	Note  func(format string, args ...any)
-	// CallCost estimates the seconds that a hook adds to a call.
-	CallCost func() float64
+	// Resolution is the seconds by which the estimate of a call that was not timed may be off.
+	Resolution func() float64
 	// LaunchedAs gives a process's rank until its MPI has told.
 	LaunchedAs func(pid int) int
 	// Ranked passes on what a process's MPI has told.
@@ -40,7 +40,6 @@ type Recorder struct {
 	callers   map[string]*symbols.File // by name; nil where two have the same
 	live      []*process               // those with an MPI
 	ended     []*report.Profile        // with only their MPI
-	mostCalls uint64                   // by one of those
 }
 
 // New returns a Recorder that has seen nothing.
@@ -79,7 +78,7 @@ func (r *Recorder) retire(p *process) {
 	const apart = 64
 	r.live = slices.DeleteFunc(r.live, func(other *process) bool { return other == p })
 	if m := p.summary(); m != nil {
-		r.ended, r.mostCalls = append(r.ended, &report.Profile{MPI: m}), max(r.mostCalls, countCalls(m))
+		r.ended = append(r.ended, &report.Profile{MPI: m})
 	}
 	if len(r.ended) > apart {
 		r.ended = []*report.Profile{{MPI: report.Merge(r.ended...).MPI}}
@@ -88,10 +87,10 @@ func (r *Recorder) retire(p *process) {
 
 // Report adds the MPI section, if there was a call.
 func (r *Recorder) Report(profile *report.Profile) {
-	parts, mostCalls := slices.Clone(r.ended), r.mostCalls
+	parts := slices.Clone(r.ended)
 	for _, p := range r.live {
 		if m := p.summary(); m != nil {
-			parts, mostCalls = append(parts, &report.Profile{MPI: m}), max(mostCalls, countCalls(m))
+			parts = append(parts, &report.Profile{MPI: m})
 		}
 	}
 	if len(parts) == 0 {
@@ -100,13 +99,4 @@ func (r *Recorder) Report(profile *report.Profile) {
 	if profile.MPI = report.Merge(parts...).MPI; profile.Complete {
 		r.addLines(profile)
 	}
-	profile.Cost.Calls += r.CallCost() * float64(countCalls(profile.MPI))
-	profile.Cost.Share += r.CallCost() * float64(mostCalls) / profile.Elapsed
-}
-
-func countCalls(m *report.MPI) (n uint64) {
-	for i := range m.Calls {
-		n += m.Calls[i].Count
-	}
-	return n
 }

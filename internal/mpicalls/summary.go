@@ -26,8 +26,11 @@ func (p *process) summary() *report.MPI {
 			continue
 		}
 		c.RankMax, c.MaxRank = c.Total, p.rank
+		if r := &p.rows[i]; r.squares > 0 {
+			c.Estimated, c.Error = true, clock.ErrorBound(r.squares)+float64(r.untimed)*p.Resolution()
+		}
 		if m.Calls = append(m.Calls, c); c.Kind != kindSetup {
-			rank.InMPI += c.Total
+			rank.InMPI, rank.Estimated, rank.LowerBound = rank.InMPI+c.Total, rank.Estimated || c.Estimated, rank.LowerBound || c.Detached
 		}
 	}
 	if len(m.Calls) == 0 {
@@ -41,7 +44,7 @@ func (p *process) summary() *report.MPI {
 }
 
 func (r *row) summary(clock stub.Reading, waiting map[*site][]uint64) report.MPICall {
-	c := report.MPICall{Name: "MPI_" + r.name, Kind: r.kind, Unsized: r.unsized - min(r.arrived, r.unsized)}
+	c := report.MPICall{Name: "MPI_" + r.name, Kind: r.kind, Detached: r.detached, Unsized: r.unsized - min(r.arrived, r.unsized)}
 	for _, s := range r.sites {
 		count, ticks := s.count, s.ticks
 		for _, soFar := range waiting[s] {

@@ -4,8 +4,9 @@ import "github.com/peak-profiler/peak/internal/stub"
 
 // sums are what the ledger has taken from one thread's table.
 type sums struct {
-	taken  []stub.MPISum
-	flight flight
+	taken   []stub.MPISum
+	tallies []stub.SteeredTally // by function
+	flight  flight
 }
 
 // A flight is a call that had not returned at the last look.
@@ -19,7 +20,7 @@ func (p *process) read(tables stub.Tables) flight {
 	all, current := tables.MPI()
 	s := p.tables[tables]
 	if s == nil {
-		if len(all) == 0 && current.Start == 0 {
+		if len(all) == 0 && current.Start == 0 && len(tables.Steered()) == stub.SteeredMPI {
 			return flight{}
 		}
 		s = &sums{}
@@ -46,11 +47,28 @@ func (p *process) read(tables stub.Tables) flight {
 			Count: now.Count - before.Count, Ticks: now.Ticks - before.Ticks, Bytes: now.Bytes - before.Bytes})
 		*before = now
 	}
+	p.readThinning(s, tables.Steered()[stub.SteeredMPI:])
 	s.flight = flight{}
 	if current.Start != 0 && current.Call < uint64(len(p.rows)) && current.Start <= clock.Now() && clock.At(current.Start) >= 0 {
 		s.flight = flight{p.site(uint32(current.Call), current.Site), clock.Now() - current.Start}
 	}
 	return s.flight
+}
+
+func (l *ledger) readThinning(s *sums, tallies []stub.SteeredTally) {
+	untimed := func(t stub.SteeredTally) uint64 { return t.Calls - min(t.Timed, t.Calls) }
+	for i, now := range tallies[:min(len(tallies), len(l.rows))] {
+		if now.Squares == 0 {
+			continue
+		}
+		if s.tallies == nil {
+			s.tallies = make([]stub.SteeredTally, len(l.rows))
+		}
+		r, before := &l.rows[i], s.tallies[i]
+		r.untimed += untimed(now) - min(untimed(before), untimed(now))
+		r.squares += float64(now.Squares - min(before.Squares, now.Squares))
+		s.tallies[i] = now
+	}
 }
 
 func (l *ledger) add(sum *stub.MPISum) {

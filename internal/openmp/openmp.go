@@ -15,23 +15,28 @@ import (
 type Measurement struct {
 	live  []*process
 	ended sum
+
+	resolution func() float64
 }
 
 type sum struct {
 	report.OpenMP
 	lost    uint64
 	damaged bool
+
+	regionsUnseen, waitsUnseen bool // for a time
 }
 
 // A process remembers its regions' names, which outlast their libraries.
 type process struct {
 	space      *instrument.Space
 	hasRuntime bool
+	detached   bool // its regions went unseen for a time
 	rows       map[uint64]report.OpenMPRegion
 }
 
-// New returns a Measurement with no regions.
-func New() *Measurement { return &Measurement{} }
+// New returns a Measurement with no regions. resolution is the seconds by which the estimate of a run may be off.
+func New(resolution func() float64) *Measurement { return &Measurement{resolution: resolution} }
 
 // Interval is unlimited, as the regions are sums.
 func (*Measurement) Interval() time.Duration { return 0 }
@@ -46,8 +51,17 @@ func (m *Measurement) Watch(space, _ *instrument.Space) instrument.Watcher {
 			for _, module := range space.Modules() {
 				p.hasRuntime = p.hasRuntime || IsRuntime(module)
 			}
+			if p.hasRuntime {
+				p.hooksChanged()
+			}
+		case instrument.HooksChanged:
+			p.hooksChanged()
+			m.ended.regionsUnseen, m.ended.waitsUnseen = m.ended.regionsUnseen || p.detached, m.ended.waitsUnseen || p.waitsUnseen()
 		case instrument.Loaded:
-			p.hasRuntime = p.hasRuntime || IsRuntime(notice.Module)
+			if IsRuntime(notice.Module) {
+				p.hasRuntime = true
+				p.hooksChanged()
+			}
 		case instrument.Unloaded:
 			m.readAll(&sum{}, p) // for the names
 		case instrument.Retiring:
@@ -57,6 +71,15 @@ func (m *Measurement) Watch(space, _ *instrument.Space) instrument.Watcher {
 			m.live = slices.DeleteFunc(m.live, func(other *process) bool { return other == p })
 		}
 	}
+}
+
+func (p *process) waitsUnseen() bool {
+	return p.space.DetachedHooks()[stub.SteeredBarriers] || p.space.DetachedHooks()[stub.SteeredTasks]
+}
+
+func (p *process) hooksChanged() {
+	p.detached = p.detached || p.space.DetachedHooks()[stub.SteeredRegions]
+	_ = p.space.Stub().SetWaitsUnseen(p.waitsUnseen()) // the process may have ended
 }
 
 func (m *Measurement) readAll(into *sum, p *process) {
@@ -79,7 +102,11 @@ func (m *Measurement) read(into *sum, p *process, tables stub.Tables) {
 	into.damaged = into.damaged || damaged
 	p.name(regions)
 	for _, r := range regions {
-		into.Regions = append(into.Regions, withFigures(p.rows[r.Body], r))
+		row := withFigures(p.rows[r.Body], r)
+		if row.Detached, row.Estimated = p.detached, row.Estimated || p.detached; r.Thinned {
+			row.Thinned, row.Error = true, r.Error+float64(r.Count)*m.resolution()
+		}
+		into.Regions = append(into.Regions, row)
 	}
 	// Threads that start regions may come and go without end.
 	const batch = 1 << 10
@@ -91,7 +118,7 @@ func (m *Measurement) read(into *sum, p *process, tables stub.Tables) {
 // withFigures scales the watched teams to all of a region's runs.
 func withFigures(row report.OpenMPRegion, r stub.ParallelRegion) report.OpenMPRegion {
 	row.Count, row.Untimed, row.Unfinished, row.Total = r.Count, r.Untimed, r.Unfinished, r.Total
-	row.MaxThreads, row.Tasks, row.Estimated = int(r.MaxThreads), r.Tasks, r.Teams+r.Untimed+r.Unfinished+1 < r.Count
+	row.MaxThreads, row.Tasks, row.Estimated = int(r.MaxThreads), r.Tasks, r.WorkEstimated || r.Teams+r.Untimed+r.Unfinished+1 < r.Count
 	if r.Teams == 0 || r.Elapsed <= 0 {
 		return row
 	}
@@ -116,6 +143,13 @@ func (m *Measurement) Report(profile *report.Profile) {
 	}
 	if all.lost > 0 {
 		profile.Notes = append(profile.Notes, fmt.Sprintf("%d runs of OpenMP regions are left out, as their threads had no room for more regions", all.lost))
+	}
+	if all.regionsUnseen {
+		profile.Notes = append(profile.Notes, "to keep to the overhead budget, OpenMP regions went unseen for a time, and any that ran only then are missing; --overhead off prevents it")
+	}
+	if all.waitsUnseen {
+		profile.Notes = append(profile.Notes, "to keep to the overhead budget, OpenMP's barriers or tasks went unseen for a time, "+
+			"so imbalance and waiting leave out the runs of that time; --overhead off prevents it")
 	}
 	if len(all.Regions) > 0 {
 		profile.OpenMP = report.Merge(&report.Profile{OpenMP: &all.OpenMP}).OpenMP

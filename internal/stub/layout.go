@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "889b944a34e52cbe"
+const sourceHash = "460ab66ea66d964f"
 
 const (
 	gpuMaxTimers      = 65536
@@ -159,11 +159,13 @@ const (
 )
 
 const (
-	openmpRegions      = 4096
-	openmpIndexBits    = 13
-	openmpMaxArguments = 128
-	openmpArguments    = 255
-	openmpReadsData    = 256
+	openmpRegions       = 4096
+	openmpIndexBits     = 13
+	openmpMaxArguments  = 128
+	openmpArguments     = 255
+	openmpReadsData     = 256
+	openmpMadeTasks     = 1
+	openmpWorkEstimated = 2
 )
 
 const (
@@ -178,6 +180,16 @@ const (
 	sampleMark     = 1885692267
 	signalToThread = 4
 	maxTimers      = 1024
+)
+
+const (
+	steeredRegions  = 0
+	steeredBarriers = 1
+	steeredTasks    = 2
+	steeredMpi      = 3
+	steered         = 320
+	thinnedPeriod   = 16
+	stamps          = 32
 )
 
 const (
@@ -375,6 +387,7 @@ type mpiCall struct {
 	Site         uint64
 	Start        uint64
 	End          uint64
+	Ticks        uint64
 	Bytes        uint64
 	Communicator uint64
 	Peer         int32
@@ -383,11 +396,12 @@ type mpiCall struct {
 }
 
 type mpiHead struct {
-	Used    uint64
-	Call    uint64
-	Site    uint64
-	Start   uint64
-	Spilled uint64
+	Used        uint64
+	Call        uint64
+	Site        uint64
+	Start       uint64
+	Spilled     uint64
+	RequestGaps uint64
 }
 
 type mpiLibrary struct {
@@ -452,12 +466,12 @@ type openmpRegion struct {
 	Total      uint64
 	Teams      uint64
 	MaxThreads uint64
-	Tasks      uint64
+	Marks      uint64
 	Elapsed    uint64
 	MeanWork   uint64
 	MaxWork    uint64
 	Skipped    uint64
-	Padding    uint64
+	Squares    uint64
 }
 
 type openmpRuntime struct {
@@ -573,11 +587,28 @@ type state struct {
 	Link        link
 }
 
+type steeredTally struct {
+	Calls     uint64
+	Timed     uint64
+	Described uint64
+	Squares   uint64
+}
+
+type steering struct {
+	Stamps      [32]uint64
+	Stamped     uint64
+	ClockBias   uint64
+	RequestGaps uint64
+	WaitGaps    uint64
+	Thinned     [320]uint8
+}
+
 type tables struct {
-	Paths  pathTable
-	Mpi    mpiTable
-	Openmp openmpTable
-	Trace  traceTable
+	Paths   pathTable
+	Mpi     mpiTable
+	Openmp  openmpTable
+	Trace   traceTable
+	Steered [320]steeredTally
 }
 
 type target struct {

@@ -19,10 +19,13 @@ type ParallelRegion struct {
 
 	Count, Untimed, Unfinished uint64
 	Total                      float64
+	// Thinned means that Total is an estimate, with this 95% bound.
+	Thinned bool
+	Error   float64
 
 	// Teams were watched. Their times are weighted, to stand for the others too.
 	Teams, MaxThreads          uint64
-	Tasks                      bool
+	Tasks, WorkEstimated       bool
 	Elapsed, MeanWork, MaxWork float64
 }
 
@@ -39,13 +42,14 @@ func (t Tables) ParallelRegions(r Reading) (regions []ParallelRegion, damaged bo
 		region := ParallelRegion{
 			Body: o.Body, Site: o.Site, Source: o.Source,
 			Count: o.Count, Untimed: min(o.Untimed, o.Count), Unfinished: min(o.Depth, o.Count), Total: r.Seconds(o.Total),
-			Teams: o.Teams, MaxThreads: o.MaxThreads, Tasks: o.Tasks != 0,
+			Teams: o.Teams, MaxThreads: o.MaxThreads, Tasks: o.Marks&openmpMadeTasks != 0,
+			WorkEstimated: o.Marks&openmpWorkEstimated != 0, Thinned: o.Squares != 0, Error: r.ErrorBound(float64(o.Squares)),
 			Elapsed: r.Seconds(o.Elapsed), MeanWork: r.Seconds(o.MeanWork), MaxWork: r.Seconds(o.MaxWork),
 		}
 		if o.Depth > 0 {
 			region.Total += r.since(o.OpenSince)
 		}
-		if region.Total > limit || float64(o.Count|o.Teams) > limit*maxRate || o.MaxThreads > 1<<24 || o.Tasks > 1 {
+		if region.Total > limit || float64(o.Count|o.Teams) > limit*maxRate || o.MaxThreads > 1<<24 || o.Marks >= 2*openmpWorkEstimated {
 			damaged = true
 		} else if o.Count > 0 {
 			regions = append(regions, region)

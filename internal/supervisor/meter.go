@@ -45,6 +45,14 @@ func (m *meter) heapEvent() float64 {
 	return cost
 }
 
+// hooks measures what those on MPI and OpenMP cost.
+func (m *meter) hooks() stub.HookCosts {
+	costs, _ := stub.CalibrateHooks(m.clock, m.vdso()) // as in costs
+	return costs
+}
+
+func (m *meter) resolution() float64 { return m.costs().Resolution }
+
 // vdso returns this process's clock_gettime, if the stub needs it.
 func (m *meter) vdso() (vdso uint64) {
 	if !m.clock.Cycles() {

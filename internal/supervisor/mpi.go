@@ -15,9 +15,7 @@ const abortWait = 2 * time.Second
 
 func (s *supervisor) newMPI() measurement {
 	return mpicalls.New(mpicalls.Options{
-		Clock: s.env.Clock, Note: s.note,
-		// A hook reads the clock as a timed call does, and does more besides; BenchmarkMPICall holds this against the truth.
-		CallCost:   func() float64 { return 1.5 * s.meter.costs().Timed },
+		Clock: s.env.Clock, Note: s.note, Resolution: s.meter.resolution,
 		LaunchedAs: s.launchedAs, Ranked: s.ranked, Aborting: s.aborting, Finalizing: s.finalizing,
 	})
 }

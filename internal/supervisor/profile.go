@@ -78,7 +78,7 @@ func (s *supervisor) targetProfile() *report.Profile {
 		accounts.MarkMissed()
 	}
 	var damaged []report.Skip
-	profile.Functions, damaged = accounts.Rows(func() float64 { return s.meter.costs().Resolution }, s.meter.cost)
+	profile.Functions, damaged = accounts.Rows(s.meter.resolution, s.meter.cost)
 	s.markSteps(profile.Functions)
 	profile.Skipped = append(s.env.Catalog.Skipped(), damaged...)
 	if len(profile.Functions) > 0 {

@@ -68,6 +68,7 @@ type supervisor struct {
 	missed     missed
 
 	measurements []measurement
+	hookSteering *hookSteering     // nil without MPI and OpenMP
 	tracing      *tracing.Recorder // one of those, or nil
 	sampler      *sample.Sampler   // likewise
 	lastTick     time.Time
@@ -199,7 +200,7 @@ func (s *supervisor) step(limit time.Time, done func() bool) []signals.Signal {
 	for _, p := range s.processes {
 		limit = earlier(earlier(limit, p.nextLook), cmp.Or(p.threadsDue, limit))
 	}
-	limit = earlier(limit, s.tickIfDue())
+	limit = earlier(s.hookSteering.steer(limit), s.tickIfDue())
 	if !s.config.CheckpointOff {
 		if !time.Now().Before(s.checkpoint) {
 			s.writeCheckpoint()

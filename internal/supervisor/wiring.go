@@ -46,7 +46,13 @@ func (s *supervisor) addMeasurements() error {
 		add(s.newMPI())
 	}
 	if !c.NoOpenMP {
-		add(openmp.New())
+		add(openmp.New(s.meter.resolution))
+	}
+	if !c.NoMPI || !c.NoOpenMP {
+		s.hookSteering = &hookSteering{
+			clock: s.env.Clock, rules: governor.ForHooks(c.Overhead, shares), costs: sync.OnceValue(s.meter.hooks), others: s.costOfOthers, note: s.note,
+		}
+		add(s.hookSteering)
 	}
 	if c.Samples() {
 		s.sampler = sample.New(s.env, s.rankOf, c.JIT.MapPath, shares.Sampling)

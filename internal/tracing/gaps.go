@@ -55,19 +55,32 @@ func (t *thread) lose(time int64) {
 	t.p.recorder.note("a buffer was full, so the trace has a gap, which is marked")
 }
 
-// markDetached covers the targets that have lost their breakpoints, of whose calls the stub knows nothing.
+// markDetached covers the targets and hooks that have lost their breakpoints, of whose calls the stub knows nothing.
 func (p *Process) markDetached() {
-	if p.stopped {
+	if p.stopped || len(p.threads) == 0 {
 		return
 	}
-	for i, target := range p.space.Targets() {
-		if !target.Detached {
-			continue
-		}
+	mark := func(r trace.RegionID) {
 		for _, t := range p.threads {
-			r := p.target(uint32(i))
 			t.beginGap(t.Last(), r, trace.Overhead)
 			t.gaps[r] = true
+		}
+	}
+	for i, target := range p.space.Targets() {
+		if target.Detached {
+			mark(p.target(uint32(i)))
+		}
+	}
+	for hook := range p.space.DetachedHooks() {
+		switch {
+		case hook >= stub.SteeredMPI:
+			mark(p.mpiRegion(uint32(stub.TraceMPICall + hook - stub.SteeredMPI)))
+		case hook == stub.SteeredBarriers:
+			mark(p.openMPRegion(stub.TraceBarrier, nil))
+		case hook == stub.SteeredRegions:
+			for _, ids := range p.openMP.regions {
+				mark(ids[0])
+			}
 		}
 	}
 }

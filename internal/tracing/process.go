@@ -61,6 +61,9 @@ func (p *Process) notice(notice any) {
 		p.retiring = true
 	case instrument.ThreadEnded:
 		p.threadEnded(n.TID)
+	case instrument.HooksChanged:
+		p.mpi.forgetRequests()
+		p.markDetached()
 	case instrument.Tick:
 		p.markDetached()
 		p.heap.endStep()

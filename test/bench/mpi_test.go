@@ -15,7 +15,7 @@ func BenchmarkMPICall(b *testing.B) {
 			var alone, profiled []h.Result
 			var run h.Run
 			for range 3 {
-				run = h.Profile(b, c, "-t", "main")
+				run = h.Profile(b, c, "-t", "main", "--overhead", "off")
 				alone, profiled = append(alone, c.Run(b).Expect(b, h.Ending{})), append(profiled, run.Result)
 			}
 			least := func(runs []h.Result, kind string) float64 {

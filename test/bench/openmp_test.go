@@ -16,7 +16,7 @@ func BenchmarkOpenMPRegion(b *testing.B) {
 				var bare, measured []float64
 				for range 5 {
 					bare = append(bare, c.Run(b).Expect(b, h.Ending{}).Fact(b, "ns"))
-					measured = append(measured, c.Under(b, "-t", "main").Run(b).Expect(b, h.Ending{}).Fact(b, "ns"))
+					measured = append(measured, c.Under(b, "-t", "main", "--overhead", "off").Run(b).Expect(b, h.Ending{}).Fact(b, "ns"))
 				}
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(slices.Min(measured)-slices.Min(bare), "ns/added")

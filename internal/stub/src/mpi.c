@@ -111,17 +111,31 @@ COLD static void before_finalize(struct thread *thread, const struct invocation 
   peak_mpi_serve_orders();
 }
 
+HOT u64 steered_call(const struct invocation *c) { return STEERED_MPI + (c->word >> MPI_CALL_AT); }
+
 HOT void tell(struct thread *thread, struct invocation *c, struct mpi_call *event, int known, const u64 *requests, u32 count) {
   u32 shape = shape_of(c);
   int whole = !(int)c->registers->result && known && shape < MPI_FINALIZE;
   thread->tables->mpi.head.start = 0;
   if (UNLIKELY(whole && !peak_mpi_library.world)) introduce(thread);
   int found_nothing = whole && has(c, MPI_FLAG_AT) && !*(int *)argument(c, MPI_FLAG_AT);
-  if (UNLIKELY(c->tracing)) c->tracing = peak_mpi_trace_return(thread, c, event->start, whole, found_nothing);
-  if (LIKELY(whole) && !found_nothing) describe(thread, c, event, requests, count);
+  if (UNLIKELY(c->tracing)) c->tracing = peak_mpi_trace_return(thread, c, event, whole, found_nothing);
+  if (LIKELY(whole) && !found_nothing) {
+    tally_of(thread, steered_call(c))->described += shape != MPI_PLAIN;
+    describe(thread, c, event, requests, count);
+  }
   if (UNLIKELY(c->tracing)) peak_mpi_trace_leave(thread, c, event, whole && !found_nothing);
   if (!sum_call(&thread->tables->mpi, c, event, whole))
-    peak_emit(thread, SOURCE_MPI, c->word >> MPI_CALL_AT, (u64 *)event, whole ? sizeof *event / sizeof(u64) : 3);
+    peak_emit(thread, SOURCE_MPI, c->word >> MPI_CALL_AT, (u64 *)event, whole ? sizeof *event / sizeof(u64) : 4);
+}
+
+HOT void pass_on(struct thread *thread, struct registers *r, const struct invocation *c, struct stopwatch *watch, u64 weight) {
+  u32 arguments = position(c, MPI_ARGUMENTS_AT);
+  start_watch(watch, weight);
+  thread->tables->mpi.head.start = watch->start;
+  if (UNLIKELY(c->tracing == TRACED) && shape_of(c) != MPI_FINALIZE) trace_word(thread, TRACE_ENTER, traced_call(c), watch->start);
+  r->result = call_hooked_with(r, arguments > IN_REGISTERS ? arguments - IN_REGISTERS : 0);
+  stop_watch(watch);
 }
 
 /* room has four words for each of count requests, and for one at least: a handle and a status. */
@@ -131,23 +145,31 @@ HOT void measure(struct thread *thread, struct registers *r, struct invocation *
   u64 *status = known && has(c, MPI_STATUS_AT) ? argument_at(c, position(c, MPI_STATUS_AT)) : 0, given = status ? *status : 0;
   if (status && given == (abi == MPI_ABI_MPICH)) *status = (u64)(room + count); /* MPI_STATUS_IGNORE */
 
-  u32 arguments = position(c, MPI_ARGUMENTS_AT);
-  struct mpi_call event = {.site = site, .peer = -1};
   u64 frees = __atomic_load_n(&peak_mpi_frees, __ATOMIC_RELAXED);
-  thread->tables->mpi.head.start = event.start = read_clock();
-  if (UNLIKELY(c->tracing == TRACED) && shape_of(c) != MPI_FINALIZE) trace_word(thread, TRACE_ENTER, traced_call(c), event.start);
-  r->result = call_hooked_with(r, arguments > IN_REGISTERS ? arguments - IN_REGISTERS : 0);
-  event.end = read_clock();
+  /* Each has its own copy of the code, so that no mispredicted branch is part of a sample. */
+  struct stopwatch watch;
+  if (LIKELY(!is_thinned(steered_call(c))) || c->tracing == TRACED)
+    pass_on(thread, r, c, &watch, 1);
+  else if (draw_weight(thread, THINNED_PERIOD))
+    pass_on(thread, r, c, &watch, THINNED_PERIOD);
+  else
+    pass_on(thread, r, c, &watch, 0);
   if (UNLIKELY(frees != __atomic_load_n(&peak_mpi_frees, __ATOMIC_RELAXED)) && peak_mpi_uses_freed(c, frees)) known = 0;
 
   /* Meanwhile there may have been a fork, a detach, or another attach. */
-  if (LIKELY(thread = claim_thread())) tell(thread, c, &event, known && abi == peak_mpi_library.abi, room, count);
+  if (LIKELY(thread = claim_thread())) {
+    struct steered_tally *tally = tally_of(thread, steered_call(c));
+    tally->timed += c->timed = watch.weight != 0, tally->calls++;
+    add_square(&tally->squares, &watch);
+    struct mpi_call event = {.site = site, .start = watch.start, .end = watch.end, .ticks = watch.ticks, .peer = -1};
+    tell(thread, c, &event, known && abi == peak_mpi_library.abi, room, count);
+  }
   if (status) *status = given;
 }
 
 enum verdict peak_hook_mpi(struct registers *r) {
   enum { ON_STACK = 32 };
-  struct invocation c = {r, r->hook[1], UNTRACED};
+  struct invocation c = {r, r->hook[1], UNTRACED, 0};
   struct thread *thread = claim_thread();
   u64 abi = peak_mpi_library.abi, call = c.word >> MPI_CALL_AT;
   u32 shape = shape_of(&c);

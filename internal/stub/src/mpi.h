@@ -19,6 +19,7 @@ struct invocation {
   const struct registers *registers;
   u64 word;
   u32 tracing; /* see mpi_trace.h */
+  u32 timed;   /* known once it has returned */
 };
 
 HOT u32 position(const struct invocation *c, u32 role) { return c->word >> role & 15; }

@@ -86,6 +86,7 @@ enum peak_mpi_constants {
 /* The event of a call. One that moves nothing ends after the times. */
 struct mpi_call {
   u64 site, start, end;
+  u64 ticks; /* what it adds to the total: a sample stands for other calls too */
   u64 bytes;
   u64 communicator;
   int peer; /* a world rank, negative for none; a collective's root is as given */
@@ -111,6 +112,7 @@ struct mpi_head {
   u64 used;              /* sums */
   u64 call, site, start; /* of the call in flight; start is 0 if there is none */
   u64 spilled;           /* not 0: the supervisor keeps some of the thread's receives */
+  u64 request_gaps;      /* as in struct steering, when the thread last looked */
 };
 
 /* Receives that have not completed. */

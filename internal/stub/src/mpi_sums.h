@@ -2,6 +2,7 @@
    from there are taken modulo their arrays' sizes, as the table is shared. */
 #pragma once
 #include "mpi.h"
+#include "stopwatch.h"
 
 HOT u64 top_bits(u64 x, u32 bits) { return x * 0x9e3779b97f4a7c15 >> (64 - bits); }
 
@@ -44,6 +45,18 @@ HOT int keep_posted(struct mpi_table *table, u64 request, u64 origin) {
   return 0;
 }
 
+/* A receive whose completion was not seen stays posted. If its handle came back as that of
+   a send that was not seen either, the send's status would be taken for its size. */
+HOT int sees_requests(struct mpi_table *table) {
+  u64 gaps = peak_steering.request_gaps;
+  if (UNLIKELY(table->head.request_gaps != gaps)) {
+    table->head.request_gaps = gaps;
+    for (u32 i = 0; i < MPI_POSTED_WAYS << MPI_POSTED_BITS; i++)
+      ((volatile struct mpi_posted *)table->posted)[i / MPI_POSTED_WAYS].request[i % MPI_POSTED_WAYS] = 0;
+  }
+  return !(gaps & 1);
+}
+
 /* The latest requests that are not receives. A receive that another thread completes stays
    posted here, and its handle may come back as a send's, whose status holds no size. */
 static u64 other_requests[1 << MPI_INDEX_BITS];
@@ -71,12 +84,12 @@ HOT int sum_call(struct mpi_table *table, const struct invocation *c, const stru
   }
   u64 class = whole && !posts ? size_class(event->bytes) : MPI_UNSIZED, to = shape == MPI_SEND && event->peer >= 0 ? event->peer + 1 : 0;
   struct mpi_sum *sum = find_sum(table, event->site, call | class << MPI_CLASS_AT | to << MPI_TO_AT);
-  if (UNLIKELY(!sum || (posts && !keep_posted(table, event->request, event->site | call << MPI_CALL_AT)))) {
+  if (UNLIKELY(!sum || (posts && sees_requests(table) && !keep_posted(table, event->request, event->site | call << MPI_CALL_AT)))) {
     table->head.spilled |= posts;
     return 0;
   }
-  u64 ticks = event->end > event->start ? event->end - event->start : 0;
-  sum->ticks += ticks, sum->bytes += event->bytes, sum->count++;
+  u64 ticks = ticks_between(event->start, event->end);
+  sum->ticks += event->ticks, sum->bytes += event->bytes, sum->count++;
   if (ticks > sum->longest) sum->longest = ticks;
   return 1;
 }
@@ -84,6 +97,7 @@ HOT int sum_call(struct mpi_table *table, const struct invocation *c, const stru
 /* Gives a receive's size to the call that posted it, and tells whether that is all there is to do. */
 HOT int sum_arrival(struct thread *thread, u64 request, u64 bytes) {
   struct mpi_table *table = &thread->tables->mpi;
+  if (UNLIKELY(!sees_requests(table))) return 1;
   u64 origin = take_posted(table, request), call = origin >> MPI_CALL_AT, site = origin ^ call << MPI_CALL_AT;
   if (__atomic_load_n(other_request(request), __ATOMIC_RELAXED) == request) return 1;
   if (!origin) return !table->head.spilled;

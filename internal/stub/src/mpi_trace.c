@@ -14,15 +14,21 @@ enum tracing peak_mpi_trace_choose(struct thread *thread, const struct invocatio
   return TRACED;
 }
 
-enum tracing peak_mpi_trace_return(struct thread *thread, const struct invocation *c, u64 start, int described, int found_nothing) {
+/* A call that was not timed is put at its end. */
+static u64 start_of(const struct invocation *c, struct mpi_call *event) {
+  if (!c->timed && !event->ticks) event->start = event->end = read_clock();
+  return event->start;
+}
+
+enum tracing peak_mpi_trace_return(struct thread *thread, const struct invocation *c, struct mpi_call *event, int described, int found_nothing) {
   if (described && !found_nothing) peak_mpi_trace_comms(thread, c);
   if (c->tracing == TRACED) return TRACED;
   if (c->tracing == SKIPPED || found_nothing) {
-    if (!(*skipped(thread, c))++) trace_word(thread, TRACE_SKIPPING, traced_call(c), start);
+    if (!(*skipped(thread, c))++) trace_word(thread, TRACE_SKIPPING, traced_call(c), start_of(c, event));
     return UNTRACED;
   }
   trace_resume(thread, traced_call(c), skipped(thread, c));
-  trace_word(thread, TRACE_ENTER, traced_call(c), start);
+  trace_word(thread, TRACE_ENTER, traced_call(c), start_of(c, event));
   return TRACED;
 }
 

@@ -3,13 +3,15 @@
    memory is kept across the program's code, which may fork or outlive peak. */
 #include "openmp_calls.h"
 #include "openmp_regions.h"
+#include "stopwatch.h"
 #include "trace.h"
 
 struct openmp_runtime peak_openmp_runtime;
 
 /* A thread's own words. */
 enum { WAITED, STATE };
-enum { WATCHED = 1, MADE_TASKS = 2, IN_TRACE = 4 };
+/* Its state has marks for its region, and these. */
+enum { MARKS = 0xff, WATCHED = 0x100, IN_TRACE = 0x200 };
 
 /* Watching costs each thread a turn at one cache line, so of short regions only some are watched. */
 enum { ALWAYS_WATCHED = 256, ONE_IN = 32, SHORT_TICKS = 40000, SHORT_TICKS_A_THREAD = 10000 };
@@ -22,13 +24,8 @@ struct team {
   u64 count;
   const struct traced_team *traced; /* or 0 */
   _Alignas(64) u64 threads;
-  u64 work, max_work, tasks;
+  u64 work, max_work, marks;
 };
-
-HOT u64 since(u64 start) {
-  i64 ticks = (i64)(read_clock() - start);
-  return ticks > 0 ? (u64)ticks : 0;
-}
 
 static int trace_member(struct thread *thread, const struct traced_team *team) {
   if (!thread || !trace_mode(thread)) return 0;
@@ -50,11 +47,11 @@ static void run_member(struct team *team, const u64 *arguments) {
   own[WAITED] = 0, own[STATE] = WATCHED | traced;
   u64 start = read_clock();
   call_with(team->body, arguments, team->count);
-  u64 work = since(start);
+  u64 work = ticks_between(start, read_clock());
   if (UNLIKELY(thread != claim_thread())) return;
   if (UNLIKELY(traced)) trace_word(thread, TRACE_LEAVE, TRACE_TASK, start + work);
   work = work > own[WAITED] ? work - own[WAITED] : 0;
-  if (own[STATE] & MADE_TASKS) __atomic_store_n(&team->tasks, 1, __ATOMIC_RELAXED);
+  if (own[STATE] & MARKS) __atomic_fetch_or(&team->marks, own[STATE] & MARKS, __ATOMIC_RELAXED);
   own[WAITED] = outer_waited, own[STATE] = outer_state;
 
   __atomic_fetch_add(&team->threads, 1, __ATOMIC_RELAXED);
@@ -91,7 +88,7 @@ HOT const struct traced_team *start_trace(struct thread *thread, struct openmp_r
 COLD static enum verdict only_count(struct thread *thread, struct openmp_region *region) {
   struct traced_team event;
   if (trace_mode(thread)) trace_region(thread, region, &event, TRACE_ON);
-  region->untimed++;
+  region->untimed++, tally_of(thread, STEERED_REGIONS)->calls++;
   return RUN_FUNCTION;
 }
 
@@ -99,39 +96,52 @@ COLD static enum verdict only_count(struct thread *thread, struct openmp_region 
 HOT u64 pick_weight(struct thread *thread, const struct openmp_region *region) {
   u64 count = region->count;
   if (count <= ALWAYS_WATCHED || region->total >= count * (SHORT_TICKS + SHORT_TICKS_A_THREAD * region->max_threads)) return 1;
-  thread->random = thread->random * 6364136223846793005ul + 1442695040888963407ul;
-  return (thread->random >> 32) % ONE_IN ? 0 : ONE_IN;
+  return draw_weight(thread, ONE_IN);
 }
 
-static void add_team(struct openmp_region *region, const struct team *team, u64 weight, u64 elapsed) {
-  region->teams++;
+static void add_team(struct openmp_region *region, const struct team *team, u64 weight, u64 elapsed, int waits_seen) {
   if (team->threads > region->max_threads) region->max_threads = team->threads;
-  region->tasks |= team->tasks;
+  region->marks |= team->marks | (waits_seen ? 0 : OPENMP_WORK_ESTIMATED);
+  if (!waits_seen) return;
+  region->teams++;
   region->elapsed += weight * elapsed;
   region->mean_work += weight * (team->work / team->threads);
   region->max_work += weight * team->max_work;
 }
 
-/* Has the runtime run a region. */
+HOT void fork_and_join(struct registers *r, struct openmp_region *region, const u64 *arguments, u64 count, struct stopwatch *watch, u64 weight) {
+  start_watch(watch, weight);
+  if (!region->depth) region->open_since = watch->start;
+  IN_ORDER();
+  region->depth++;
+  r->result = call_with(r->next, arguments, count);
+  stop_watch(watch);
+}
+
+/* Has the runtime run a region. Where regions are thinned, only the runs that are watched are timed. */
 HOT enum verdict run_region(struct registers *r, struct thread *thread, struct openmp_region *region, struct team *team,
                             u64 weight, const u64 *arguments, u64 count) {
   u64 *state = &thread->own[SOURCE_OPENMP][STATE], outer_state = *state;
   *state = 0; /* an inner region's barriers are part of the outer one's work */
-  u64 start = read_clock();
-  if (!region->depth) region->open_since = start;
-  IN_ORDER();
-  region->depth++;
-  r->result = call_with(r->next, arguments, count);
-  u64 elapsed = since(start);
+  u64 gaps = peak_steering.wait_gaps;
+  struct stopwatch watch;
+  if (LIKELY(!is_thinned(STEERED_REGIONS)) || weight == 1)
+    fork_and_join(r, region, arguments, count, &watch, 1);
+  else if (weight)
+    fork_and_join(r, region, arguments, count, &watch, ONE_IN);
+  else
+    fork_and_join(r, region, arguments, count, &watch, 0);
 
   if (UNLIKELY(thread != claim_thread())) return RETURN_RESULT;
-  if (UNLIKELY(team->traced)) trace_word(thread, TRACE_LEAVE, TRACE_PARALLEL, start + elapsed);
+  if (UNLIKELY(team->traced)) trace_word(thread, TRACE_LEAVE, TRACE_PARALLEL, watch.start + watch.ticks);
   *state = outer_state;
+  struct steered_tally *tally = tally_of(thread, STEERED_REGIONS);
+  tally->timed += watch.weight != 0, tally->described += weight != 0, tally->calls++;
   unsigned short *vacancy;
   region = find_region(&thread->tables->openmp, team->body, &vacancy);
   if (UNLIKELY(!region || !region->depth)) return RETURN_RESULT;
-  if (!--region->depth) region->total += elapsed;
-  if (team->threads) add_team(region, team, weight, elapsed);
+  if (!--region->depth) region->total += watch.ticks, add_square(&region->squares, &watch);
+  if (team->threads) add_team(region, team, weight, ticks_between(watch.start, watch.end), !(gaps & 1) && gaps == peak_steering.wait_gaps);
   return RETURN_RESULT;
 }
 
@@ -175,21 +185,36 @@ enum verdict peak_hook_kmp_fork(struct registers *r) {
   return run_region(r, thread, region, &team, weight, weight ? ours : given, weight ? 4 : shared + 3);
 }
 
+HOT void wait_for_team(struct registers *r, const u64 *arguments, u64 count, struct stopwatch *watch, u64 weight, struct thread *traced) {
+  start_watch(watch, weight);
+  if (UNLIKELY(traced)) trace_word(traced, TRACE_ENTER, TRACE_BARRIER, watch->start);
+  r->result = call_with(r->next, arguments, count);
+  stop_watch(watch);
+}
+
 /* On functions in which a thread waits for its team. */
 enum verdict peak_hook_openmp_wait(struct registers *r) {
   struct thread *thread = claim_thread();
   u64 count = r->hook[1] & OPENMP_ARGUMENTS, arguments[8];
-  if (!thread || !(thread->own[SOURCE_OPENMP][STATE] & WATCHED) || count > 8) return RUN_FUNCTION;
+  if (!thread) return RUN_FUNCTION;
+  tally_of(thread, STEERED_BARRIERS)->calls++;
+  if (!(thread->own[SOURCE_OPENMP][STATE] & WATCHED) || count > 8) return RUN_FUNCTION;
   u64 *own = thread->own[SOURCE_OPENMP];
   gather(arguments, r, 0, count);
   own[STATE] &= ~(u64)WATCHED; /* one of them may call another */
-  u64 traced = own[STATE] & IN_TRACE, start = read_clock();
-  if (UNLIKELY(traced)) trace_word(thread, TRACE_ENTER, TRACE_BARRIER, start);
-  r->result = call_with(r->next, arguments, count);
+  u64 traced = own[STATE] & IN_TRACE;
+  struct stopwatch watch;
+  if (LIKELY(!is_thinned(STEERED_BARRIERS)) || traced)
+    wait_for_team(r, arguments, count, &watch, 1, traced ? thread : 0);
+  else if (draw_weight(thread, THINNED_PERIOD))
+    wait_for_team(r, arguments, count, &watch, THINNED_PERIOD, 0);
+  else
+    wait_for_team(r, arguments, count, &watch, 0, 0);
   if (UNLIKELY(thread != claim_thread())) return RETURN_RESULT;
-  u64 waited = since(start);
-  own[WAITED] += waited, own[STATE] |= WATCHED;
-  if (UNLIKELY(traced)) trace_word(thread, TRACE_LEAVE, TRACE_BARRIER, start + waited);
+  struct steered_tally *tally = tally_of(thread, STEERED_BARRIERS);
+  tally->timed += watch.weight != 0, tally->described++;
+  own[WAITED] += watch.ticks, own[STATE] |= WATCHED | (watch.weight == 1 ? 0 : OPENMP_WORK_ESTIMATED);
+  if (UNLIKELY(traced)) trace_word(thread, TRACE_LEAVE, TRACE_BARRIER, watch.start + watch.ticks);
   return RETURN_RESULT;
 }
 
@@ -197,6 +222,6 @@ enum verdict peak_hook_openmp_wait(struct registers *r) {
 enum verdict peak_hook_openmp_task(struct registers *r) {
   (void)r;
   struct thread *thread = claim_thread();
-  if (thread) thread->own[SOURCE_OPENMP][STATE] |= MADE_TASKS;
+  if (thread) thread->own[SOURCE_OPENMP][STATE] |= OPENMP_MADE_TASKS, tally_of(thread, STEERED_TASKS)->calls++;
   return RUN_FUNCTION;
 }

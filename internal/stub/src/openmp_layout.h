@@ -11,6 +11,10 @@ enum peak_openmp_constants {
   /* The word of a hook holds the number of its function's arguments, and these. */
   OPENMP_ARGUMENTS = 0xff,
   OPENMP_READS_DATA = 0x100, /* the runtime itself reads the first word of the region's data */
+
+  /* A region's marks. */
+  OPENMP_MADE_TASKS = 1,
+  OPENMP_WORK_ESTIMATED = 2, /* some team's barriers were thinned, or not seen */
 };
 
 /* Times are clock ticks. */
@@ -27,12 +31,12 @@ struct openmp_region {
   /* Of the teams that were watched. Their times are weighted by the runs that each stands for. */
   u64 teams;
   u64 max_threads;
-  u64 tasks;     /* not 0 if any made tasks */
+  u64 marks;
   u64 elapsed;   /* from fork to join */
   u64 mean_work; /* of its threads, less their time in barriers */
   u64 max_work;
   u64 skipped; /* runs since the last that a trace has */
-  u64 padding;
+  u64 squares; /* as in struct steered_tally */
 };
 
 struct openmp_table {

@@ -3,6 +3,7 @@
 #include "openmp_layout.h"
 #include "mpi_layout.h"
 #include "paths_layout.h"
+#include "steering_layout.h"
 #include "trace_layout.h"
 
 struct tables {
@@ -10,4 +11,5 @@ struct tables {
   struct mpi_table mpi;
   struct openmp_table openmp;
   struct trace_table trace;
+  struct steered_tally steered[STEERED];
 };

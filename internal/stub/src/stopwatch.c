@@ -1,0 +1,3 @@
+#include "stopwatch.h"
+
+volatile struct steering peak_steering;
