@@ -114,8 +114,8 @@ function openMPCard(regions) {
     table(regions, [
       { title: "Region in", value: (r) => r.name },
       { title: "Line", value: (r) => r.file && `${baseName(r.file)}:${r.line}` },
-      { title: "Total", value: (r) => r.total_s, format: duration, mark: stepMark, bar: true },
-      { title: "Runs", value: (r) => r.count, format: grouped, mark: countMark },
+      { title: "Total", value: (r) => r.total_s, format: duration, mark: (r) => stepMark(r), bar: true },
+      { title: "Runs", value: (r) => r.count, format: grouped, mark: (r) => countMark(r) },
       { title: "Threads", value: (r) => r.threads, format: grouped },
       { title: "Imbalance", value: (r) => r.imbalance, format: percent, mark },
       { title: "Waiting", value: (r) => r.waiting, format: percent, mark },

@@ -99,12 +99,12 @@ function mpiCallsCard({ calls, ranks }) {
   const elapsed = sumOf(ranks, (r) => r.elapsed_s) || 1;
   return card("mpi-calls", "MPI calls", "Summed over ranks. The share is of the time from MPI_Init to MPI_Finalize.", table(calls, [
     { title: "Call", value: (c) => c.name },
-    { title: "Total", value: (c) => c.total_s, format: duration, mark: stepMark, bar: true },
-    { title: "Share", value: (c) => (c.kind === "setup" ? null : c.total_s / elapsed), format: percent, mark: stepMark },
-    { title: "Calls", value: (c) => c.count, format: grouped, mark: countMark },
+    { title: "Total", value: (c) => c.total_s, format: duration, mark: (c) => stepMark(c), bar: true },
+    { title: "Share", value: (c) => (c.kind === "setup" ? null : c.total_s / elapsed), format: percent, mark: (c) => stepMark(c) },
+    { title: "Calls", value: (c) => c.count, format: grouped, mark: (c) => countMark(c) },
     { title: "Per call", value: (c) => c.total_s / (c.count || 1), format: duration, mark: (c) => stepMark(c) && "~" },
     { title: "Bytes", value: (c) => c.bytes, format: byteSize, mark: (c) => (c.unsized > 0 ? ">" : countMark(c)) },
-    { title: "Most on a rank", value: (c) => c.rank_max_s, format: duration, mark: stepMark },
+    { title: "Most on a rank", value: (c) => c.rank_max_s, format: duration, mark: (c) => stepMark(c) },
     { title: "That rank", value: (c) => c.max_rank, format: String },
   ], { sortBy: "Total", page: 10 }));
 }
