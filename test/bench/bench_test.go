@@ -42,6 +42,7 @@ type contest struct {
 	alone, profiled float64 // processor seconds of the programs
 	peak            float64 // and of peak itself
 	report          h.Report
+	results         [2]h.Result // alone and profiled
 }
 
 // ratio is how much longer the run takes, with the time that it stood still.
@@ -75,5 +76,5 @@ func sideBySide(b *testing.B, c h.Command, options ...string) contest {
 	running.Wait()
 	alone.Stderr, profiled.Stderr = "\n"+alone.Stderr, "\n"+profiled.Stderr
 	program := cpu(profiled, "program")
-	return contest{cpu(alone, "program"), program, cpu(profiled, "all") - program, h.ReadReport(b, folder)}
+	return contest{cpu(alone, "program"), program, cpu(profiled, "all") - program, h.ReadReport(b, folder), [2]h.Result{alone, profiled}}
 }

@@ -1,7 +1,7 @@
 package bench
 
 import (
-	"fmt"
+	"slices"
 	"testing"
 
 	h "github.com/peak-profiler/peak/test/harness"
@@ -30,32 +30,23 @@ func BenchmarkHookLoops(b *testing.B) {
 }
 
 func hookLoop(b *testing.B, c h.Command, needsCores bool) {
-	lasting := func(argument string) h.Command {
-		with := c
-		with.Argv = append(c.Argv[:len(c.Argv):len(c.Argv)], argument)
-		return with
-	}
-	trial := lasting("0.5").Run(b).Expect(b, h.Ending{})
-	rate := trial.Fact(b, "rounds") / trial.Fact(b, "seconds")
-	measure := func(label string, length float64, options ...string) {
-		var share float64
-		var report h.Report
-		if needsCores {
-			loop := lasting(fmt.Sprintf("%.0fx", rate*length))
-			alone, run := loop.Run(b).Expect(b, h.Ending{}), h.Profile(b, loop, options...)
-			share, report = 1-alone.Fact(b, "seconds")/run.Fact(b, "seconds"), run.Report
+	measure := func(label, seconds string, options ...string) {
+		loop, clock := c, "processor"
+		loop.Argv = append(slices.Clone(c.Argv), seconds)
+		var alone h.Result
+		var run h.Run
+		if needsCores { // and so a machine that is quiet
+			alone, run, clock = loop.Run(b).Expect(b, h.Ending{}), h.Profile(b, loop, options...), "seconds"
 		} else {
-			contest := sideBySide(b, lasting(fmt.Sprintf("%.0fx", rate*length/2)), options...) // each has half of a core
-			share, report = 1-contest.alone/contest.profiled, contest.report
+			contest := sideBySide(b, loop, options...)
+			alone, run = contest.results[0], h.Run{Result: contest.results[1], Report: contest.report}
 		}
-		var whole struct {
-			Elapsed float64 `json:"elapsed_s"`
-		}
-		report.Decode(b, &whole)
-		b.ReportMetric(100*(share+(1-share)*report.Cost.Paused/whole.Elapsed), "%/"+label)
-		b.ReportMetric(100*report.Cost.Share, "%/"+label+"-said")
+		pace := func(r h.Result) float64 { return r.Fact(b, "rounds") / r.Fact(b, clock) }
+		running := 1 - run.Report.Cost.Paused/run.Fact(b, "seconds")
+		b.ReportMetric(100*(1-running*pace(run.Result)/pace(alone)), "%/"+label)
+		b.ReportMetric(100*run.Report.Cost.Share, "%/"+label+"-said")
 	}
 	b.ReportMetric(0, "ns/op")
-	measure("capped", 10)
-	measure("timed", 2, "--overhead", "off", "-t", "main")
+	measure("capped", "10")
+	measure("timed", "2", "--overhead", "off", "-t", "main")
 }

@@ -35,9 +35,11 @@ int main(int argc, char **argv) {
     void (*batch)(int) = is(argv[1], "regions") ? regions : is(argv[1], "barriers") ? barriers : tasks;
     int by_rounds = strchr(argv[3], 'x') != NULL, threads = atoi(argv[2]);
     long rounds = 0;
+    clock_t used = clock();
     double start = now(), limit = atof(argv[3]);
     for (; (by_rounds ? rounds : now() - start) < limit; rounds += BATCH) batch(threads);
     fact("rounds", rounds);
+    fact("processor", (double)(clock() - used) / CLOCKS_PER_SEC);
     fact("seconds", now() - start);
     rare();
 }

@@ -100,10 +100,12 @@ int main(int argc, char **argv) {
     MPI_Init(NULL, NULL);
     int by_rounds = strchr(argv[2], 'x') != NULL;
     long rounds = 0;
+    clock_t used = clock();
     double start = now(), limit = atof(argv[2]);
     for (; (by_rounds ? rounds : now() - start) < limit; rounds += BATCH)
         for (int i = 0; i < BATCH; i++) kind->round();
     fact("rounds", rounds);
+    fact("processor", (double)(clock() - used) / CLOCKS_PER_SEC);
     fact("seconds", now() - start);
     if (is(kind->name, "again")) outlast_detach();
     if (kind->round == messages) large_message();
