@@ -5,6 +5,9 @@ import "github.com/peak-profiler/peak/internal/config"
 // leastForTargets is the part of the cap that no other measurement takes from the targets.
 const leastForTargets = 0.25
 
+// forHooks leaves room for the pauses, and for what a hook costs beyond its calibration, as around system calls.
+const forHooks = 0.6
+
 // Shares are what the measurements that thin themselves may cost, as shares of
 // the run. One that is off, or has no cap, has 0.
 type Shares struct {
@@ -27,7 +30,7 @@ func Divide(c *config.Config) Shares {
 	}
 	const available = 1 - leastForTargets
 	scale := c.Overhead.GlobalRatio * available / max(parts.Sampling+parts.Trace+parts.GPU, available)
-	return Shares{parts.Sampling * scale, parts.Trace * scale, parts.GPU * scale, c.Overhead.GlobalRatio * available}
+	return Shares{parts.Sampling * scale, parts.Trace * scale, parts.GPU * scale, c.Overhead.GlobalRatio * forHooks}
 }
 
 // ForHooks returns the rules for Decide that hold the hooks to their share. The others are about targets.

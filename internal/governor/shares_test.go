@@ -28,7 +28,7 @@ func TestMeasurementsShareOneCap(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := Divide(loaded)
-		if hooks := ForHooks(loaded.Overhead, got); math.Abs(hooks.GlobalRatio-0.75*loaded.Overhead.GlobalRatio) > 1e-9 || hooks.TargetRatio != 0 {
+		if hooks := ForHooks(loaded.Overhead, got); math.Abs(hooks.GlobalRatio-0.6*loaded.Overhead.GlobalRatio) > 1e-9 || hooks.TargetRatio != 0 {
 			t.Errorf("%s %v: the hooks have %+v", c.limit, c.switches, hooks)
 		}
 		if math.Abs(got.Sampling-c.want.Sampling)+math.Abs(got.Trace-c.want.Trace)+math.Abs(got.GPU-c.want.GPU) > 1e-9 {
