@@ -27,6 +27,8 @@ var usualTests = []string{
 	// Processes and libraries.
 	"TestChildrenAndNewImages/^(fork|posix_spawn)$", "TestASetuidProgramKeepsItsPrivilege/named", "TestLateLibrariesAreCaught/reload",
 	"TestLateLibrariesUnderMusl", "TestEveryEndingLeaves/(crash|trap)", "TestTheProgramOutlivesAKilledPeak",
+	"TestARunningProgramIsNotTraced/with_targets", "TestCountsAreExactHoweverAChildComesAbout/(clone|syscall|parent-loads)",
+	"TestWhatLivesOnIsTakenUpInAStorm/then-exec", "TestEachThreadHasItsOwnCount/^2$", "TestYamaScope",
 	// Attaching.
 	"TestAttachCountsTheCalls/^gcc$", "TestACallInFlightAtDetach", "TestExceptionsPassThroughCallsInFlight/^g..$",
 	"TestAttachAndDetachDoNotDisturb/(epoll_wait|write|recv)", "TestAStoppedProcessStaysStopped", "TestPeakIsKilledWhileItAttaches",
@@ -76,7 +78,9 @@ var uprobeTests = []string{
 // longTests are for TEST_LONG: every variant of the tests above, and these.
 func longTests() []string {
 	names := []string{
-		"TestBreakpointKinds", "TestEachThreadHasItsOwnCount", "TestACallNeedsNoSystemCall", "TestABranchIntoThePatch", "TestVersionedSymbols",
+		"TestBreakpointKinds", "TestAStormIsSteppedDown", "TestASeccompFilterOfTheProgramsOwn", "TestMoreChildrenThanPeakHas",
+		"TestSamplingWherePerfEventsAreForbidden", "TestBirthsAmidEndings", "TestThousandsOfShortThreads",
+		"TestACallNeedsNoSystemCall", "TestABranchIntoThePatch", "TestVersionedSymbols",
 		"TestTrapsFollowForks", "TestTheMainThreadExitsFirst",
 		"TestScribbledCounters", "TestStopAndContinue", "TestAttachCatchesLateLibraries", "TestAttachAfterAKilledPeak",
 		"TestAttachWhileThreadsChurn", "TestAProcessUnderSeccomp", "TestATimeoutExpiresUnderRepeatedAttaches",

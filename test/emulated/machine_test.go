@@ -22,7 +22,7 @@ type machine struct {
 	kernel string // "4k", "16k", "64k", or the path of an image
 	cpu    string
 	flags  []string
-	noPerf bool   // so that sampling stops the threads
+	noPerf bool   // so that timers sample
 	cuda   string // the folder of cuda.h, if there is one
 }
 
