@@ -38,12 +38,13 @@ func TestALibraryAmidLargeOnes(t *testing.T) {
 	flags := []string{"-Wl,--no-as-needed"}
 	for i := range 6 {
 		if i == 3 {
-			flags = append(flags, "-lc")
+			flags = append(flags, "-lc", h.Library(t, "gcc", "errand.c"))
 		}
 		flags = append(flags, h.Library(t, "gcc", "ballast.c", fmt.Sprint("-DCOPY=", i)))
 	}
-	run := h.Compare(t, h.Cmd(gcc(t, "basic.c", flags...)), "-t", "dprintf")
+	run := h.Compare(t, h.Cmd(gcc(t, "spacious.c", flags...), "load="+h.Library(t, "gcc", "errand.c"), "errand"), "-t", "dprintf,step_*")
 	expectTimed(t, run.Report, "dprintf")
+	expectSteps(t, run.Report, 2) // more than a post holds
 }
 
 func requireFeature(t *testing.T, name string) {

@@ -90,7 +90,13 @@ func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {
 	}
 	a := placeArena(layout, base, size)
 	err = s.borrow(func(_ int, call tracer.Caller) (err error) {
-		a.Address, err = mapCode(call, a.Address, a.Size)
+		hint, flags := a.Address, uint64(0)
+		if posts > 0 && hint != 0 {
+			flags = unix.MAP_FIXED_NOREPLACE // a mere hint is not followed into the gap below a post
+		}
+		if a.Address, err = mapCode(call, hint, a.Size, flags); err != nil && flags != 0 {
+			a.Address, err = mapCode(call, hint, a.Size, 0)
+		}
 		if err == nil && !near(a.Address, base) {
 			_, _ = call(unix.SYS_MUNMAP, a.Address, a.Size)
 			return errors.New("no address space is free within a jump of its code")
@@ -100,9 +106,9 @@ func (s *Space) mapArena(base, size uint64) (stub.Arena, error) {
 	if err != nil {
 		return a, err
 	}
-	return a, s.stub.AddArena(a)
+	return a, s.stub.AddArena(s.call, a)
 }
 
-func mapCode(call tracer.Caller, hint, size uint64) (address uint64, err error) {
-	return call(unix.SYS_MMAP, hint, size, unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uint64(0), 0)
+func mapCode(call tracer.Caller, hint, size, flags uint64) (address uint64, err error) {
+	return call(unix.SYS_MMAP, hint, size, unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|flags, ^uint64(0), 0)
 }

@@ -181,6 +181,15 @@ func (s *Space) borrow(work func(tid int, call tracer.Caller) error) error {
 	})
 }
 
+// call is a Caller for work that seldom needs one.
+func (s *Space) call(number uint64, arguments ...uint64) (result uint64, err error) {
+	err = s.borrow(func(_ int, call tracer.Caller) (err error) {
+		result, err = call(number, arguments...)
+		return err
+	})
+	return result, err
+}
+
 // A resumption is a place at which a thread will go on: its program counter,
 // or one saved in a signal frame.
 type resumption struct {

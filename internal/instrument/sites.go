@@ -138,9 +138,20 @@ func (s *Space) prepareTiming() error {
 // build writes the trampolines of one module.
 func (s *Space) build(m *module, work []placement) ([]*site, error) {
 	var total uint64
+	var needs stub.Parts
+	targets := len(s.targets)
 	for _, w := range work {
 		_, size := trampoline(w.point)
-		total += size
+		total, needs = total+size, needs|w.point.Hook.Needs()
+		if _, known := s.indices[w.point.Function]; w.point.Function != nil && !known {
+			targets++
+		}
+	}
+	if _, err := s.arenaFor(m, total); err != nil { // before counters take all the room within a jump
+		return nil, err
+	}
+	if err := s.stub.Provide(s.call, needs|stub.PartsFor(targets)); err != nil {
+		return nil, err
 	}
 	if slices.ContainsFunc(work, func(w placement) bool { return w.point.Function != nil }) {
 		if err := s.prepareTiming(); err != nil {
@@ -196,7 +207,7 @@ func (s *Space) record(sites []*site) error {
 			patches = append(patches, stub.Patch{Address: p.Addr, Before: p.Old, After: p.New, Entry: p.Entry, ForUnwinders: forUnwinders(site.point.Hook)})
 		}
 	}
-	return s.stub.AddPatches(patches)
+	return s.stub.AddPatches(s.call, patches)
 }
 
 // install patches a paused space, first moving whatever would resume inside a patch.

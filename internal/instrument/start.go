@@ -129,7 +129,13 @@ func (s *Space) takeOver(quiet bool) error {
 	if err := s.undoPatches(true); err != nil {
 		return err
 	}
-	return s.inheritArenas()
+	if err := s.inheritArenas(); err != nil {
+		return err
+	}
+	for _, m := range s.prepared {
+		_ = s.reserve(m) // failure is left to allocate
+	}
+	return nil
 }
 
 func (s *Space) start(which stopping, takeOver func() error) error {
@@ -164,7 +170,7 @@ func (s *Space) connect() error {
 				return err
 			}
 			if first.Address != 0 {
-				_ = s.addPost(first) // failure is left to allocate
+				_ = s.addPost(call, first) // failure is left to allocate
 			}
 		}
 		return s.stub.Connect(tid, call, s.link())
@@ -201,15 +207,15 @@ func (s *Space) link() stub.Link {
 	return l
 }
 
-// stubOptions asks for address space, not memory; but that too may be limited.
+// stubOptions says how many targets each thread gets counters for, once the process has more than a few.
 func (s *Space) stubOptions() stub.Options {
-	o := stub.Options{Targets: stub.MaxTargets / 4, Depth: 110_000, Scratch: tracer.HelperCode()}
+	o := stub.Options{Targets: stub.MaxTargets / 4, Scratch: tracer.HelperCode()}
 	if s.started || s.catalog.Unbounded() {
 		o.Targets = stub.MaxTargets
 	}
 	var limit unix.Rlimit
 	if unix.Prlimit(s.pid, unix.RLIMIT_AS, nil, &limit) == nil && limit.Cur != unix.RLIM_INFINITY {
-		o.Targets, o.Depth = o.Targets/4, 4000
+		o.Targets /= 4
 	}
 	return o
 }

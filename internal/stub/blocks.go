@@ -14,11 +14,10 @@ import (
 
 // A block is what one thread measures with: private frames and shared counters.
 type block struct {
-	thread  uint64 // address of its struct thread
-	address uint64 // of its counters in the process
-	offset  uint64 // of its counters in the shared file
-	number  int
-	tid     int // of the first thread that was seen to use it
+	thread uint64 // address of its struct thread
+	parts  [partCount]region
+	number int
+	tid    int // of the first thread that was seen to use it
 }
 
 const (
@@ -26,15 +25,21 @@ const (
 	noThread = 1 // 0 is the thread pointer of Go's threads
 )
 
-func (s *Stub) framesSize() uint64 {
-	return wholePages(sizeOf[thread]() + (s.maxFrames+1)*sizeOf[frame]())
-}
+// head returns the offset of its blockHead in the shared file.
+func (b *block) head() uint64 { return b.parts[partCounters].offset }
+
+// framesSize is that of a struct thread and its first frames. The stub maps more as it needs them.
+func framesSize() uint64 { return wholePages(sizeOf[thread]() + firstFrames*sizeOf[frame]()) }
+
+const keyOffset = uint64(unsafe.Offsetof(slot{}.Key))
+
+func (s *Stub) firstKey() uint64 { return s.rootField(unsafe.Offsetof(roots{}.First)) + keyOffset }
 
 func (s *Stub) threadAddresses() []uint64 {
 	var addresses []uint64
 	for _, r := range s.recordsOf(recordFrames) {
 		for i := range r.Value {
-			addresses = append(addresses, r.Address+i*s.framesSize())
+			addresses = append(addresses, r.Address+i*framesSize())
 		}
 	}
 	return addresses
@@ -60,33 +65,37 @@ func (s *Stub) Grow(call Caller, threads int) error {
 			return fmt.Errorf("%d threads have counters, which is the limit", len(s.blocks))
 		}
 		count := uint64(min(max(threads-len(s.blocks), len(s.blocks)), maxChunk))
-		size := count * s.framesSize()
+		size := count * framesSize()
 		frames, err := call(unix.SYS_MMAP, 0, size, readWrite, private, noFile, 0)
 		if err != nil {
 			return fmt.Errorf("mapping memory for threads: %w", err)
 		}
-		_, _ = call(later|unix.SYS_MADVISE, frames, size, unix.MADV_NOHUGEPAGE)
-		r, err := s.addRegion(call, count*s.countersSize())
+		set := s.parts | 1<<partCounters
+		r, err := s.addRegion(call, count*s.sizeOfParts(set), set, record{Kind: recordFrames, Address: frames, Value: count})
 		if err != nil {
 			_, _ = call(unix.SYS_MUNMAP, frames, size)
 			return fmt.Errorf("mapping counters for threads: %w", err)
 		}
-		if err := errors.Join(
-			s.addRecords(record{Kind: recordFrames, Address: frames, Value: count}, record{Kind: recordRegion, Address: r.address, Value: r.size}),
-			s.offerChunk(frames, r)); err != nil {
+		if err := s.offerChunk(frames, set, r); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// reuseBlocks goes through the regions in the order in which Grow and Provide made them.
 func (s *Stub) reuseBlocks() error {
-	s.blocks = nil
-	for i, r := range s.recordsOf(recordFrames) {
-		if i+1 >= len(s.regions) {
-			return errors.New("the record of an earlier profile in the process is damaged")
+	s.blocks, s.loose = nil, block{}
+	s.loose.parts[partCounters].offset, s.loose.parts[partCounters].size = looseOffset(), countersSize()
+	chunks := s.recordsOf(recordFrames)
+	for i, r := range s.recordsOf(recordRegion)[1:] {
+		err := errors.New("the record of an earlier profile in the process is damaged")
+		if set := Parts(r.Length); set&(1<<partCounters) == 0 && r.Value == s.lateSize(set) {
+			err = s.addParts(set, s.regions[i+1])
+		} else if len(chunks) > 0 && r.Value == chunks[0].Value*s.sizeOfParts(set) {
+			err, chunks = s.offerChunk(chunks[0].Address, set, s.regions[i+1]), chunks[1:]
 		}
-		if err := s.offerChunk(r.Address, s.regions[i+1]); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -94,25 +103,23 @@ func (s *Stub) reuseBlocks() error {
 }
 
 // offerChunk adds blocks to the pool that threads take theirs from.
-func (s *Stub) offerChunk(frames uint64, r region) error {
+func (s *Stub) offerChunk(frames uint64, set Parts, r region) error {
 	pool := s.rootField(unsafe.Offsetof(roots{}.Pool)) + 8*uint64(len(s.blocks))
 	var offered []uint64
 	if len(s.blocks) == 0 {
-		if err := procfs.WriteWords(s.memory, s.rootField(unsafe.Offsetof(roots{}.First)), noThread); err != nil {
+		if err := procfs.WriteWords(s.memory, s.firstKey(), noThread); err != nil {
 			return err
 		}
 	}
-	for at := uint64(0); at < r.size; at, frames = at+s.countersSize(), frames+s.framesSize() {
-		var old thread
-		if err := read(s, frames, &old); err != nil {
+	for ; r.size > 0; frames += framesSize() {
+		b := &block{thread: frames, number: len(s.blocks)}
+		r = s.carve(b, set, r)
+		inFlight, err := s.resetBlock(b)
+		if err != nil {
 			return err
 		}
-		if old.Top != old.Bottom {
+		if inFlight {
 			s.LoseFrames()
-		}
-		b := &block{frames, r.address + at, r.offset + at, len(s.blocks), 0}
-		if err := s.resetBlock(b); err != nil {
-			return err
 		}
 		s.blocks, offered = append(s.blocks, b), append(offered, frames)
 	}
@@ -121,27 +128,33 @@ func (s *Stub) offerChunk(frames uint64, r region) error {
 		procfs.WriteWords(s.memory, s.rootField(unsafe.Offsetof(roots{}.Blocks)), uint64(len(s.blocks))))
 }
 
-func (s *Stub) resetBlock(b *block) error {
-	bottom := b.thread + sizeOf[thread]()
+// resetBlock tells whether it had timed calls in flight. Frames that have grown stay with it.
+func (s *Stub) resetBlock(b *block) (inFlight bool, err error) {
+	var old thread
+	if err := read(s, b.thread, &old); err != nil {
+		return false, err
+	}
 	fresh := struct {
 		thread
 		sentinel frame
-	}{thread{
-		Owner: ^uint64(0), // no thread may take it half-written
-		Top:   bottom, Bottom: bottom, Limit: bottom + (s.maxFrames+1)*sizeOf[frame](),
-		Head: b.address, Ring: b.address + s.countersSize() - ringSize, Random: rand.Uint64(),
-		Tables: b.address + s.tablesOffset(), Number: uint64(b.number),
-	}, frame{ReturnSlot: ^uint64(0), Sink: b.thread + uint64(unsafe.Offsetof(thread{}.Idle))}}
+	}{b.pointers(), frame{ReturnSlot: ^uint64(0), Sink: b.thread + uint64(unsafe.Offsetof(old.Idle))}}
+	fresh.Owner = ^uint64(0) // no thread may take it half-written
+	fresh.Random, fresh.Number = rand.Uint64(), uint64(b.number)
+	if fresh.Bottom, fresh.Limit = old.Bottom, old.Limit; old.Bottom == 0 {
+		fresh.Bottom = b.thread + sizeOf[thread]()
+		fresh.Limit = fresh.Bottom + firstFrames*sizeOf[frame]()
+	}
+	fresh.Top = fresh.Bottom
 	b.tid = 0
 	atomic.StoreUint32(&s.control.Users[b.number], 0)
-	return errors.Join(write(s, b.thread, &fresh), procfs.WriteWords(s.memory, b.thread, 0))
+	return old.Top != old.Bottom, errors.Join(write(s, b.thread, &fresh), procfs.WriteWords(s.memory, b.thread, 0))
 }
 
 // freeSlots takes out of the table what leads from a key to a thread.
 func (s *Stub) freeSlots(key, thread uint64) {
 	first := s.rootField(unsafe.Offsetof(roots{}.First))
 	if found := new(slot); read(s, first, found) == nil && found.Thread == thread {
-		_ = procfs.WriteWords(s.memory, first, noThread)
+		_ = procfs.WriteWords(s.memory, s.firstKey(), noThread)
 	}
 	const hashFactor = 0x9e3779b1
 	home := uint64(uint32(key) * hashFactor >> (32 - slotBits))
@@ -152,7 +165,7 @@ func (s *Stub) freeSlots(key, thread uint64) {
 	_, _ = s.memory.ReadAt(bytesOf(window[before:]...), int64(table))
 	for i, found := range window {
 		if found.Key == key && found.Thread == thread {
-			_ = procfs.WriteWords(s.memory, table+(home+uint64(i))%(1<<slotBits)*sizeOf[slot](), 0)
+			_ = procfs.WriteWords(s.memory, table+(home+uint64(i))%(1<<slotBits)*sizeOf[slot]()+keyOffset, 0)
 		}
 	}
 }
@@ -169,7 +182,7 @@ func (s *Stub) userOf(b *block) int {
 // TID returns the id, as in Thread, of the thread that has a thread pointer.
 func (s *Stub) TID(pointer uint64) int {
 	for _, b := range s.blocks {
-		if owner, _ := procfs.ReadWord(s.shared, b.offset); owner == ^pointer {
+		if owner, _ := procfs.ReadWord(s.shared, b.head()); owner == ^pointer {
 			return s.userOf(b)
 		}
 	}
@@ -194,8 +207,12 @@ func (s *Stub) Retire(r Reading, ended func(tid int) bool, events func(*Events),
 		}
 		s.takeEvents(b, events)
 		visit(s.readBlock(b, r))
-		s.discard(b.offset, s.countersSize())
-		_ = s.resetBlock(b)
+		for _, part := range b.parts {
+			if part.size > 0 {
+				s.discard(part.offset, part.size)
+			}
+		}
+		_, _ = s.resetBlock(b)
 		atomic.StoreUint32(&s.control.BlocksRefused, 0)
 		retired++
 	}

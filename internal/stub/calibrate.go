@@ -44,7 +44,7 @@ func loadLocally(systemClock uint64, trampoline Trampoline) (*local, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := Load(memory, localCall, Options{Targets: 1, Depth: 1})
+	s, err := Load(memory, localCall, Options{Targets: 1})
 	if err != nil {
 		return nil, errors.Join(err, memory.Close())
 	}
@@ -54,7 +54,7 @@ func loadLocally(systemClock uint64, trampoline Trampoline) (*local, error) {
 	l := &local{s, code, code + 64, stack + stackSize, func() {
 		mappings := append(slices.Clone(s.regions), region{s.base, 0, atEnd - pageSize}, region{code, 0, codeSize - pageSize}, region{stack, 0, stackSize - pageSize})
 		for _, address := range s.threadAddresses() {
-			mappings = append(mappings, region{address, 0, s.framesSize() - pageSize})
+			mappings = append(mappings, region{address, 0, framesSize() - pageSize})
 		}
 		if s.Close(); s.channel != nil {
 			s.channel.Close()
@@ -68,7 +68,7 @@ func loadLocally(systemClock uint64, trampoline Trampoline) (*local, error) {
 		return nil, err
 	}
 	if err = s.Connect(os.Getpid(), localCall, Link{SystemClock: systemClock}); err == nil {
-		err = errors.Join(s.Grow(localCall, 1), s.WriteThunks())
+		err = errors.Join(s.Provide(localCall, trampoline.Hook.Needs()), s.Grow(localCall, 1), s.WriteThunks())
 	}
 	if err == nil {
 		at := code + 2048
@@ -111,6 +111,9 @@ func Calibrate(clock *Clock, vdso uint64, paths bool) (Costs, error) {
 	defer l.release()
 	if paths {
 		l.RecordPaths()
+		if err := l.Provide(localCall, 0); err != nil {
+			return Costs{}, err
+		}
 	}
 
 	timed := l.best(l.patched, 300)
@@ -145,7 +148,7 @@ func (l *local) best(function, calls uint64) float64 {
 func (l *local) clockBias() int64 {
 	var biases [rounds]int64
 	counters := func() (c [1]counter) {
-		_, _ = l.shared.ReadAt(bytesOf(c[:]...), int64(l.blocks[0].offset+sizeOf[blockHead]()))
+		_, _ = l.shared.ReadAt(bytesOf(c[:]...), int64(l.blocks[0].counter(0).offset))
 		return c
 	}
 	for i := range biases {

@@ -6,8 +6,6 @@ import (
 	"unsafe"
 )
 
-const ringSize = 8 * ringWords
-
 // A Source is a measurement that has hooks in the stub.
 type Source uint32
 
@@ -52,8 +50,12 @@ func (s *Stub) TakeEvents(visit func(*Events)) {
 }
 
 func (s *Stub) takeEvents(b *block, visit func(*Events)) {
+	ring := b.parts[partRing].offset
+	if ring == 0 {
+		return
+	}
 	var head [1]blockHead
-	_, _ = s.shared.ReadAt(bytesOf(head[:]...), int64(b.offset))
+	_, _ = s.shared.ReadAt(bytesOf(head[:]...), int64(b.head()))
 	written, taken := head[0].Written, head[0].Taken
 	if written == taken {
 		return
@@ -62,10 +64,10 @@ func (s *Stub) takeEvents(b *block, visit func(*Events)) {
 	if uint64(len(eventBuffer)) < count {
 		eventBuffer = make([]uint64, min(2*count, ringWords))
 	}
-	words, before, ring := eventBuffer[:count], min(count, ringWords-start), b.offset+s.countersSize()-ringSize
+	words, before := eventBuffer[:count], min(count, ringWords-start)
 	_, _ = s.shared.ReadAt(bytesOf(words[:before]...), int64(ring+8*start))
 	_, _ = s.shared.ReadAt(bytesOf(words[before:]...), int64(ring))
-	_, _ = s.shared.WriteAt(bytesOf(written), int64(b.offset)+int64(unsafe.Offsetof(head[0].Taken)))
+	_, _ = s.shared.WriteAt(bytesOf(written), int64(b.head())+int64(unsafe.Offsetof(head[0].Taken)))
 	visit(&Events{^head[0].Owner, s.userOf(b), words})
 }
 

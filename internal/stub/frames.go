@@ -42,10 +42,10 @@ func (s *Stub) FixedWord(address uint64) uint64 {
 	if word, err := procfs.ReadWord(s.memory, address); err == nil {
 		return word
 	}
-	for _, claims := range [][]claim{s.ownClaims(), s.inherited} {
+	for _, claims := range [][]uint64{s.ownClaims(), s.inherited} {
 		for _, c := range slices.Backward(claims) {
-			if s.base+atOriginals+8*c.Thunk == address {
-				return c.Original
+			if s.base+atOriginals+8*(c%(1<<thunkBits)) == address {
+				return c >> thunkBits
 			}
 		}
 	}
@@ -57,7 +57,7 @@ func (s *Stub) Descend(parent *Stub) {
 	s.inherited = slices.Concat(parent.inherited, parent.ownClaims())
 }
 
-func (s *Stub) ownClaims() []claim {
+func (s *Stub) ownClaims() []uint64 {
 	if s.control == nil {
 		return nil
 	}

@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
+	"math/bits"
 	"slices"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/peak-profiler/peak/internal/procfs"
 )
@@ -38,12 +42,12 @@ func (s *Stub) readJournal() error {
 	if err := read(s, s.base+atState, &st); err != nil {
 		return err
 	}
-	if st.Records > maxJournal || st.Capacity > maxTargets || st.MaxFrames > 1<<24 {
+	if st.Records > max(st.JournalRoom, firstJournal) || st.JournalRoom > maxJournal || st.Capacity > maxTargets || st.Parts >= uint64(2*partGPU) {
 		return errors.New("the record of an earlier profile in the process is damaged")
 	}
-	s.capacity, s.maxFrames, s.generation = st.Capacity, st.MaxFrames, st.Generation
-	s.records = make([]record, st.Records)
-	_, err := s.memory.ReadAt(bytesOf(s.records...), int64(s.base+atJournal))
+	s.capacity, s.parts, s.journal, s.generation = st.Capacity, Parts(st.Parts), st.Journal, st.Generation
+	s.records, s.journalRoom = make([]record, st.Records), int(st.JournalRoom)
+	_, err := s.memory.ReadAt(bytesOf(s.records...), int64(s.journal))
 	return err
 }
 
@@ -57,16 +61,41 @@ func (s *Stub) recordsOf(kind uint8) []record {
 	return found
 }
 
-func (s *Stub) addRecords(records ...record) error {
+func (s *Stub) addRecords(call Caller, records ...record) error {
 	if len(s.records)+len(records) > maxJournal {
 		return errors.New("the process has too many breakpoints; name fewer targets")
+	}
+	if err := s.growJournal(call, len(s.records)+len(records)); err != nil {
+		return fmt.Errorf("mapping memory for the record of breakpoints: %w", err)
 	}
 	s.records = append(s.records, records...)
 	return s.writeJournal(len(s.records) - len(records))
 }
 
+// growJournal moves it to a larger place if need be. At each step a later supervisor would find it whole.
+func (s *Stub) growJournal(call Caller, records int) error {
+	if records <= max(s.journalRoom, firstJournal) {
+		return nil
+	}
+	old, oldRoom, room := s.journal, s.journalRoom, 1<<bits.Len(uint(records-1))
+	address, err := call(unix.SYS_MMAP, 0, uint64(room)*sizeOf[record](), readWrite, private, noFile, 0)
+	if err != nil {
+		return err
+	}
+	if _, err := s.memory.WriteAt(bytesOf(s.records...), int64(address)); err != nil {
+		return err
+	}
+	if err := procfs.WriteWords(s.memory, s.stateField(unsafe.Offsetof(state{}.Journal)), address, uint64(room)); err != nil {
+		return err
+	}
+	if s.journal, s.journalRoom = address, room; oldRoom > 0 {
+		_, _ = call(unix.SYS_MUNMAP, old, uint64(oldRoom)*sizeOf[record]())
+	}
+	return nil
+}
+
 func (s *Stub) writeJournal(from int) error {
-	_, err := s.memory.WriteAt(bytesOf(s.records[from:]...), int64(s.base+atJournal+uint64(from)*sizeOf[record]()))
+	_, err := s.memory.WriteAt(bytesOf(s.records[from:]...), int64(s.journal+uint64(from)*sizeOf[record]()))
 	return errors.Join(err, procfs.WriteWords(s.memory, s.stateField(unsafe.Offsetof(state{}.Records)), uint64(len(s.records))))
 }
 
@@ -82,8 +111,8 @@ func (s *Stub) Changing() (done func()) {
 }
 
 // AddArena records an arena.
-func (s *Stub) AddArena(a Arena) error {
-	return s.addRecords(record{Kind: recordArena, Address: a.Address, Value: a.Size})
+func (s *Stub) AddArena(call Caller, a Arena) error {
+	return s.addRecords(call, record{Kind: recordArena, Address: a.Address, Value: a.Size})
 }
 
 // Arenas returns those recorded.
@@ -96,7 +125,7 @@ func (s *Stub) Arenas() []Arena {
 }
 
 // AddPatches records patches before they are first written.
-func (s *Stub) AddPatches(patches []Patch) error {
+func (s *Stub) AddPatches(call Caller, patches []Patch) error {
 	records := make([]record, len(patches))
 	for i, p := range patches {
 		r := &records[i]
@@ -108,7 +137,7 @@ func (s *Stub) AddPatches(patches []Patch) error {
 			return errors.New("a patch is too long to record")
 		}
 	}
-	return s.addRecords(records...)
+	return s.addRecords(call, records...)
 }
 
 // ForgetPatches drops the records of patches in memory that has been unmapped.

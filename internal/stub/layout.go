@@ -2,13 +2,14 @@
 
 package stub
 
-const sourceHash = "460ab66ea66d964f"
+const sourceHash = "103a9a5a98469c85"
 
 const (
 	gpuMaxTimers      = 65536
 	gpuMaxKernels     = 65536
 	gpuMaxProbes      = 96
 	gpuNoDevice       = 65535
+	gpuTablesSize     = 7864320
 	gpuIgnore         = 255
 	gpuSharedPolicies = 1024
 	gpuCalledEvent    = 0
@@ -52,9 +53,13 @@ const (
 	slotProbes        = 16
 	maxBlocks         = 16384
 	maxTargets        = 65536
+	fewTargets        = 1024
+	firstFrames       = 256
+	maxFrames         = 110000
 	thunkBits         = 15
 	thunkSize         = 16
 	maxRequests       = 64
+	firstJournal      = 2048
 	maxJournal        = 131072
 	periodNever       = 2147483647
 	squareShift       = 8
@@ -239,11 +244,6 @@ type channel struct {
 	Requests   [64]request
 }
 
-type claim struct {
-	Thunk    uint64
-	Original uint64
-}
-
 type control struct {
 	Image            uint64
 	ClockBias        int64
@@ -263,7 +263,7 @@ type control struct {
 	Users            [16384]uint32
 	Periods          [65536]uint32
 	Claimed          uint64
-	Claims           [32768]claim
+	Claims           [32768]uint64
 }
 
 type counter struct {
@@ -533,14 +533,16 @@ type request struct {
 }
 
 type roots struct {
-	Control uint64
-	Loose   uint64
-	Blocks  uint64
-	Pid     uint32
-	Child   uint32
-	Pool    [16384]uint64
-	First   slot
-	Slots   [32768]slot
+	Control   uint64
+	Loose     uint64
+	Blocks    uint64
+	Pid       uint32
+	Child     uint32
+	MoreLoose uint64
+	Padding   [3]uint64
+	Pool      [16384]uint64
+	First     slot
+	Slots     [32768]slot
 }
 
 type samplingSignal struct {
@@ -567,10 +569,10 @@ type signalAction struct {
 }
 
 type slot struct {
-	Key      uint64
-	Counters uint64
-	Thread   uint64
-	Padding  uint64
+	MoreCounters uint64
+	Key          uint64
+	Counters     uint64
+	Thread       uint64
 }
 
 type state struct {
@@ -579,7 +581,9 @@ type state struct {
 	FramesLost  uint64
 	Generation  uint64
 	Capacity    uint64
-	MaxFrames   uint64
+	Parts       uint64
+	Journal     uint64
+	JournalRoom uint64
 	Records     uint64
 	TrapAction  signalAction
 	DebugSlot   uint64
@@ -604,7 +608,6 @@ type steering struct {
 }
 
 type tables struct {
-	Paths   pathTable
 	Mpi     mpiTable
 	Openmp  openmpTable
 	Trace   traceTable
@@ -621,19 +624,23 @@ type target struct {
 }
 
 type thread struct {
-	Owner    uint64
-	Busy     uint64
-	Top      uint64
-	Bottom   uint64
-	Limit    uint64
-	Head     uint64
-	Ring     uint64
-	Emitting uint64
-	Own      [8][2]uint64
-	Random   uint64
-	Tables   uint64
-	Idle     int64
-	Number   uint64
+	Owner         uint64
+	Busy          uint64
+	Top           uint64
+	Bottom        uint64
+	Limit         uint64
+	Head          uint64
+	Ring          uint64
+	Emitting      uint64
+	Own           [8][2]uint64
+	MoreCounters  uint64
+	Paths         uint64
+	Tables        uint64
+	Traceable     uint64
+	Random        uint64
+	FramesRefused uint64
+	Idle          int64
+	Number        uint64
 }
 
 type timerEvent struct {

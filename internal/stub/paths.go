@@ -5,7 +5,7 @@ import (
 	"unsafe"
 )
 
-// RecordPaths has timed calls keep their paths. It must come right after Connect.
+// RecordPaths has timed calls keep their paths. It must come right after Connect, and before Provide.
 func (s *Stub) RecordPaths() {
 	s.paths = true
 	atomic.StoreUint64(&s.control.CallPaths, 1)
@@ -30,15 +30,14 @@ type PathNode struct {
 
 // Paths returns a thread's tree, which is empty if the program has written over it.
 func (t Tables) Paths(r Reading) (nodes []PathNode, damaged bool) {
-	const table = unsafe.Offsetof(tables{}.Paths)
-	last := readTable[uint64](t, table, 1)[0]
+	last := readPart[uint64](t, partPaths, 0, 1)[0]
 	if last == 0 || last >= pathNodes {
 		return nil, last != 0
 	}
 	const maxRate, slack = 1e11, 60 // as for counters
 	limit := r.since(r.start) + slack
 	nodes = make([]PathNode, last+1)
-	for i, n := range readTable[pathNode](t, table+unsafe.Offsetof(pathTable{}.Nodes), last+1) {
+	for i, n := range readPart[pathNode](t, partPaths, unsafe.Offsetof(pathTable{}.Nodes), last+1) {
 		node := PathNode{
 			Parent: int(n.Parent), Target: int(uint16(n.Key)), Site: n.Key >> 16, Full: n.Full != 0,
 			Calls: n.Calls, Samples: n.Samples, Weight: n.SampledWeight,

@@ -11,7 +11,7 @@ import (
 func (s *Stub) RestoreReturns() (restored int, all bool) {
 	for _, address := range s.threadAddresses() {
 		var t thread
-		if read(s, address, &t) != nil || t.Top <= t.Bottom || t.Top-t.Bottom > s.framesSize() {
+		if read(s, address, &t) != nil || t.Top <= t.Bottom || t.Top-t.Bottom > maxFrames*sizeOf[frame]() {
 			continue
 		}
 		frames := make([]frame, (t.Top-t.Bottom)/sizeOf[frame]())

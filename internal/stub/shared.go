@@ -20,12 +20,6 @@ type region struct {
 	address, offset, size uint64
 }
 
-func (s *Stub) looseSize() uint64 {
-	return wholePages(sizeOf[blockHead]() + s.capacity*sizeOf[counter]())
-}
-
-func (s *Stub) countersSize() uint64 { return s.looseSize() + tablesSize() + ringSize }
-
 func controlSize() uint64 { return wholePages(sizeOf[control]()) }
 
 func looseOffset() uint64 { return channelSize() + controlSize() }
@@ -111,7 +105,7 @@ func (s *Stub) mapShared(tid int, call Caller, descriptor uint64) (err error) {
 	records := s.recordsOf(recordRegion)
 	fresh, mmap, flags := len(records) == 0, uint64(later|unix.SYS_MMAP), uint64(unix.MAP_SHARED|unix.MAP_FIXED)
 	if fresh {
-		records, mmap, flags = []record{{Value: looseOffset() + s.looseSize()}}, unix.SYS_MMAP, unix.MAP_SHARED
+		records, mmap, flags = []record{{Value: looseOffset() + countersSize()}}, unix.SYS_MMAP, unix.MAP_SHARED
 	}
 	s.regions = nil
 	var end uint64
@@ -138,7 +132,7 @@ func (s *Stub) mapShared(tid int, call Caller, descriptor uint64) (err error) {
 		}
 	}
 	if fresh {
-		return s.addRecords(record{Kind: recordRegion, Address: s.regions[0].address, Value: s.regions[0].size})
+		return s.addRecords(call, record{Kind: recordRegion, Address: s.regions[0].address, Value: s.regions[0].size})
 	}
 	return nil
 }
@@ -156,12 +150,16 @@ func (s *Stub) extend(size uint64) error {
 	return nil
 }
 
-func (s *Stub) addRegion(call Caller, size uint64) (region, error) {
+// addRegion records the region after any other records, in one step.
+func (s *Stub) addRegion(call Caller, size uint64, set Parts, records ...record) (region, error) {
 	last := s.regions[len(s.regions)-1]
 	r := region{offset: last.offset + last.size, size: size}
 	err := s.extend(r.offset + size)
 	if err == nil {
 		r.address, err = call(unix.SYS_MREMAP, last.address+last.size, 0, size+pageSize, unix.MREMAP_MAYMOVE)
+	}
+	if err == nil {
+		err = s.addRecords(call, append(records, record{Kind: recordRegion, Address: r.address, Value: size, Length: uint8(set)})...)
 	}
 	if err == nil {
 		s.regions = append(s.regions, r)

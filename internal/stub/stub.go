@@ -24,24 +24,26 @@ type Caller = func(number uint64, arguments ...uint64) (uint64, error)
 // Options are fixed when the stub is loaded.
 type Options struct {
 	Targets int    // how many there can be
-	Depth   int    // of timed calls on one thread
 	Scratch []byte // code of the caller's, to be kept at Stub.Scratch
 }
 
 // A Stub is the stub in one address space.
 type Stub struct {
-	memory     procfs.Memory
-	base       uint64
-	capacity   uint64
-	maxFrames  uint64
-	generation uint64
-	records    []record
-	inherited  []claim // by the processes that this one was forked from, the nearest last
+	memory      procfs.Memory
+	base        uint64
+	capacity    uint64
+	parts       Parts
+	journal     uint64 // its address
+	journalRoom int    // as in state
+	generation  uint64
+	records     []record
+	inherited   []uint64 // claims by the processes that this one was forked from, the nearest last
 
 	shared  *os.File
 	control *control
-	regions []region // the control page and loose counters, then the chunks of blocks
+	regions []region // the control page and loose counters, then the parts of blocks
 	blocks  []*block
+	loose   block
 	channel *Channel
 	paths   bool // call paths are kept
 	traces  bool
@@ -64,7 +66,7 @@ func Load(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mapping memory: %w", err)
 	}
-	s := &Stub{memory: memory, base: base, capacity: uint64(o.Targets), maxFrames: uint64(o.Depth)}
+	s := &Stub{memory: memory, base: base, capacity: uint64(o.Targets), journal: base + atFirstJournal}
 	image := []byte(builtImage)
 	copy(image, sourceHash)
 	locate(image, base)
@@ -75,12 +77,10 @@ func Load(memory procfs.Memory, call Caller, o Options) (*Stub, error) {
 	if _, err := call(unix.SYS_MADVISE, base+atRoots, atEnd-atRoots, unix.MADV_WIPEONFORK); err != nil {
 		return nil, fmt.Errorf("the kernel is older than 4.14: %w", err)
 	}
-	// A huge page would make megabytes resident for the few words in use.
-	_, _ = call(unix.SYS_MADVISE, base+atData, atEnd-atData, unix.MADV_NOHUGEPAGE)
 	if _, err := memory.WriteAt(image, int64(base)); err != nil {
 		return nil, fmt.Errorf("writing code: %w", err)
 	}
-	if err := write(s, base+atState, &state{BootPointer: [8]uint64{s.BootPointer()}, Capacity: s.capacity, MaxFrames: s.maxFrames}); err != nil {
+	if err := write(s, base+atState, &state{BootPointer: [8]uint64{s.BootPointer()}, Capacity: s.capacity, Journal: s.journal}); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -130,7 +130,8 @@ func (s *Stub) Fork(memory procfs.Memory) (child *Stub, same bool, err error) {
 	if st.Generation != s.generation || s.control == nil {
 		return child, false, child.readJournal()
 	}
-	child.capacity, child.maxFrames, child.generation, child.records = s.capacity, s.maxFrames, s.generation, slices.Clone(s.records)
+	child.capacity, child.parts, child.journal, child.generation, child.records = s.capacity, s.parts, s.journal, s.generation, slices.Clone(s.records)
+	child.journalRoom = s.journalRoom
 	return child, true, nil
 }
 

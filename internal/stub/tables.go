@@ -8,11 +8,6 @@ type Tables struct {
 	block *block
 }
 
-func tablesSize() uint64 { return wholePages(sizeOf[tables]()) }
-
-// tablesOffset is from the start of a block.
-func (s *Stub) tablesOffset() uint64 { return s.countersSize() - ringSize - tablesSize() }
-
 // Tables yields those of each block that has not been retired.
 func (s *Stub) Tables() iter.Seq[Tables] {
 	return func(yield func(Tables) bool) {
@@ -25,7 +20,14 @@ func (s *Stub) Tables() iter.Seq[Tables] {
 }
 
 func readTable[T any](t Tables, offset uintptr, count uint64) []T {
+	return readPart[T](t, partTables, offset, count)
+}
+
+// readPart returns zeros for a part that the block lacks.
+func readPart[T any](t Tables, p part, offset uintptr, count uint64) []T {
 	values := make([]T, count)
-	_, _ = t.stub.shared.ReadAt(bytesOf(values...), int64(t.block.offset+t.stub.tablesOffset()+uint64(offset)))
+	if r := t.block.parts[p]; r.size > 0 {
+		_, _ = t.stub.shared.ReadAt(bytesOf(values...), int64(r.offset+uint64(offset)))
+	}
 	return values
 }

@@ -41,7 +41,7 @@ type Tally struct {
 
 // Read passes on the tallies of each thread that has a block. The process may be running, or dead.
 func (s *Stub) Read(r Reading, visit func(*Thread)) {
-	visit(s.readBlock(&block{offset: looseOffset()}, r))
+	visit(s.readBlock(&s.loose, r))
 	for _, b := range s.blocks {
 		visit(s.readBlock(b, r))
 	}
@@ -58,7 +58,7 @@ var (
 
 func (s *Stub) readBlock(b *block, r Reading) *Thread {
 	var head [1]blockHead
-	_, _ = s.shared.ReadAt(bytesOf(head[:]...), int64(b.offset))
+	_, _ = s.shared.ReadAt(bytesOf(head[:]...), int64(b.head()))
 	t := &Thread{TID: s.userOf(b), Tallies: tallyBuffer[:0], Tables: Tables{s, b}}
 	defer func() { tallyBuffer = t.Tallies }()
 	if head[0].Owner != 0 {
@@ -66,33 +66,40 @@ func (s *Stub) readBlock(b *block, r Reading) *Thread {
 	} else if b.thread != 0 {
 		return t
 	}
+	t.Tallies = s.readCounters(t.Tallies, b, r, 0, min(r.Targets, fewTargets))
+	t.Tallies = s.readCounters(t.Tallies, b, r, fewTargets, r.Targets)
+	return t
+}
+
+// readCounters appends the tallies of some targets whose counters are in one part.
+func (s *Stub) readCounters(tallies []Tally, b *block, r Reading, from, to int) []Tally {
 	const batch = 256
 	if len(counterBuffer) == 0 {
 		counterBuffer = make([]counter, batch)
 	}
-	first := b.offset + sizeOf[blockHead]()
-	for next := 0; next < r.Targets; {
-		if r.Targets-next > batch { // most of a long table was never touched
-			data, err := unix.Seek(int(s.shared.Fd()), int64(first+uint64(next)*sizeOf[counter]()), unix.SEEK_DATA)
+	first := b.counter(from)
+	for next := from; next < to && first.size > 0; {
+		if to-next > batch { // most of a long table was never touched
+			data, err := unix.Seek(int(s.shared.Fd()), int64(b.counter(next).offset), unix.SEEK_DATA)
 			if err == unix.ENXIO {
 				break
 			} else if err == nil {
-				next = min(int((uint64(data)-first)/sizeOf[counter]()), r.Targets)
+				next = min(from+int((uint64(data)-first.offset)/sizeOf[counter]()), to)
 			}
 		}
-		counters := counterBuffer[:min(batch, r.Targets-next)]
+		counters := counterBuffer[:min(batch, to-next)]
 		clear(counters)
-		_, _ = s.shared.ReadAt(bytesOf(counters...), int64(first+uint64(next)*sizeOf[counter]()))
+		_, _ = s.shared.ReadAt(bytesOf(counters...), int64(b.counter(next).offset))
 		for i := range counters {
 			if c := &counters[i]; c.Count != 0 {
 				tally := c.tally(r)
 				tally.Target = next + i
-				t.Tallies = append(t.Tallies, tally)
+				tallies = append(tallies, tally)
 			}
 		}
 		next += len(counters)
 	}
-	return t
+	return tallies
 }
 
 // plausible allows for the process running on while its counters are read.
@@ -165,9 +172,10 @@ func (s *Stub) SetPeriod(target int, period uint32) {
 // a shorter period only at the end of the long one.
 func (s *Stub) Hasten(target int) {
 	for _, b := range s.blocks {
-		at := int64(b.offset + sizeOf[blockHead]() + uint64(target)*sizeOf[counter]())
+		r := b.counter(target)
+		at := int64(r.offset)
 		var c [1]counter
-		if _, err := s.shared.ReadAt(bytesOf(c[:]...), at); err == nil && c[0].Weight > 1 {
+		if _, err := s.shared.ReadAt(bytesOf(c[:]...), at); err == nil && r.size > 0 && c[0].Weight > 1 {
 			_, _ = s.shared.WriteAt(bytesOf[uint32](0), at+int64(unsafe.Offsetof(c[0].Weight)))
 			_, _ = s.shared.WriteAt(bytesOf[int64](0), at+int64(unsafe.Offsetof(c[0].Left)))
 		}

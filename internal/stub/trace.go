@@ -66,7 +66,7 @@ func (e *Events) Trace(calls func([]TracedCall), other func(kind, what uint32, w
 	}
 }
 
-// SetTrace says what is traced; 0 is nothing. It must first come right after Connect.
+// SetTrace says what is traced; 0 is nothing. It must first come right after Connect, and before Provide.
 func (s *Stub) SetTrace(mode uint64) {
 	atomic.StoreUint64(&s.control.Trace, mode)
 	if traces := mode != 0; traces != s.traces {

@@ -86,17 +86,21 @@ func (s *Stub) Code(t Trampoline, address uint64) []byte {
 	offset := uint64(t.Target) * sizeOf[counter]()
 	switch t.Measure {
 	case CountLoosely:
-		s.fillLoose(code, offset+uint64(unsafe.Offsetof(counter{}.Count)))
+		root := unsafe.Offsetof(roots{}.Loose)
+		if t.Target >= fewTargets {
+			root = unsafe.Offsetof(roots{}.MoreLoose)
+		}
+		fillLoose(code, s.rootField(root), offset+uint64(unsafe.Offsetof(counter{}.Count)))
 	case Time, Count:
 		head := target{
 			Period: s.regions[0].address + channelSize() + uint64(unsafe.Offsetof(control{}.Periods)) + 4*uint64(t.Target), CounterOffset: offset,
-			Slots: s.rootField(unsafe.Offsetof(roots{}.Slots)), Enter: s.base + atEnter, Never: periodNever,
+			Slots: s.rootField(unsafe.Offsetof(roots{}.Slots)) + keyOffset, Enter: s.base + atEnter, Never: periodNever,
 		}
 		if t.Measure == Count { // out of the program's reach, as timing it would do harm
 			head.Period = address + uint64(unsafe.Offsetof(head.Never))
 		}
 		copy(code, bytesOf(head))
-		s.fillCall(code, offset)
+		s.fillCall(code, t.Target)
 	}
 	if t.Hook != 0 {
 		hook := []byte(builtImage[atHookTemplate:atHookEnd])

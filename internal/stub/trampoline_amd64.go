@@ -5,16 +5,20 @@ import (
 	"unsafe"
 )
 
-// fillLoose completes a loose template, for the count at an offset into the counters.
-func (s *Stub) fillLoose(code []byte, count uint64) {
-	binary.LittleEndian.PutUint64(code[atLooseRoot-atLooseTemplate-8:], s.rootField(unsafe.Offsetof(roots{}.Loose)))
+// fillLoose completes a loose template, for the count at an offset into the counters that a root points to.
+func fillLoose(code []byte, root, count uint64) {
+	binary.LittleEndian.PutUint64(code[atLooseRoot-atLooseTemplate-8:], root)
 	put32(code, atLooseIncrement-atLooseTemplate, count)
 }
 
-// fillCall completes a call template, for the counter at an offset into a thread's.
-func (s *Stub) fillCall(code []byte, offset uint64) {
-	binary.LittleEndian.PutUint64(code[atCallFirstKey-atCallTemplate-8:], s.rootField(unsafe.Offsetof(roots{}.First)))
-	binary.LittleEndian.PutUint64(code[atCallFirstCounter-atCallTemplate-8:], s.blocks[0].address+sizeOf[blockHead]()+offset)
+// fillCall completes a call template, for a target.
+func (s *Stub) fillCall(code []byte, target int) {
+	offset := uint64(target) * sizeOf[counter]()
+	if target >= fewTargets {
+		code[atCallCounters-atCallTemplate-1] = byte(256 - keyOffset) // the slot's more_counters
+	}
+	binary.LittleEndian.PutUint64(code[atCallFirstKey-atCallTemplate-8:], s.firstKey())
+	binary.LittleEndian.PutUint64(code[atCallFirstCounter-atCallTemplate-8:], s.blocks[0].counter(target).address)
 	put32(code, atCallCount-atCallTemplate, offset+uint64(unsafe.Offsetof(counter{}.Count)))
 	put32(code, atCallLeft-atCallTemplate, offset+uint64(unsafe.Offsetof(counter{}.Left)))
 }

@@ -4,19 +4,23 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"unsafe"
 
 	"github.com/peak-profiler/peak/internal/procfs"
 )
 
-// fillLoose completes a loose template, for the count at an offset into the counters.
-func (s *Stub) fillLoose(code []byte, count uint64) {
-	binary.LittleEndian.PutUint64(code[atLooseRoot-atLooseTemplate:], s.rootField(unsafe.Offsetof(roots{}.Loose)))
+// fillLoose completes a loose template, for the count at an offset into the counters that a root points to.
+func fillLoose(code []byte, root, count uint64) {
+	binary.LittleEndian.PutUint64(code[atLooseRoot-atLooseTemplate:], root)
 	binary.LittleEndian.PutUint64(code[atLooseOffset-atLooseTemplate:], count)
 }
 
-// The call template finds all that it needs in its head.
-func (*Stub) fillCall([]byte, uint64) {}
+// fillCall completes a call template, which finds the rest in its head.
+func (*Stub) fillCall(code []byte, target int) {
+	const loadMoreCounters = 0xa97fc5ef // ldp x15, x17, [x15, -8]
+	if target >= fewTargets {
+		binary.LittleEndian.PutUint32(code[atCallCounters-atCallTemplate:], loadMoreCounters)
+	}
+}
 
 const jump, jumpAndLink = 0x14000000, 0x94000000
 

@@ -16,6 +16,7 @@ var usualTests = []string{
 	"TestIFUNC/^gcc(_-static)?$", "TestDelicateLibcFunctionsAsTargets/(memcpy|vfork)", "TestGoProgramsAreCounted",
 	"TestExceptionsPassThroughTargets/(^g..(_-static)?$|=libc..$)", "TestThreadExitAndCancel/^g..$", "TestBacktraceSees/^gcc$",
 	"TestLongjmp/^gcc$", "TestTimeUpToANonLocalExit/longjmp", "TestCoroutines/gcc",
+	"TestMlockallSucceeds", "TestAddressSpaceGrows",
 	// Signals and system calls.
 	"TestSignalHandlersCallTargets/timer_high", "TestAProgramWithItsOwnSIGTRAPHandler/trap",
 	"TestASignalSentToPeakIsPassedOn", "TestIgnoredSignalsDoNot", "TestAHandlerEndsAWait", "TestAHandlerFromBefore", "TestAnInterruptionIsHiddenOrNoted",

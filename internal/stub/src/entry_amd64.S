@@ -208,8 +208,9 @@
 	mov peak_roots(%rip), %rdi
 	test %rdi, %rdi
 	jz .Lany_entry
-	cmpq $0, CONTROL_TRACE(%rdi)
-	je .Lany_entry
+	mov CONTROL_TRACE(%rdi), %rsi
+	test %rsi, THREAD_TRACEABLE(%rcx)
+	jz .Lany_entry
 	mov TARGET + TARGET_PERIOD(%rdx), %rsi
 	mov (%rsi), %esi
 	dec %esi
@@ -363,7 +364,7 @@
 
 /* ---- Templates of the trampolines. Each falls through to what follows it:
    another template, or the displaced instructions. A label after an
-   instruction marks its last four bytes for the supervisor to fill in. ---- */
+   instruction marks its last bytes for the supervisor to fill in. ---- */
 
 	.section .rodata
 
@@ -393,6 +394,7 @@
 	cmp (%rcx), %rax
 	jne .Lmissed
 	mov SLOT_COUNTERS(%rcx), %rax
+	label peak_call_counters
 	test %rax, %rax
 	jz .Ltimed
 	incq 0x7fffffff(%rax)

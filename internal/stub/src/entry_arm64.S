@@ -253,6 +253,7 @@
 	lsr w17, w17, 32 - AT_SLOT_BITS
 	ldr x15, .Ltarget + TARGET_SLOTS
 	add x15, x15, x17, lsl AT_SLOT_SHIFT
+	label peak_call_counters
 	ldp x17, x15, [x15]
 	cmp x16, x17
 	b.ne .Lmissed

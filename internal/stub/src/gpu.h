@@ -7,6 +7,31 @@
 /* For what a forked child must not inherit: locks, and the driver's handles. */
 #define WIPED_BY_FORK __attribute__((section(".bss.wiped")))
 
+struct timer {
+  struct timer *next;
+  CUevent start, stop;
+  struct gpu_timed timed;
+  u32 life, context;
+};
+
+enum { HANDLE_BITS = 14 };
+
+struct known_handle {
+  u64 handle;
+  u64 name_hash; /* 0 if the driver gives no name */
+  u64 session;
+  u32 number;
+  u32 unloads; /* as it was when the name was last seen */
+};
+
+/* Mapped before a driver is hooked. A forked child has a new session, which voids what it inherits. */
+struct gpu_tables {
+  struct known_handle known[1 << HANDLE_BITS];
+  struct timer timers[GPU_MAX_TIMERS];
+};
+_Static_assert(sizeof(struct gpu_tables) == GPU_TABLES_SIZE, "as the supervisor maps them");
+
+extern struct gpu_tables *peak_gpu_tables;
 extern struct gpu_setup peak_gpu_setup;
 extern u32 peak_gpu_lock;
 extern u8 peak_gpu_policies[GPU_MAX_KERNELS + 2 * GPU_SHARED_POLICIES]; /* only the supervisor knows better than 0 */

@@ -2,6 +2,7 @@
 #include "gpu.h"
 
 struct gpu_setup peak_gpu_setup;
+struct gpu_tables *peak_gpu_tables;
 u64 peak_gpu_addresses[GPU_MAX_PROBES];
 u8 peak_gpu_policies[];
 u32 peak_gpu_lock WIPED_BY_FORK;

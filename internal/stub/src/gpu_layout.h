@@ -7,6 +7,7 @@ enum gpu_constants {
   GPU_MAX_KERNELS = 65536, /* number 0 stands for all beyond these */
   GPU_MAX_PROBES = 96,
   GPU_NO_DEVICE = 0xffff,
+  GPU_TABLES_SIZE = 15 << 19, /* of struct gpu_tables */
 
   /* What is done with an item is a byte: this, or N to time one in 2^N. Kernels'
      bytes come first, and then a run for graphs and one for copies. */

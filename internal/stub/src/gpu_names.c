@@ -2,17 +2,8 @@
    name at its first launch, and says whether it is wanted. */
 #include "gpu.h"
 
-enum { HANDLE_BITS = 14, HANDLE_PROBES = 16 };
+enum { HANDLE_PROBES = 16 };
 
-struct known_handle {
-  u64 handle;
-  u64 name_hash; /* 0 if the driver gives no name */
-  u64 session;
-  u32 number;
-  u32 unloads; /* as it was when the name was last seen */
-};
-
-static struct known_handle known[1 << HANDLE_BITS] WIPED_BY_FORK;
 static struct {
   u64 session;
   u32 kernels, graphs, unloads;
@@ -22,10 +13,10 @@ static struct {
 static struct known_handle *entry_for(u64 handle, u64 session) {
   u32 home = (u32)(handle * 0x9e3779b97f4a7c15ul >> (64 - HANDLE_BITS));
   for (u32 step = 0; step < HANDLE_PROBES; step++) {
-    struct known_handle *entry = &known[(home + step) % (1u << HANDLE_BITS)];
+    struct known_handle *entry = &peak_gpu_tables->known[(home + step) % (1u << HANDLE_BITS)];
     if (entry->session != session || entry->handle == handle) return entry;
   }
-  return &known[home];
+  return &peak_gpu_tables->known[home];
 }
 
 static int holds(const struct known_handle *entry, u64 handle, u64 session) {

@@ -4,13 +4,6 @@
 
 enum { MAX_CONTEXTS = 128, LANE_BITS = 4, LANES = 1 << LANE_BITS, BATCH = 32, STALE_TICKS = 1 << 24 };
 
-struct timer {
-  struct timer *next;
-  CUevent start, stop;
-  struct gpu_timed timed;
-  u32 life, context;
-};
-
 struct queue {
   struct timer *first, *last;
 };
@@ -31,7 +24,6 @@ struct timer_pool {
   u32 context_count, timer_count, running, since_collection;
   struct queue spare; /* timers without events */
   struct context contexts[MAX_CONTEXTS];
-  struct timer timers[GPU_MAX_TIMERS];
 };
 
 extern struct timer_pool peak_gpu_pool;

@@ -64,7 +64,7 @@ void peak_gpu_start(struct gpu_work *work) {
   int wanted = c && work->called.weight;
   struct timer *timer = wanted ? take(&c->idle) : 0;
   if (UNLIKELY(wanted && !timer)) {
-    if (!(timer = take(&pool.spare)) && pool.timer_count < peak_gpu_setup.timers) timer = &pool.timers[pool.timer_count++];
+    if (!(timer = take(&pool.spare)) && pool.timer_count < peak_gpu_setup.timers) timer = &peak_gpu_tables->timers[pool.timer_count++];
     if (timer) timer->start = 0, timer->life = c->life, timer->context = (u32)(c - pool.contexts);
     else pool.since_collection = BATCH;
   }

@@ -79,7 +79,7 @@ HOT int begin(struct thread *thread, const struct registers *r, struct allocatio
   u64 on_behalf = own(thread)[ON_BEHALF];
   own(thread)[ON_BEHALF] = own(thread)[WRAPPING] = 0;
   if (thread->top != thread->bottom)
-    a->kind |= (u32)(thread->top->counter - (struct counter *)(thread->head + 1) + 1) << HEAP_KIND_BITS;
+    a->kind |= (target_of(thread, thread->top->counter) + 1) << HEAP_KIND_BITS;
   else if (!r->hook[1])
     return 0;
   if (on_behalf - return_slot(r) < NEW_FRAMES) a->caller = *(const u64 *)on_behalf;

@@ -12,9 +12,13 @@ enum peak_constants {
   SLOT_PROBES = 16,   /* a search covers them all, so freeing a slot needs no tombstone */
   MAX_BLOCKS = 16384, /* threads beyond these are counted together, untimed */
   MAX_TARGETS = 65536,
+  FEW_TARGETS = 1024, /* the counters of the others are apart, and mapped when the first is needed */
+  FIRST_FRAMES = 256,
+  MAX_FRAMES = 110000,
   THUNK_BITS = 15,
   THUNK_SIZE = 16,
   MAX_REQUESTS = 64,
+  FIRST_JOURNAL = 2048,
   MAX_JOURNAL = 131072,
   PERIOD_NEVER = 0x7fffffff,
   SQUARE_SHIFT = 8,
@@ -99,7 +103,7 @@ struct counter {
   u64 padding[2];
 };
 
-/* A thread's block starts with this; its counters follow, then its tables and its ring of events. */
+/* A thread's block starts with this; the counters of the first FEW_TARGETS follow. */
 struct block_head {
   u64 owner; /* as struct slot's key */
   /* Words ever put in its ring of events, and ever taken out. */
@@ -133,12 +137,6 @@ struct channel {
   struct request requests[MAX_REQUESTS];
 };
 
-/* A copy of an entry in the table of originals, for unwinding samples when the process is gone. */
-struct claim {
-  u64 thunk;
-  u64 original;
-};
-
 struct control {
   u64 image; /* shows a stray write */
   i64 clock_bias;
@@ -158,7 +156,8 @@ struct control {
   u32 users[MAX_BLOCKS];
   u32 periods[MAX_TARGETS]; /* time one call in so many; 0 for every call */
   u64 claimed;
-  struct claim claims[1 << THUNK_BITS];
+  /* original << THUNK_BITS | thunk: the table of originals, for unwinding samples when the process is gone. */
+  u64 claims[1 << THUNK_BITS];
 };
 
 /* ---- Private to the process. ---- */
@@ -196,17 +195,23 @@ struct thread {
   u64 *ring;
   u64 emitting;
   u64 own[MAX_SOURCES][2]; /* for each source; zero in a new thread */
-  u64 random;
+  /* These are 0, like the ring, until the process has a breakpoint or an option that uses them. */
+  struct counter *more_counters; /* by target, from FEW_TARGETS on */
+  struct path_table *paths;
   struct tables *tables;
+  u64 traceable; /* all ones if it has tables and a ring: control.trace may be a stray write */
+  u64 random;
+  u64 frames_refused;
   i64 idle; /* the sentinel's sink */
   u64 number; /* of its block */
 };
 
+/* Assembly points at the key, and loads either neighbour with it. */
 struct slot {
+  struct counter *more_counters; /* 0 until the thread first calls such a target */
   u64 key; /* the complemented thread pointer, so that zero is free */
   struct counter *counters;
   struct thread *thread;
-  u64 padding;
 };
 
 /* All that leads to shared memory. A fork wipes it, so the child measures
@@ -217,6 +222,8 @@ struct roots {
   u64 blocks;
   u32 pid; /* in its own namespace */
   u32 child;
+  struct counter *more_loose;
+  u64 padding[3];
   struct thread *pool[MAX_BLOCKS];
   struct slot first; /* a copy for the first block, with the thread pointer itself as key */
   struct slot slots[1 << SLOT_BITS];
@@ -227,7 +234,7 @@ struct record {
   u64 address;
   u64 value; /* depends on the kind */
   u8 kind;
-  u8 length;
+  u8 length; /* for a region, its parts */
   u8 before[7];
   u8 after[7];
 };
@@ -265,7 +272,9 @@ struct state {
   u64 frames_lost;  /* some stack may hold a thunk that no frame records */
   u64 generation;   /* odd while the supervisor is changing the process */
   u64 capacity;
-  u64 max_frames;
+  u64 parts; /* that every block has */
+  struct record *journal;
+  u64 journal_room; /* 0 while it is the first, in the image */
   u64 records;
   struct signal_action trap_action;
   u64 debug_slot; /* where the loader puts the address of its r_debug, or 0 */

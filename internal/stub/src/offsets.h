@@ -38,18 +38,19 @@
 #define THREAD_RING 48
 #define THREAD_EMITTING 56
 #define THREAD_LOSING 128
+#define THREAD_TRACEABLE 216
 #define HEAD_WRITTEN 8
 #define HEAD_TAKEN 16
 #define CONTROL_CALL_PATHS 16
 #define CONTROL_TRACE 24
-#define SLOT_COUNTERS 8
+#define SLOT_COUNTERS 8 /* from its key */
 #define SLOT_THREAD 16
 #define TARGET_PERIOD 0
 #define TARGET_OFFSET 8
 #define TARGET_SLOTS 16
 #define TARGET_ENTER 24
 #define STATE_SYSTEM_CLOCK 64
-#define ROOTS_SLOTS 131136
+#define ROOTS_SLOTS 131176 /* the first key */
 
 #ifndef __ASSEMBLER__
 #define CHECK_OFFSET(type, field, offset) _Static_assert(__builtin_offsetof(struct type, field) == offset, #offset)
@@ -80,20 +81,23 @@ CHECK_OFFSET(thread, head, THREAD_HEAD);
 CHECK_OFFSET(thread, ring, THREAD_RING);
 CHECK_OFFSET(thread, emitting, THREAD_EMITTING);
 CHECK_OFFSET(thread, own[SOURCE_TRACE], THREAD_LOSING);
+CHECK_OFFSET(thread, traceable, THREAD_TRACEABLE);
 CHECK_OFFSET(block_head, written, HEAD_WRITTEN);
 CHECK_OFFSET(block_head, taken, HEAD_TAKEN);
 CHECK_OFFSET(control, call_paths, CONTROL_CALL_PATHS);
 CHECK_OFFSET(control, trace, CONTROL_TRACE);
 CHECK_OFFSET(roots, control, 0);
-CHECK_OFFSET(slot, counters, SLOT_COUNTERS);
-CHECK_OFFSET(slot, thread, SLOT_THREAD);
+CHECK_OFFSET(slot, more_counters, 0);
+CHECK_OFFSET(slot, key, 8);
+CHECK_OFFSET(slot, counters, 8 + SLOT_COUNTERS);
+CHECK_OFFSET(slot, thread, 8 + SLOT_THREAD);
 CHECK_OFFSET(target, period, TARGET_PERIOD);
 CHECK_OFFSET(target, counter_offset, TARGET_OFFSET);
 CHECK_OFFSET(target, slots, TARGET_SLOTS);
 CHECK_OFFSET(target, enter, TARGET_ENTER);
 CHECK_OFFSET(state, system_clock, STATE_SYSTEM_CLOCK);
-CHECK_OFFSET(roots, first, ROOTS_SLOTS - sizeof(struct slot));
-CHECK_OFFSET(roots, slots, ROOTS_SLOTS);
+CHECK_OFFSET(roots, first.key, ROOTS_SLOTS - sizeof(struct slot));
+CHECK_OFFSET(roots, slots[0].key, ROOTS_SLOTS);
 _Static_assert((u32)HASH == HASH_FACTOR && AT_SLOT_BITS == SLOT_BITS && AT_THUNK_BITS == THUNK_BITS, "hashes");
 _Static_assert(1 << AT_SLOT_SHIFT == sizeof(struct slot) && THUNK_SIZE == 16, "strides");
 _Static_assert(AT_RING_WORDS == RING_WORDS && sizeof(struct counter) == 3 << 6, "rings and counters");

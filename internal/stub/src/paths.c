@@ -4,7 +4,7 @@ enum { PATH_PROBES = 64 };
 
 /* A recursive call runs in the node of the outer one, so that depth does not grow the tree. */
 COLD static u32 add_node(struct thread *thread, u32 parent, u64 key) {
-  struct path_table *table = &thread->tables->paths;
+  struct path_table *table = thread->paths;
   u64 added = table->last + 1;
   u32 outer = parent, length = 0;
   while (outer && length < MAX_PATH_LENGTH && (unsigned short)(path_node(thread, outer)->key ^ key))
@@ -21,7 +21,7 @@ COLD static u32 add_node(struct thread *thread, u32 parent, u64 key) {
 HOT u32 find_node(struct thread *thread, u32 parent, u64 key) {
   u64 home = (key ^ (u64)parent << 40) * 0x9e3779b97f4a7c15ul >> (64 - PATH_INDEX_BITS);
   for (u32 step = 0; step < PATH_PROBES; step++) {
-    unsigned short *entry = &thread->tables->paths.index[(home + step) % (1u << PATH_INDEX_BITS)];
+    unsigned short *entry = &thread->paths->index[(home + step) % (1u << PATH_INDEX_BITS)];
     u32 path = *entry;
     if (UNLIKELY(!path)) return *entry = (unsigned short)add_node(thread, parent, key);
     if (LIKELY(path_node(thread, path)->key == key && path_node(thread, path)->parent == parent)) return path;

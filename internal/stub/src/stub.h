@@ -112,6 +112,12 @@ HOT struct thread *claim_thread(void) {
   return slot->thread;
 }
 
+HOT u32 target_of(const struct thread *thread, const struct counter *counter) {
+  u64 offset = (u64)counter - (u64)(thread->head + 1);
+  if (UNLIKELY(offset >= FEW_TARGETS * sizeof *counter)) offset = (u64)counter - (u64)thread->more_counters;
+  return (u32)(offset / sizeof *counter);
+}
+
 HOT int has_room(const struct block_head *head, u32 words) {
   return head->written + words - __atomic_load_n(&head->taken, __ATOMIC_ACQUIRE) <= RING_WORDS;
 }

@@ -2,12 +2,10 @@
 #pragma once
 #include "openmp_layout.h"
 #include "mpi_layout.h"
-#include "paths_layout.h"
 #include "steering_layout.h"
 #include "trace_layout.h"
 
 struct tables {
-  struct path_table paths;
   struct mpi_table mpi;
   struct openmp_table openmp;
   struct trace_table trace;

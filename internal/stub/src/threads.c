@@ -4,7 +4,7 @@
 
 struct state peak_state;
 struct roots peak_roots __attribute__((section(".bss.roots"), aligned(4096)));
-struct record peak_journal[MAX_JOURNAL];
+struct record peak_first_journal[FIRST_JOURNAL];
 
 enum { KEY_RESERVED = 1, NO_THREAD = 1 };
 
@@ -60,6 +60,7 @@ struct slot *peak_claim_slot(u64 key) {
     thread->head->owner = key;
     __atomic_store_n(&control->users[thread->number], own_id(), __ATOMIC_RELEASE);
     slot->thread = thread;
+    slot->more_counters = 0;
     slot->counters = (struct counter *)(thread->head + 1);
     __atomic_store_n(&slot->key, key, __ATOMIC_RELEASE);
     if (thread == peak_roots.pool[0]) {

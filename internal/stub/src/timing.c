@@ -67,10 +67,6 @@ static void leave_path(struct thread *thread, const struct frame *frame, u64 dur
   node->sampled_total += sampled;
 }
 
-HOT u32 target_of(const struct thread *thread, const struct counter *counter) {
-  return (u32)(counter - (const struct counter *)(thread->head + 1));
-}
-
 HOT void close_frame(struct thread *thread, struct frame *frame, u64 now, enum ending ending) {
   struct counter *counter = frame->counter;
   /* Cycle counters of two cores may differ by a little. */
@@ -121,6 +117,29 @@ COLD static void shorten_tail_chain(struct thread *thread, u64 return_slot) {
     close_above(thread, top - 1, read_clock(), REPLACED);
 }
 
+/* The old frames stay mapped, as an interrupted trampoline may have yet to stamp one. */
+COLD static int grow_frames(struct thread *thread) {
+  enum { BLOCK = 0, SET_MASK = 2, GROWTH = 8 };
+  const struct frame *old = thread->bottom;
+  u64 used = (u64)(thread->top - old) + 1, count = used * GROWTH <= MAX_FRAMES ? used * GROWTH : MAX_FRAMES + 1;
+  if (count <= used || thread->frames_refused || peak_state.confined) return 0;
+  struct frame *frames = map_memory(count * sizeof *frames);
+  if ((thread->frames_refused = !frames)) return 0;
+  for (u64 i = 0; i < used; i++) {
+    frames[i] = old[i];
+    if (old[i].sink == &old[i].exclusive) frames[i].sink = &frames[i].exclusive;
+  }
+  /* No handler may see it half done. In this order, a fork or a new supervisor can. */
+  u64 all = ~0ul, before;
+  if (system_call(SYS_RT_SIGPROCMASK, BLOCK, (u64)&all, (u64)&before, sizeof before)) return 0;
+  __atomic_store_n(&thread->limit, 0, __ATOMIC_RELEASE);
+  __atomic_store_n(&thread->bottom, frames, __ATOMIC_RELEASE);
+  __atomic_store_n(&thread->limit, frames + count, __ATOMIC_RELEASE);
+  __atomic_store_n(&thread->top, frames + used - 1, __ATOMIC_RELEASE);
+  system_call(SYS_RT_SIGPROCMASK, SET_MASK, (u64)&before, 0, sizeof before);
+  return 1;
+}
+
 HOT u32 home_thunk(u64 return_address) { return (u32)return_address * HASH_FACTOR >> (32 - THUNK_BITS); }
 
 HOT u64 thunk_address(u32 index) { return (u64)peak_thunks + (u64)index * THUNK_SIZE; }
@@ -129,7 +148,7 @@ COLD static void publish_claim(u32 thunk, u64 original) {
   struct control *control = peak_roots.control;
   if (!control) return;
   u64 number = __atomic_fetch_add(&control->claimed, 1, __ATOMIC_RELAXED);
-  control->claims[number % (1u << THUNK_BITS)] = (struct claim){thunk, original};
+  control->claims[number % (1u << THUNK_BITS)] = original << THUNK_BITS | thunk;
 }
 
 /* The first entry of the table is reserved, so that no thunk stands for address 0. */
@@ -215,9 +234,10 @@ struct entry peak_on_entry(const struct target *target, const u64 *return_addres
   u64 key = ~thread_pointer(), return_slot = (u64)return_address;
   struct slot *slot = peak_claim_slot(key);
   struct thread *thread = slot ? slot->thread : 0;
-  struct counter *counters = slot ? slot->counters : 0;
+  int more = target->counter_offset >= FEW_TARGETS * sizeof(struct counter);
+  struct counter *counters = !thread ? 0 : LIKELY(!more) ? slot->counters : (slot->more_counters = thread->more_counters);
   if (!thread || !counters) {
-    struct counter *loose = peak_roots.loose;
+    struct counter *loose = more ? peak_roots.more_loose : peak_roots.loose;
     struct channel *channel = loose ? 0 : live_channel();
     if (loose && !counted) __atomic_fetch_add(&counter_at(loose, target)->count, 1, __ATOMIC_RELAXED);
     if (channel && !channel->uncounted) channel->uncounted = 1;
@@ -238,9 +258,10 @@ struct entry peak_on_entry(const struct target *target, const u64 *return_addres
   u32 tail_caller = thread->top->path; /* its frame may be about to go */
   if (weight && thread->top->return_slot <= return_slot)
     (tail_call ? shorten_tail_chain : drop_dead_frames)(thread, return_slot);
-  if (weight && thread->top + 1 < thread->limit && (tail_call || (entry.thunk = claim_thunk(*return_address)))) {
+  if (weight && (LIKELY(thread->top + 1 < thread->limit) || grow_frames(thread)) &&
+      (tail_call || (entry.thunk = claim_thunk(*return_address)))) {
     u32 path = 0;
-    if (UNLIKELY(records_paths()))
+    if (UNLIKELY(records_paths(thread)))
       path = peak_enter_path(thread, tail_call ? tail_caller : thread->top->path,
                              (u32)(target->counter_offset / sizeof *counter),
                              tail_call ? original_return(*return_address) : *return_address, weight);

@@ -12,7 +12,7 @@ _Static_assert(TRACE_ENTER_HEAD == ((u64)SOURCE_TRACE << 48 | TRACE_ENTER << 8 |
 /* The bits that apply to this thread now. A signal handler that has come into the middle of an event sends none. */
 HOT u64 trace_mode(const struct thread *thread) {
   const struct control *control = peak_roots.control;
-  return control && UNLIKELY(control->trace) && !thread->emitting ? control->trace : 0;
+  return control && UNLIKELY(control->trace) && !thread->emitting ? control->trace & thread->traceable : 0;
 }
 
 int peak_trace_make_room(struct thread *thread, u32 words);
