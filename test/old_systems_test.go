@@ -1,7 +1,6 @@
 package test
 
 import (
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -17,13 +16,8 @@ func oldGlibc(t *testing.T) []string {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("this glibc is for x86-64")
 	}
-	cache, err := os.UserCacheDir()
-	h.Must(t, err)
-	prefix := cache + "/peak-tests/glibc-2.17"
+	prefix := testenv.Conda(t, "glibc-2.17")
 	sysroot := prefix + "/x86_64-conda-linux-gnu/sysroot"
-	if _, err := os.Stat(sysroot); err != nil {
-		testenv.Missing(t, "glibc 2.17", "run .ci/install-conda")
-	}
 	libraries := h.Dir(t) // the user that programs run as may not read the cache
 	for _, path := range []string{
 		sysroot + "/lib64/ld-linux-x86-64.so.2", sysroot + "/lib64/libc.so.6", sysroot + "/lib64/libm.so.6", sysroot + "/lib64/libdl.so.2",

@@ -127,6 +127,7 @@ func reference() string {
 	m.header("Kind", "Names")
 	for _, kind := range [][2]string{
 		{"MPI launchers", launchers}, {"Schedulers' commands", schedulers}, {"Shells and wrappers", wrappers}, {"Utilities", utilities},
+		{"Utilities that start no others, and are not followed either", simple},
 		{"Interpreters, with any version suffix, unless PEAK_PROFILE_INTERPRETERS is on", interpreters},
 	} {
 		m.row(kind[0], code(kind[1]))

@@ -1,11 +1,9 @@
 package supervisor
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/peak-profiler/peak/internal/governor"
-	"github.com/peak-profiler/peak/internal/stub"
 )
 
 // spend enters what following something has cost, and steps down if that is too much.
@@ -34,31 +32,4 @@ func (s *supervisor) steerChurn() {
 		p.space.SkipLibraries(s.skipping[governor.Libraries])
 		p.nextLook = earlier(p.nextLook, time.Now().Add(searchInterval))
 	}
-}
-
-// missed is what is known of the processes whose calls were not all counted.
-type missed struct {
-	programs uint64 // that were started unseen
-	children bool   // forked ones have called targets with no counters
-	some     bool   // others, of which a note tells
-}
-
-func (m *missed) add(c *stub.Channel) {
-	programs, children := c.Missed()
-	m.programs, m.children = m.programs+programs, m.children || children
-}
-
-// missedSoFar returns the notes on them, and whether any count may be too low.
-func (s *supervisor) missedSoFar() (notes []string, any bool) {
-	m := s.missed
-	for _, c := range s.channels {
-		m.add(c)
-	}
-	if m.programs > 0 {
-		notes = append(notes, fmt.Sprintf("programs that were started without peak following: %d; their calls are missing, or their first ones if they lived on", m.programs))
-	}
-	if m.children {
-		notes = append(notes, "some forked children ran without counters, so their calls are missing")
-	}
-	return notes, m.some || len(notes) > 0
 }

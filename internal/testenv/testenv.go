@@ -37,3 +37,14 @@ func File(t testing.TB, glob, pkg string) string {
 	}
 	return paths[0]
 }
+
+// Conda returns the prefix into which .ci/install-conda has put the packages of that name.
+func Conda(t testing.TB, name string) string {
+	t.Helper()
+	cache, _ := os.UserCacheDir()
+	prefix := filepath.Join(cache, "peak-tests", name)
+	if _, err := os.Stat(filepath.Join(prefix, "installed")); err != nil {
+		Missing(t, name+" from conda-forge", "run TEST_LONG=1 .ci/install-conda")
+	}
+	return prefix
+}
