@@ -16,7 +16,11 @@ func (s *Space) permit(tid int) error {
 		return tracer.ErrGone
 	}
 	if s.innerPID == 0 {
-		s.nested, s.innerPID = status.Nested(), cmp.Or(status.Last("NStgid"), s.pid)
+		own := status
+		if status.Int("Tgid") != s.pid { // the child of a vfork
+			own, _ = procfs.ReadStatus(s.pid)
+		}
+		s.nested, s.innerPID = own.Nested(), cmp.Or(own.Last("NStgid"), s.pid)
 	}
 	if status.Int("Seccomp") == 0 || s.env.AllowSeccomp {
 		return nil
@@ -29,5 +33,5 @@ func (s *Space) permit(tid int) error {
 		return nil
 	}
 	return errors.New("it is under a seccomp filter, which might kill it for the system calls that peak needs " +
-		"(mmap, mprotect, madvise, mremap, memfd_create, flock, close, futex, gettid, getpid, rt_sigprocmask, faccessat); if the filter allows those, pass --allow-seccomp")
+		"(mmap, mprotect, madvise, mremap, memfd_create, flock, close, futex, gettid, getpid, rt_sigaction, rt_sigprocmask, faccessat); if the filter allows those, pass --allow-seccomp")
 }

@@ -233,7 +233,7 @@ func (s *Space) Fork(parent *Space, r *stub.Request, tid int, file *os.File) err
 	s.stale, s.polls = parent.stale, parent.polls
 	// The child may be in a trampoline, so a target keeps its number in any case.
 	s.targets, s.indices, s.traps = slices.Clone(parent.targets), maps.Clone(parent.indices), maps.Clone(parent.traps)
-	if same {
+	if same && r.Subject == 0 {
 		s.detachedHooks = parent.detachedHooks
 		s.arenas, s.generations, s.generationsMade = slices.Clone(parent.arenas), slices.Clone(parent.generations), parent.generationsMade
 		for key, m := range parent.modules {

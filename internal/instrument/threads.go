@@ -55,16 +55,34 @@ func (s *Space) outerID(inner int) int {
 		return inner
 	}
 	if s.outer[inner] == 0 {
-		if s.outer == nil {
-			s.outer = map[int]int{}
-		}
-		for _, tid := range s.listThreads() {
-			if status, err := procfs.ReadStatus(tid); err == nil {
-				s.outer[status.Last("NSpid")] = tid
-			}
-		}
+		s.mapThreadIDs()
 	}
 	return s.outer[inner]
+}
+
+// mapThreadIDs tells whether it has seen every thread.
+func (s *Space) mapThreadIDs() (whole bool) {
+	if s.outer == nil {
+		s.outer = map[int]int{}
+	}
+	tids := s.listThreads()
+	whole = len(tids) > 0
+	for _, tid := range tids {
+		if status, err := procfs.ReadStatus(tid); err == nil {
+			s.outer[status.Last("NSpid")] = tid
+		} else {
+			whole = false // and if one has ended, the listing may have missed another
+		}
+	}
+	return whole
+}
+
+// userHasEnded takes an id that the stub has told. In a namespace, that may have gone to another thread since it was mapped.
+func (s *Space) userHasEnded(inner int) bool {
+	if !s.nested {
+		return s.hasEnded(inner)
+	}
+	return s.hasEnded(s.outer[inner]) && s.mapThreadIDs() && s.hasEnded(s.outer[inner])
 }
 
 // tid names the thread of a block. One that ended unseen in a namespace goes by its id there.
@@ -114,7 +132,7 @@ func (s *Space) LookAtThreads(visit Visitor) (come, gone int) {
 
 func (s *Space) retire(visit Visitor) int {
 	defer s.HoldClock()()
-	return s.stub.Retire(s.Reading(), func(inner int) bool { return s.hasEnded(s.outerID(inner)) },
+	return s.stub.Retire(s.Reading(), s.userHasEnded,
 		func(e *stub.Events) { s.Notify(Emitted{s.tid(e.TID), e}) }, func(t *stub.Thread) {
 			tid := s.tid(t.TID)
 			s.Notify(Retiring{t.Tables})
@@ -143,15 +161,30 @@ func (s *Space) offerBlock(visit Visitor) {
 	}
 }
 
-// CallForThreads has system calls made in the process, during Connected. work gets the ids by which that knows its threads.
-func (s *Space) CallForThreads(work func(call stub.Caller, tids []int) error) error {
-	tids := s.listThreads()
-	for i, tid := range tids {
-		if status, err := procfs.ReadStatus(tid); s.nested && err == nil {
-			tids[i] = status.Last("NSpid")
+// CallInEachThread has threads make system calls, during Connected. It fails only if none could.
+// work gets how many have come before, and the id by which the thread knows itself.
+func (s *Space) CallInEachThread(work func(call stub.Caller, n, tid int) error) error {
+	n := 0
+	next := func(tid int, call tracer.Caller) error {
+		if s.nested {
+			status, _ := procfs.ReadStatus(tid)
+			tid = status.Last("NSpid")
+		}
+		n++
+		return work(call, n-1, tid)
+	}
+	if len(s.held) < 2 {
+		return s.borrow(next)
+	}
+	err := ErrBusy
+	for _, th := range s.held {
+		if th.Idle() && s.permit(th.ID()) == nil {
+			if failure := th.Borrow(func(call tracer.Caller) error { return next(th.ID(), stub.Direct(call)) }); err != nil {
+				err = failure
+			}
 		}
 	}
-	return s.borrow(func(_ int, call tracer.Caller) error { return work(call, tids) })
+	return err
 }
 
 // Reading returns the moment at which unfinished calls are taken to end.

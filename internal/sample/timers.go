@@ -58,8 +58,10 @@ func (s *Sampler) Hooks(file *symbols.File) (hooks []catalog.Hook) {
 	if !s.timers.safe {
 		return nil
 	}
-	for _, symbol := range file.Lookup("__libc_start_main") {
-		hooks = append(hooks, catalog.Hook{Symbol: symbol, Hook: stub.HookStartMain})
+	for name, hook := range stub.TimerHooks {
+		for _, symbol := range file.Lookup(name) {
+			hooks = append(hooks, catalog.Hook{Symbol: symbol, Hook: hook})
+		}
 	}
 	return hooks
 }
@@ -74,8 +76,8 @@ func (p *process) startTimers() {
 	if p.space.Observes() {
 		err = errors.New("peak could not put its stub into the program")
 	} else if p.timers.safe {
-		err = p.space.CallForThreads(func(call stub.Caller, tids []int) error {
-			return p.space.Stub().StartTimers(call, tids, p.wantedTimerPeriod())
+		err = p.space.CallInEachThread(func(call stub.Caller, n, tid int) error {
+			return p.space.Stub().StartTimer(call, n, tid, p.wantedTimerPeriod())
 		})
 	}
 	if p.timed = err == nil; p.timed {

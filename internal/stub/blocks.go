@@ -199,11 +199,8 @@ func (s *Stub) Retire(r Reading, ended func(tid int) bool, events func(*Events),
 		case !s.Intact():
 			return retired
 		case now&^(2*userUnknown-1) == userEnded:
-		case now == 0 || now >= userUnknown || !ended(int(now)) || !atomic.CompareAndSwapUint32(user, now, userRetiring):
+		case now == 0 || now >= userUnknown || !ended(int(now)) || !s.takeFromUser(b, now):
 			continue
-		default:
-			key, _ := procfs.ReadWord(s.memory, b.thread)
-			s.freeSlots(key, b.thread)
 		}
 		s.takeEvents(b, events)
 		visit(s.readBlock(b, r))
@@ -217,6 +214,18 @@ func (s *Stub) Retire(r Reading, ended func(tid int) bool, events func(*Events),
 		retired++
 	}
 	return retired
+}
+
+// takeFromUser frees the slot of a thread that has ended, unless a new one may have its pointer.
+func (s *Stub) takeFromUser(b *block, user uint32) bool {
+	atomic.StoreUint32(&s.control.Retiring, 1)
+	defer atomic.StoreUint32(&s.control.Retiring, 0)
+	if atomic.LoadUint32(&s.control.ThreadsStarting) != 0 || !atomic.CompareAndSwapUint32(&s.control.Users[b.number], user, userRetiring) {
+		return false
+	}
+	key, _ := procfs.ReadWord(s.memory, b.thread)
+	s.freeSlots(key, b.thread)
+	return true
 }
 
 // LoseFrames records that some stack may hold a thunk that no frame tells of.

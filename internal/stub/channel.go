@@ -2,6 +2,7 @@ package stub
 
 import (
 	"os"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -21,27 +22,44 @@ type Channel struct {
 	// The first process keeps its counters in the same file.
 	shared, closed bool
 
-	closing, rung atomic.Bool
-	listening     chan struct{} // closed when the listener has ended
+	open, again bool
+	heard       uint32
+	closing     atomic.Bool
+	listening   chan struct{} // closed when the listener has ended; nil without one
 }
 
 // supervised is the robust list of the supervisor's thread: when that dies,
 // however it does, the kernel clears Supervisor in each channel.
 var supervised struct {
 	head struct {
-		next, offset, pending uintptr
+		next, offset, pending uint64
 	}
-	pages map[*channel]bool
+	pages     []*channel // the last is the first in the list
+	listeners int
 }
 
-func linkSupervised() {
-	head := uintptr(unsafe.Pointer(&supervised.head))
-	next := head
-	for c := range supervised.pages {
-		c.RobustLink, next = uint64(next), uintptr(unsafe.Pointer(&c.RobustLink))
+// The list is whole after each store, as peak may be killed between any two.
+func linkSupervised(page *channel) {
+	head := &supervised.head
+	if head.next == 0 {
+		head.next, head.offset = uint64(uintptr(unsafe.Pointer(head))), uint64(unsafe.Offsetof(page.Supervisor))
 	}
-	supervised.head.next, supervised.head.offset = next, unsafe.Offsetof(channel{}.Supervisor)
-	_, _, _ = unix.RawSyscall(unix.SYS_SET_ROBUST_LIST, head, unsafe.Sizeof(supervised.head), 0)
+	page.RobustLink, supervised.pages = head.next, append(supervised.pages, page)
+	atomic.StoreUint64(&head.next, uint64(uintptr(unsafe.Pointer(&page.RobustLink))))
+	_, _, _ = unix.RawSyscall(unix.SYS_SET_ROBUST_LIST, uintptr(unsafe.Pointer(head)), unsafe.Sizeof(*head), 0)
+}
+
+func unlinkSupervised(page *channel) {
+	i := slices.Index(supervised.pages, page)
+	supervised.pages = slices.Delete(supervised.pages, i, i+1)
+	from, to := &supervised.head.next, unsafe.Pointer(&supervised.head)
+	if i < len(supervised.pages) {
+		from = &supervised.pages[i].RobustLink
+	}
+	if i > 0 {
+		to = unsafe.Pointer(&supervised.pages[i-1].RobustLink)
+	}
+	atomic.StoreUint64(from, uint64(uintptr(to)))
 }
 
 func futex(word *uint32, operation int, value uint32, timeout *unix.Timespec) {
@@ -60,46 +78,59 @@ func newChannel(file *os.File, base uint64) (*Channel, error) {
 	return c, nil
 }
 
-// Listen has the stubs wait for answers to their requests, for as long as the
-// calling thread lives. Another goroutine calls wake when there is one.
-func (c *Channel) Listen(wake func()) {
-	if supervised.pages == nil {
-		supervised.pages = map[*channel]bool{}
+// Listen has the stubs wait for answers to their requests, for as long as the calling thread lives.
+func (c *Channel) Listen() {
+	c.open = true
+	linkSupervised(c.page)
+	atomic.StoreUint32(&c.page.Supervisor, uint32(unix.Gettid()))
+}
+
+// Each listener is a thread, which counts against the limits on the job's processes.
+const mostListeners = 8
+
+// WakeWith has another goroutine call wake when the bell rings. If it returns false, the channel must be polled.
+func (c *Channel) WakeWith(wake func()) bool {
+	if c.listening != nil || !c.open {
+		return true
+	} else if supervised.listeners == mostListeners {
+		return false
 	}
-	page := c.page
-	supervised.pages[page], c.listening = true, make(chan struct{})
-	linkSupervised()
-	atomic.StoreUint32(&page.Supervisor, uint32(unix.Gettid()))
-	go func() {
+	supervised.listeners++
+	c.listening = make(chan struct{})
+	go func(bell *uint32, heard uint32) {
 		defer close(c.listening)
-		for heard := uint32(0); !c.closing.Load(); futex(&page.Bell, futexWait, heard, nil) {
-			if now := atomic.LoadUint32(&page.Bell); now != heard {
+		for ; !c.closing.Load(); futex(bell, futexWait, heard, nil) {
+			if now := atomic.LoadUint32(bell); now != heard {
 				if heard = now; c.closing.Load() {
 					return
 				}
-				c.rung.Store(true)
 				wake()
 			}
 		}
-	}()
+	}(&c.page.Bell, c.heard)
+	return true
 }
 
 // StopListening releases the threads that wait, and keeps others from waiting.
 func (c *Channel) StopListening() {
-	if c.listening == nil || c.closing.Swap(true) {
+	if !c.open {
 		return
 	}
+	c.open = false
+	c.closing.Store(true)
 	atomic.StoreUint32(&c.page.Supervisor, 0)
 	for i := range c.page.Requests {
 		if state := &c.page.Requests[i].State; atomic.LoadUint32(state) != 0 {
 			futex(state, futexWake, 1<<30, nil)
 		}
 	}
-	atomic.AddUint32(&c.page.Bell, 1)
-	futex(&c.page.Bell, futexWake, 1, nil)
-	<-c.listening
-	delete(supervised.pages, c.page)
-	linkSupervised()
+	if c.listening != nil {
+		atomic.AddUint32(&c.page.Bell, 1)
+		futex(&c.page.Bell, futexWake, 1, nil)
+		<-c.listening
+		supervised.listeners--
+	}
+	unlinkSupervised(c.page)
 }
 
 // Close frees the channel.
@@ -121,10 +152,14 @@ func (c *Channel) InUse() bool {
 }
 
 // Rung tells whether the bell has rung since the last call.
-func (c *Channel) Rung() bool { return c.rung.Swap(false) }
+func (c *Channel) Rung() bool {
+	heard, again := c.heard, c.again
+	c.heard, c.again = atomic.LoadUint32(&c.page.Bell), false
+	return again || c.open && heard != c.heard
+}
 
 // RingAgain is for requests that must wait for the next round.
-func (c *Channel) RingAgain() { c.rung.Store(true) }
+func (c *Channel) RingAgain() { c.again = true }
 
 // GaveUp tells whether threads have gone on without answers. From now on they wait again.
 func (c *Channel) GaveUp() bool {

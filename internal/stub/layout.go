@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "103a9a5a98469c85"
+const sourceHash = "2c3235ca380e8f13"
 
 const (
 	gpuMaxTimers      = 65536
@@ -70,6 +70,7 @@ const (
 	phaseRunning      = 5
 	phaseMask         = 7
 	maxOrders         = 8
+	ignoredByDefault  = 138608640
 	requestLoader     = 1
 	requestIfunc      = 2
 	requestEvents     = 3
@@ -181,10 +182,13 @@ const (
 )
 
 const (
-	sampleSignal   = 33
-	sampleMark     = 1885692267
-	signalToThread = 4
-	maxTimers      = 1024
+	sampleSignal     = 33
+	sampleMark       = 1885692267
+	signalToThread   = 4
+	maxTimers        = 1024
+	signalStackSize  = 262096
+	leastSignalStack = 8192
+	stackDisabled    = 2
 )
 
 const (
@@ -252,6 +256,8 @@ type control struct {
 	Rung             uint32
 	AwaitsThreads    uint32
 	ThreadsMerged    uint32
+	ThreadsStarting  uint32
+	Retiring         uint32
 	BlocksRefused    uint32
 	SkipsLibraries   uint64
 	LibrariesMissed  uint64
@@ -551,14 +557,16 @@ type samplingSignal struct {
 }
 
 type samplingTimer struct {
-	Tid uint32
-	Id  int32
+	Tid   uint32
+	Id    int32
+	Stack uint64
 }
 
 type samplingTimers struct {
 	Timers [1024]samplingTimer
 	Event  timerEvent
 	Times  [4]int64
+	Stack  signalStack
 }
 
 type signalAction struct {
@@ -566,6 +574,13 @@ type signalAction struct {
 	Flags    uint64
 	Restorer uint64
 	Mask     uint64
+}
+
+type signalStack struct {
+	Start   uint64
+	Flags   uint32
+	Padding uint32
+	Size    uint64
 }
 
 type slot struct {
@@ -576,19 +591,20 @@ type slot struct {
 }
 
 type state struct {
-	BootPointer [8]uint64
-	SystemClock uint64
-	FramesLost  uint64
-	Generation  uint64
-	Capacity    uint64
-	Parts       uint64
-	Journal     uint64
-	JournalRoom uint64
-	Records     uint64
-	TrapAction  signalAction
-	DebugSlot   uint64
-	Confined    uint64
-	Link        link
+	BootPointer   [8]uint64
+	SystemClock   uint64
+	FramesLost    uint64
+	Generation    uint64
+	Capacity      uint64
+	Parts         uint64
+	Journal       uint64
+	JournalRoom   uint64
+	Records       uint64
+	TrapAction    signalAction
+	DebugSlot     uint64
+	ChangedUnseen uint64
+	Confined      uint64
+	Link          link
 }
 
 type steeredTally struct {

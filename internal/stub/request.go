@@ -23,6 +23,7 @@ type Request struct {
 	Time    uint64 // by the stub's clock
 	Stack   uint64 // an address on the thread's stack
 	// For ResolverReturned, the resolver's Trampoline.Word and what it returned.
+	// For Forked, Subject is not 0 if the child has threads or libraries that its parent had not.
 	Subject, Result uint64
 
 	channel *Channel

@@ -11,8 +11,8 @@ import (
 	"github.com/peak-profiler/peak/internal/procfs"
 )
 
-// HookStartMain goes on __libc_start_main where timers sample.
-const HookStartMain Hook = atHookStartMain
+// TimerHooks are the hooks that sampling by timers needs, by function.
+var TimerHooks = map[string]Hook{"__libc_start_main": atHookStartMain, "sigaltstack": atHookSigaltstack}
 
 // SetSamplePeriod sets the processor time between two of a thread's requests as SourceSample. With 0 the timers delete themselves.
 func (s *Stub) SetSamplePeriod(period time.Duration) {
@@ -20,15 +20,35 @@ func (s *Stub) SetSamplePeriod(period time.Duration) {
 	atomic.StoreUint32(&s.control.SampleUnanswered, 0)
 }
 
-// StartTimers gives threads, by their ids in their own namespace, timers in place of any earlier ones. Later threads start their own.
-func (s *Stub) StartTimers(call Caller, tids []int, period time.Duration) error {
-	s.SetSamplePeriod(period)
-	joins := s.stateField(unsafe.Offsetof(state{}.Link) + unsafe.Offsetof(link{}.JoinsAtOnce)) // a child has no timer until it does
-	if err := errors.Join(s.setSampleHandler(call), write(s, joins, new(flag(true)))); err != nil {
+// StartTimer gives the calling thread, which has that id in its own namespace, the nth timer. The first
+// takes the place of all earlier ones. Later threads start their own.
+func (s *Stub) StartTimer(call Caller, n, tid int, period time.Duration) error {
+	if n == 0 {
+		if err := s.resetTimers(call, period); err != nil {
+			return err
+		}
+	} else if n >= maxTimers {
+		return nil
+	}
+	const ownProcessorTime = 3
+	table := s.base + atSamplingTimers
+	event, times := table+uint64(unsafe.Offsetof(samplingTimers{}.Event)), table+uint64(unsafe.Offsetof(samplingTimers{}.Times))
+	stack, err := s.ensureSignalStack(call)
+	entry, timer := table+uint64(n)*sizeOf[samplingTimer](), samplingTimer{uint32(tid), -1, stack}
+	if err = errors.Join(err, write(s, entry, &timer), write(s, event, &timerEvent{Value: sampleMark, Signal: sampleSignal, Notify: signalToThread, Tid: timer.Tid})); err != nil {
 		return err
 	}
+	if _, err = call(unix.SYS_TIMER_CREATE, ownProcessorTime, event, entry+uint64(unsafe.Offsetof(timer.Id))); err == nil && read(s, entry, &timer) == nil {
+		_, err = call(unix.SYS_TIMER_SETTIME, uint64(timer.Id), 0, times, 0)
+	}
+	return err
+}
+
+func (s *Stub) resetTimers(call Caller, period time.Duration) error {
+	s.SetSamplePeriod(period)
+	joins := s.stateField(unsafe.Offsetof(state{}.Link) + unsafe.Offsetof(link{}.JoinsAtOnce)) // a child has no timer until it does
 	address, table := s.base+atSamplingTimers, new(samplingTimers)
-	if err := read(s, address, &table.Timers); err != nil {
+	if err := errors.Join(s.setSampleHandler(call), write(s, joins, new(flag(true))), read(s, address, &table.Timers)); err != nil {
 		return err
 	}
 	for _, t := range table.Timers {
@@ -37,19 +57,29 @@ func (s *Stub) StartTimers(call Caller, tids []int, period time.Duration) error 
 		}
 	}
 	*table = samplingTimers{Times: [4]int64{1: period.Nanoseconds(), 3: period.Nanoseconds()}}
-	err := write(s, address, table)
-	event, times := address+uint64(unsafe.Offsetof(table.Event)), address+uint64(unsafe.Offsetof(table.Times))
-	for i, tid := range tids[:min(len(tids), maxTimers)] {
-		const ofThread = 6 // CPUCLOCK_SCHED and CPUCLOCK_PERTHREAD_MASK
-		entry, timer := address+uint64(i)*sizeOf[samplingTimer](), samplingTimer{uint32(tid), -1}
-		if err = errors.Join(err, write(s, entry, &timer), write(s, event, &timerEvent{Value: sampleMark, Signal: sampleSignal, Notify: signalToThread, Tid: timer.Tid})); err != nil {
-			return err
-		}
-		if _, err = call(unix.SYS_TIMER_CREATE, uint64(^tid<<3|ofThread), event, entry+uint64(unsafe.Offsetof(timer.Id))); err == nil && read(s, entry, &timer) == nil {
-			_, err = call(unix.SYS_TIMER_SETTIME, uint64(timer.Id), 0, times, 0)
-		}
+	return write(s, address, table)
+}
+
+// ensureSignalStack does as its namesake in the stub, and returns the stack that it has mapped, if any.
+func (s *Stub) ensureSignalStack(call Caller) (start uint64, err error) {
+	var stack signalStack
+	address := s.base + atSamplingTimers + uint64(unsafe.Offsetof(samplingTimers{}.Stack))
+	if _, err = call(unix.SYS_SIGALTSTACK, 0, address); err == nil {
+		err = read(s, address, &stack)
 	}
-	return err
+	switch {
+	case err != nil || stack.Size >= leastSignalStack:
+		return 0, err
+	case stack.Flags&stackDisabled == 0:
+		return 0, errors.New("the program's stack for signals is too small for a sample")
+	}
+	if start, err = call(unix.SYS_MMAP, 0, signalStackSize, readWrite, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uint64(0), 0); err != nil {
+		return 0, err
+	}
+	if err = write(s, address, &signalStack{Start: start, Size: signalStackSize}); err == nil {
+		_, err = call(unix.SYS_SIGALTSTACK, address, 0)
+	}
+	return start, err
 }
 
 func (s *Stub) setSampleHandler(call Caller) error {
@@ -66,8 +96,7 @@ func (s *Stub) setSampleHandler(call Caller) error {
 	if err := read(s, spare, &now); err != nil || now.Handler == s.base+atSampleHandler {
 		return err
 	}
-	// Go asks for the signal stack, and needs it.
-	ours := signalAction{s.base + atSampleHandler, withInfo | restorer | restarts | now.Flags&onSignalStack, s.base + atSignalReturn, ^uint64(faults)}
+	ours := signalAction{s.base + atSampleHandler, withInfo | restorer | restarts | onSignalStack, s.base + atSignalReturn, ^uint64(faults | ignoredByDefault)}
 	if err := write(s, address, &samplingSignal{ours, now}); err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (s *supervisor) processOf(th *tracer.Thread) *process {
 // Past this share of its descriptors peak takes up no process, as it could then write no checkpoint.
 const mostDescriptors = 0.9
 
-// Each channel takes a thread of peak's.
+// Each channel is looked at in each step.
 const mostChannels = 1024
 
 func (s *supervisor) checkRoom() error {
@@ -108,7 +108,7 @@ func (s *supervisor) forked(parent *process, r *stub.Request, w wait) {
 		s.note("some children of %s are not profiled, as their memory is closed to peak", parent.name)
 		return
 	}
-	p := s.newProcess(processOfThread(tid), parent.name, false)
+	p := s.newProcess(ownerOfMemory(processOfThread(tid), r), parent.name, false)
 	p.rank, p.behind, p.lacksTargets = parent.rank, parent.behind, parent.lacksTargets
 	observed := s.byPID[p.pid] != nil
 	if s.watch(s.addProcess(p), parent.space); observed {
@@ -148,6 +148,20 @@ func (s *supervisor) observeNewborns(until time.Time) {
 			s.spend(governor.Processes, ownTime()-began, 0)
 		}
 	}
+}
+
+// ownerOfMemory passes over the child of a vfork, which asks in its parent's memory.
+func ownerOfMemory(pid int, r *stub.Request) int {
+	stat, _ := procfs.ReadStat(pid)
+	memory, err := procfs.OpenMemory(stat.Parent)
+	if err != nil {
+		return pid
+	}
+	shared := r.IsFrom(memory)
+	if _ = memory.Close(); shared {
+		return ownerOfMemory(stat.Parent, r)
+	}
+	return pid
 }
 
 func processOfThread(tid int) int {

@@ -16,7 +16,19 @@ import (
 func (s *supervisor) listen(c *stub.Channel) {
 	s.channels = append(s.channels, c)
 	c.Skip(s.skipping[governor.Processes], s.skipping[governor.Threads])
-	c.Listen(signals.Wake)
+	c.Listen()
+	c.WakeWith(signals.Wake)
+}
+
+// nextPoll is for the channels that cannot wake peak. Requests come in bursts.
+func (s *supervisor) nextPoll(limit time.Time) time.Time {
+	const soonest, latest, share = 100 * time.Microsecond, 20 * time.Millisecond, 8
+	for _, c := range slices.Backward(s.channels) {
+		if !c.WakeWith(signals.Wake) {
+			return earlier(limit, time.Now().Add(min(max(time.Since(s.lastAnswer)/share, soonest), latest)))
+		}
+	}
+	return limit
 }
 
 // closeUnusedChannels keeps that of a process which has ended for as long as a child of it may ask.

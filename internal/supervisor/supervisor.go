@@ -196,7 +196,7 @@ func (s *supervisor) step(limit time.Time, done func() bool) []signals.Signal {
 	if s.observeNewborns(now); len(s.newborns) > 0 {
 		limit = earlier(limit, s.newborns[0].due)
 	}
-	limit = earlier(limit, s.nextSearch)
+	limit = s.nextPoll(earlier(limit, s.nextSearch))
 	for _, p := range s.processes {
 		limit = earlier(earlier(limit, p.nextLook), cmp.Or(p.threadsDue, limit))
 	}

@@ -31,6 +31,7 @@ enum peak_constants {
   PHASE_RUNNING = 5,
   PHASE_MASK = 7,
   MAX_ORDERS = 8,
+  IGNORED_BY_DEFAULT = 0x8430000, /* as a set of signals: SIGCHLD, SIGCONT, SIGURG and SIGWINCH */
 
   REQUEST_LOADER = 1,
   REQUEST_IFUNC = 2,
@@ -145,6 +146,8 @@ struct control {
   u32 rung;             /* not 0: the channel's bell was for this process */
   u32 awaits_threads;   /* not 0: the next new thread is to ring */
   u32 threads_merged;   /* not 0: some thread has gone on in the block of an earlier one */
+  u32 threads_starting; /* a signal's handler may run on such a one before it has told of itself */
+  u32 retiring;         /* not 0: the supervisor counts on there being none */
   u32 blocks_refused;   /* not 0: asking for another is in vain */
   u64 skips_libraries;  /* not 0: the loader is not to wait */
   u64 libraries_missed; /* its notices that nobody served */
@@ -278,6 +281,7 @@ struct state {
   u64 records;
   struct signal_action trap_action;
   u64 debug_slot; /* where the loader puts the address of its r_debug, or 0 */
+  u64 changed_unseen; /* not 0: as a child without counters, it has got threads or libraries */
   u64 confined;   /* not 0: the program has a seccomp filter, so the stub makes no system call */
   struct link link;
 };

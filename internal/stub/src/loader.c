@@ -12,7 +12,7 @@ enum verdict peak_hook_loader(struct registers *r) {
   (void)r;
   struct channel *channel = live_channel();
   if (!channel || is_midway()) return RUN_FUNCTION;
-  if (!peak_roots.control && !peak_join()) {
+  if (!peak_roots.control && !peak_join_or_change()) {
     channel->uncounted |= peak_state.link.counts_forks;
     return RUN_FUNCTION;
   }

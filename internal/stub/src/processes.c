@@ -4,9 +4,13 @@
 int peak_join(void) {
   u32 child = __atomic_load_n(&peak_roots.child, __ATOMIC_RELAXED);
   if (child == CHILD_ASKED || !peak_state.link.counts_forks || !swap_if(&peak_roots.child, child, CHILD_ASKED)) return 0;
-  if (child == CHILD_INVITED || !skips(SKIP_PROCESSES)) peak_rendezvous(REQUEST_FORKED, 0, 0);
-  return __atomic_load_n(&peak_roots.control, __ATOMIC_ACQUIRE) != 0;
+  if (child == CHILD_INVITED || !skips(SKIP_PROCESSES)) peak_rendezvous(REQUEST_FORKED, peak_state.changed_unseen, 0);
+  if (!__atomic_load_n(&peak_roots.control, __ATOMIC_ACQUIRE)) return 0;
+  peak_state.changed_unseen = 0;
+  return 1;
 }
+
+int peak_join_or_change(void) { return !(peak_state.changed_unseen = !peak_join()); }
 
 /* Most children exec or end before they need counters, so they ask only then. One that lives on is sampled from outside. */
 enum verdict peak_hook_fork(struct registers *r) {

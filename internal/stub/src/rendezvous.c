@@ -96,16 +96,30 @@ void peak_tell(u32 kind) {
   post(channel, &wanted, &ticket);
 }
 
+/* The kernel would reset the action of a blocked fault. An ignored signal that is blocked is not
+   dropped: it wakes another thread, whose system call may then come back early. */
+u64 peak_signals_to_block(void) {
+  enum { DEFAULT = 0, IGNORE = 1, FAULTS = 0x400004d8 };
+  u64 set = ~(u64)FAULTS;
+  for (u64 bit = 0; bit < 64; bit++) {
+    struct signal_action action;
+    if (set >> bit & 1 && !system_call(SYS_RT_SIGACTION, bit + 1, 0, (u64)&action, sizeof action.mask) &&
+        (action.handler == IGNORE || (action.handler == DEFAULT && (u64)IGNORED_BY_DEFAULT >> bit & 1)))
+      set &= ~(1ul << bit);
+  }
+  return set;
+}
+
 /* Signals wait meanwhile, for a nap at most unless the supervisor is at work: it counts on the
    thread running none of the program. One that is stopped holds the program up once, not at each request. */
 int peak_rendezvous(u32 kind, u64 subject, u64 result) {
-  enum { BLOCK = 0, SET_MASK = 2, FAULTS = 0x400004d8 }; /* which the kernel would reset */
+  enum { BLOCK = 0, SET_MASK = 2 };
   struct channel *channel = live_channel();
   if (!channel || peak_state.confined || __atomic_load_n(&channel->unanswered, __ATOMIC_RELAXED)) return 0;
   struct request wanted = describe(kind, subject, result);
   int sample = kind == REQUEST_SOURCE + SOURCE_SAMPLE;
   for (u32 naps = MAX_NAPS - (sample ? MAX_NAPS_FOR_SAMPLE : kind == REQUEST_EVENTS ? MAX_NAPS_FOR_EVENTS : MAX_NAPS); naps < MAX_NAPS;) {
-    u64 most = ~(u64)FAULTS, before;
+    u64 most = sample ? 0 : peak_signals_to_block(), before; /* a sample's handler has its own mask */
     if (system_call(SYS_RT_SIGPROCMASK, BLOCK, (u64)&most, (u64)&before, sizeof before)) return 0;
     int answered = ask(channel, &wanted, &naps);
     system_call(SYS_RT_SIGPROCMASK, SET_MASK, (u64)&before, 0, sizeof before);

@@ -39,18 +39,24 @@ void peak_sample_handler(int number, struct signal_info *info, void *context) {
     return;
   }
   u32 period = control->sample_period;
+  struct signal_action *ours = &peak_sampling_signal.ours;
+  u64 mask = peak_signals_to_block();
+  if (mask != ours->mask) { /* and this sample is left out */
+    ours->mask = mask;
+    system_call(SYS_RT_SIGACTION, SAMPLE_SIGNAL, (u64)ours, 0, sizeof mask);
+    return;
+  }
   if (!control->sample_unanswered && !peak_rendezvous(REQUEST_SOURCE + SOURCE_SAMPLE, (u64)context, 0)) control->sample_unanswered = 1;
   set_timer(info->timer, period);
 }
 
 void peak_keep_sample_handler(void) {
-  enum { ON_SIGNAL_STACK = 0x08000000 };
   struct sampling_signal *signal = &peak_sampling_signal;
   struct signal_action now;
   if (!signal->ours.handler || peak_state.confined || system_call(SYS_RT_SIGACTION, SAMPLE_SIGNAL, 0, (u64)&now, sizeof now.mask) ||
       now.handler == signal->ours.handler)
     return;
-  signal->before = now, signal->ours.flags |= now.flags & ON_SIGNAL_STACK;
+  signal->before = now;
   system_call(SYS_RT_SIGACTION, SAMPLE_SIGNAL, (u64)&signal->ours, 0, sizeof now.mask);
 }
 
@@ -66,6 +72,32 @@ static struct sampling_timer *take_timer(u32 tid) {
   return 0;
 }
 
+/* The stack that a thread runs on may be a coroutine's, with no room for a signal. */
+static int ensure_signal_stack(struct sampling_timer *timer) {
+  struct signal_stack stack;
+  if (system_call(SYS_SIGALTSTACK, 0, (u64)&stack, 0, 0)) return 0;
+  if (!(stack.flags & STACK_DISABLED)) return stack.size >= LEAST_SIGNAL_STACK;
+  if (!timer->stack) timer->stack = (u64)map_memory(SIGNAL_STACK_SIZE);
+  stack = (struct signal_stack){timer->stack, 0, 0, SIGNAL_STACK_SIZE};
+  return stack.start && !system_call(SYS_SIGALTSTACK, (u64)&stack, 0, 0, 0);
+}
+
+static void delete_timer(struct sampling_timer *timer) {
+  if (timer->id >= 0) system_call(SYS_TIMER_DELETE, timer->id, 0, 0, 0), timer->id = -1;
+}
+
+/* The program is not to see the stub's stack: a sanitizer would unmap it. */
+enum verdict peak_hook_sigaltstack(struct registers *r) {
+  struct signal_stack *before = (struct signal_stack *)r->argument[1];
+  if ((int)(r->result = call_hooked(r))) return RETURN_RESULT;
+  if (before && before->size == SIGNAL_STACK_SIZE) *before = (struct signal_stack){0, STACK_DISABLED, 0, 0};
+  if (!r->argument[0] || peak_state.confined) return RETURN_RESULT;
+  u32 tid = system_call(SYS_GETTID, 0, 0, 0, 0);
+  for (struct sampling_timer *t = peak_sampling_timers.timers; t < peak_sampling_timers.timers + MAX_TIMERS && t->tid; t++)
+    if (t->tid == tid && !ensure_signal_stack(t)) delete_timer(t);
+  return RETURN_RESULT;
+}
+
 void peak_start_sampling(const struct control *control) {
   enum { OWN_PROCESSOR_TIME = 3 };
   u32 period = control->sample_period;
@@ -75,13 +107,12 @@ void peak_start_sampling(const struct control *control) {
   struct sampling_timer *timer = take_timer(event.tid);
   if (!timer) return;
   timer->id = -1;
-  if (!system_call(SYS_TIMER_CREATE, OWN_PROCESSOR_TIME, (u64)&event, (u64)&timer->id, 0)) set_timer(timer->id, period);
+  if (ensure_signal_stack(timer) && !system_call(SYS_TIMER_CREATE, OWN_PROCESSOR_TIME, (u64)&event, (u64)&timer->id, 0)) set_timer(timer->id, period);
 }
 
 /* A filter might kill the program for the handler's system calls. */
 void peak_stop_sampling(void) {
-  for (struct sampling_timer *t = peak_sampling_timers.timers; t < peak_sampling_timers.timers + MAX_TIMERS && t->tid; t++)
-    if (t->id >= 0) system_call(SYS_TIMER_DELETE, t->id, 0, 0, 0), t->id = -1;
+  for (struct sampling_timer *t = peak_sampling_timers.timers; t < peak_sampling_timers.timers + MAX_TIMERS && t->tid; t++) delete_timer(t);
 }
 
 /* On __libc_start_main, by when an older C library has set its own handler. */

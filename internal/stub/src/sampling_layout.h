@@ -7,6 +7,10 @@ enum peak_sampling_constants {
   SAMPLE_MARK = 0x7065616b,
   SIGNAL_TO_THREAD = 4,
   MAX_TIMERS = 1024,
+  /* The program's own handlers may come to run on it. The odd size tells it from one of the program's. */
+  SIGNAL_STACK_SIZE = (256 << 10) - 48,
+  LEAST_SIGNAL_STACK = 8192, /* of the program's, for a sample to fit */
+  STACK_DISABLED = 2,
 };
 
 struct sampling_signal {
@@ -21,9 +25,17 @@ struct timer_event {
   u32 padding[11];
 };
 
+/* The kernel's stack_t. */
+struct signal_stack {
+  u64 start;
+  u32 flags, padding;
+  u64 size;
+};
+
 struct sampling_timer {
-  u32 tid; /* 0 if it has never been used */
-  int id;  /* negative for none */
+  u32 tid;   /* 0 if it has never been used */
+  int id;    /* negative for none */
+  u64 stack; /* for signals, or 0 */
 };
 
 struct sampling_timers {
@@ -31,4 +43,5 @@ struct sampling_timers {
   /* The arguments of the supervisor's system calls. */
   struct timer_event event;
   i64 times[4];
+  struct signal_stack stack;
 };

@@ -74,12 +74,15 @@ void peak_leave_frames(u64 stack, int may_resume);
 void peak_leave_allocator(struct thread *thread, u64 stack);
 void peak_leave_mpi(struct thread *thread, u64 stack);
 void peak_ring_bell(void);
+u64 peak_signals_to_block(void);
 /* Tells whether the supervisor has answered. */
 int peak_rendezvous(u32 kind, u64 subject, u64 result);
 /* Leaves a request for the supervisor, if there is room, and does not wait. */
 void peak_tell(u32 kind);
 /* Has a new child ask for counters, once, and tells whether it has got them. */
 int peak_join(void);
+/* The same for one that is about to get threads or libraries in any case. */
+int peak_join_or_change(void);
 u64 peak_system_clock(void);
 /* Puts the sampling timers' handler back in front of the C library's. */
 void peak_keep_sample_handler(void);

@@ -36,7 +36,7 @@ COLD static struct thread *obtain_block(u64 key) {
   for (u32 requests = 0;; requests++) {
     const struct control *control = peak_roots.control;
     struct thread *thread = take_block(key);
-    if (thread || !control || control->blocks_refused || requests == MOST_REQUESTS || !peak_rendezvous(REQUEST_BLOCK, 0, 0)) return thread;
+    if (thread || !control || control->blocks_refused || !control->image || requests == MOST_REQUESTS || !peak_rendezvous(REQUEST_BLOCK, 0, 0)) return thread;
   }
 }
 
@@ -91,12 +91,18 @@ static int succeed(struct control *control, struct slot *slot, u64 key) {
   return 1;
 }
 
+/* The counters may be a later supervisor's than those that the creator saw. */
+static void has_started(struct control *control) {
+  for (u32 n; (n = __atomic_load_n(&control->threads_starting, __ATOMIC_RELAXED)) && !swap_if(&control->threads_starting, n, n - 1);) {}
+}
+
 __attribute__((noinline)) static void announce_thread(void) {
   struct control *control = peak_roots.control;
   if (!control) return;
   u64 key = ~thread_pointer();
   struct slot *slot;
   for (u32 tries = 0; tries < SLOT_PROBES && (slot = peak_find_slot(key)) && succeed(control, slot, key);) tries++;
+  has_started(control);
   peak_start_sampling(control);
   if (control->awaits_threads && __atomic_exchange_n(&control->awaits_threads, 0, __ATOMIC_ACQ_REL)) peak_ring_bell();
 }
@@ -117,13 +123,17 @@ static u64 start_thread(struct start *start) {
 /* On pthread_create(thread, attributes, routine, argument). */
 enum verdict peak_hook_create_thread(struct registers *r) {
   u64 *a = r->argument;
-  if (!a[2] || is_stub_code(a[2]) || (!peak_roots.control && !peak_join()) || !live_channel()) return RUN_FUNCTION;
+  if (!a[2] || is_stub_code(a[2]) || (!peak_roots.control && !peak_join_or_change())) return RUN_FUNCTION;
+  struct control *control = peak_roots.control;
+  if (!control || !live_channel()) return RUN_FUNCTION;
   peak_state.link.threaded = 1;
   for (struct start *start = starts; start < starts + sizeof starts / sizeof *starts; start++) {
     if (!take(&start->routine, a[2])) continue;
     start->argument = a[3];
+    __atomic_fetch_add(&control->threads_starting, 1, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&control->retiring, __ATOMIC_SEQ_CST)) peak_rendezvous(REQUEST_BLOCK, 0, 0);
     r->result = ((u64(*)(u64, u64, u64, u64))r->next)(a[0], a[1], (u64)start_thread, (u64)start);
-    if ((int)r->result) __atomic_store_n(&start->routine, 0, __ATOMIC_RELEASE);
+    if ((int)r->result) __atomic_store_n(&start->routine, 0, __ATOMIC_RELEASE), has_started(control);
     peak_keep_sample_handler(); /* glibc sets its own with the first thread */
     return RETURN_RESULT;
   }
