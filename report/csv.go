@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -31,6 +32,45 @@ func WriteCSV(w io.Writer, p *Profile) error {
 	}
 	writeGPURows(b, p)
 	return b.Flush()
+}
+
+// CSVCaveats tells what the CSV has no column for: in a summary, and in a line for each row. Both are empty if all of it is exact.
+func CSVCaveats(p *Profile) (summary string, rows []string) {
+	var bounds, estimates int
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		var what []string
+		if f.Detached || f.JIT {
+			bounds++
+			what = append(what, "the count is a lower bound")
+		}
+		if f.Time != nil && !f.totalExact() {
+			estimates++
+			what = append(what, "the times are estimates"+markIf(f.Time.Estimated != "", " ("+printable.Escape(f.Time.Estimated)+")"))
+		} else if f.Time != nil && f.Time.ExclusiveEstimated {
+			what = append(what, "the exclusive time is an estimate")
+		}
+		if len(what) > 0 {
+			rows = append(rows, csvName(f.Name)+": "+strings.Join(what, "; "))
+		}
+	}
+	for _, r := range p.csvGPURows() {
+		if r.Estimated {
+			estimates++
+			rows = append(rows, r.csvName()+": the times are estimates (only some were timed)")
+		}
+	}
+	var parts []string
+	if !p.Complete {
+		parts = append(parts, "an incomplete profile")
+	}
+	if bounds > 0 {
+		parts = append(parts, "lower bounds for the counts of "+plural(bounds, "row"))
+	}
+	if estimates > 0 || bounds == 0 && len(rows) > 0 {
+		parts = append(parts, "estimates for the times of "+plural(cmp.Or(estimates, len(rows)), "row"))
+	}
+	return strings.Join(parts, ", and "), rows
 }
 
 // csvName keeps a row on one line, and keeps a spreadsheet from taking a symbol for a formula.

@@ -28,6 +28,13 @@ func (f *Function) perThread() uint64 {
 
 func (f *Function) perRank(p *Profile) float64 { return float64(f.Count) / float64(p.ranks()) }
 
+// MarkMissed makes the count a lower bound, and the time an estimate, as calls may have gone unseen.
+func (f *Function) MarkMissed() {
+	if f.Detached = true; f.Time != nil {
+		f.Time.Estimated, f.Time.Error, f.Time.ExclusiveEstimated = "some of its calls may have been missed, as a note says", nil, true
+	}
+}
+
 // likelyCount is the estimate where Count is a lower bound, and else Count.
 func (f *Function) likelyCount() uint64 {
 	if f.Detached {

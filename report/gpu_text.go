@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -129,21 +130,25 @@ func (r GPURange) span() string {
 }
 
 // writeGPURows adds to the CSV. A tag keeps a kernel apart from the host function that launches it.
-func writeGPURows(b *bufio.Writer, p *Profile) {
+func (p *Profile) csvGPURows() []*gpuRow {
 	if p.GPU == nil {
-		return
+		return nil
 	}
-	for _, r := range slices.Concat(p.gpuRows(GPUKernel), p.gpuRows(GPUGraph), p.gpuRows(GPUCopy), p.gpuRows(GPUWait)) {
-		name := r.Signature
-		if name == "" {
-			name = r.Name
-		}
+	return slices.Concat(p.gpuRows(GPUKernel), p.gpuRows(GPUGraph), p.gpuRows(GPUCopy), p.gpuRows(GPUWait))
+}
+
+func (r *gpuRow) csvName() string {
+	return csvName(cmp.Or(r.Signature, r.Name) + " [GPU " + r.Kind + "]")
+}
+
+func writeGPURows(b *bufio.Writer, p *Profile) {
+	for _, r := range p.csvGPURows() {
 		times := "nan,nan,nan,nan"
 		if r.Kind == GPUWait {
 			times = fmt.Sprintf("nan,nan,%.9e,%.9e", r.Host, r.Host)
 		} else if r.Timed > 0 {
 			times = fmt.Sprintf("%.9e,%.9e,%.9e,%.9e", r.Time.Max, r.Time.Min, r.Time.Sum, r.Time.Sum)
 		}
-		_, _ = fmt.Fprintf(b, "%s,%d,%[2]d,%.12g,%s,nan,nan,nan\n", csvName(name+" [GPU "+r.Kind+"]"), r.Count, float64(r.Count)/float64(p.ranks()), times)
+		_, _ = fmt.Fprintf(b, "%s,%d,%[2]d,%.12g,%s,nan,nan,nan\n", r.csvName(), r.Count, float64(r.Count)/float64(p.ranks()), times)
 	}
 }

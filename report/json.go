@@ -99,7 +99,7 @@ func WriteJSON(w io.Writer, p *Profile) error {
 func newJSONFunction(f *Function, p *Profile) jsonFunction {
 	j := jsonFunction{
 		Name: f.Name, Requested: f.Requested, Aliases: f.Aliases, Module: f.Module, Breakpoint: f.Breakpoint,
-		Count: f.Count, CountExact: !f.Detached && !f.JIT, JIT: f.JIT, CountEstimate: f.CountEstimate, Unfinished: f.Unfinished,
+		Count: f.Count, CountExact: !f.Detached && !f.JIT && len(p.MissingRanks) == 0, JIT: f.JIT, CountEstimate: f.CountEstimate, Unfinished: f.Unfinished,
 		Detached: f.Detached, Reattached: f.Reattached, PerThread: f.perThread(), PerRank: f.perRank(p),
 		TimeExact: f.totalExact(), csvTimes: f.csvTimes(), Untimed: f.Untimed, Overhead: f.Overhead,
 		ThreadCount: f.ThreadCount, Threads: make([]jsonThread, len(f.Threads)),

@@ -55,6 +55,7 @@ func (m *merger) add(p *Profile) {
 	m.mpi.add(p.MPI)
 	m.openMP.add(p.OpenMP)
 	sum.Cost.add(p.Cost)
+	sum.Gap = sum.Gap || p.Gap
 	sum.Memory = addMemory(sum.Memory, p)
 	m.samples.add(p.Samples)
 	from := originOf(p)
@@ -83,6 +84,9 @@ func (m *merger) result() *Profile {
 	sum.Functions = slices.Grow(sum.Functions, len(m.functions))
 	for _, f := range m.functions {
 		sum.Functions = append(sum.Functions, f.result())
+		if sum.Gap { // on a rank that may have no row for it
+			sum.Functions[len(sum.Functions)-1].MarkMissed()
+		}
 	}
 	sum.Samples = m.samples.sum
 	sum.MPI = m.mpi.result()

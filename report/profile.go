@@ -22,6 +22,8 @@ type Profile struct {
 	Skipped   []Skip     `json:"skipped"`
 	Notes     []string   `json:"notes,omitempty"` // what a reader must know to trust the figures
 	Cost      Cost       `json:"cost"`
+	// Gap means that some part of the job went unseen, as a note says, so that no function's count is exact.
+	Gap bool `json:"gap,omitempty"`
 
 	// Each of these sections is nil unless it was measured.
 	MPI       *MPI       `json:"mpi,omitempty"`

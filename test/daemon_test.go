@@ -208,7 +208,7 @@ func TestDaemonKeepsTroubleToOneProfile(t *testing.T) {
 	d.attachCmd(t, h.Folder(t), "work", sound.pid).Run(t).ExpectFailure(t).Says(t, "you have 3 profiles")
 	h.Must(t, syscall.Kill(workerOf(t, killed.pid), syscall.SIGKILL))
 	d.try(t, "snapshot", killedID).ExpectFailure(t).Says(t, "worker died", "last checkpoint is in")
-	d.attachCmd(t, h.Folder(t), "work", sound.pid).Run(t).ExpectFailure(t).Says(t, "already traced")
+	d.attachCmd(t, h.Folder(t), "work", sound.pid).Run(t).ExpectFailure(t).Says(t, "already profiled")
 	d.attachCmd(t, h.Folder(t), "work", killed.pid, "--breakpoint", "trap").Run(t).ExpectFailure(t).Says(t, "only jumps")
 	worker, err := os.FindProcess(workerOf(t, stalled.pid))
 	h.Must(t, err)

@@ -46,22 +46,6 @@ func TestTheCostOfAScriptAddsUpItsPrograms(t *testing.T) {
 	}
 }
 
-func TestTheSkipListAppliesToDescendants(t *testing.T) {
-	each(t, []string{"make", "python3.11", "perl"}, func(t *testing.T, name string) {
-		program := h.Copy(t, gcc(t, "basic.c"), h.Dir(t), name)
-		h.Check(t, h.Cmd(program)) // what the command line names is always profiled
-
-		descendant := h.Cmd("sh", "-c", `"$0"; exit`, program)
-		h.Compare(t, descendant, "-t", "work").Report.ExpectCounts(t, counts{"work": 0})
-
-		want := counts{"work": 1011}
-		if name == "make" {
-			want["work"] = 0
-		}
-		h.Compare(t, descendant.With("PEAK_PROFILE_INTERPRETERS=1"), "-t", "work").Report.ExpectCounts(t, want)
-	})
-}
-
 func TestASetuidProgramKeepsItsPrivilege(t *testing.T) {
 	requireRoot(t)
 	each(t, []string{"named", "descendant"}, func(t *testing.T, how string) {
@@ -93,7 +77,7 @@ func TestADescendantThatOutlivesTheProgramIsLeftRunning(t *testing.T) {
 		s.Send("\n")
 		s.Await("outlived")
 		s.Wait().Expect(t, h.Ending{})
-		h.ReadReport(t, folder).ExpectCounts(t, counts{"work": 1007})
+		expectGap(t, h.ReadReport(t, folder), "work", 1007, "outlived the program")
 	})
 }
 

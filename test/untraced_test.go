@@ -112,7 +112,7 @@ func TestTheProgramRunsWherePtraceIsRefused(t *testing.T) {
 }
 
 func TestCountsAreExactHoweverAChildComesAbout(t *testing.T) {
-	each(t, []string{"clone", "syscall", "fexecve", "atfork", "parent-loads", "parent-execs", "namespace"}, func(t *testing.T, how string) {
+	each(t, []string{"clone", "syscall", "fexecve", "atfork", "parent-loads", "parent-execs", "namespace", "vfork-in-child", "handler-first"}, func(t *testing.T, how string) {
 		c := h.Cmd(gcc(t, "unhooked.c"), how, plugin(t))
 		if how == "namespace" {
 			c.Argv = append(unshare(t), c.Argv...)
@@ -244,4 +244,43 @@ func TestYamaScope2(t *testing.T) {
 	}
 	c := h.Cmd(gcc(t, "family.c"), "system")
 	expectNoteAbout(t, h.Compare(t, c).Report, "is not profiled")
+}
+
+func TestIgnoredSignalsWakeNoThread(t *testing.T) {
+	each(t, []string{"loading", "timers"}, func(t *testing.T, how string) {
+		c := h.Cmd(gcc(t, "bystanders.c"), "ignored", plugin(t))
+		if how == "timers" {
+			c.Wrapper = denying(t, "refuse", "perf")
+		}
+		h.Profile(t, c, "--overhead", "off")
+	})
+}
+
+func TestTimerSamplesNeedNoRoomOnTheStack(t *testing.T) {
+	each(t, []string{"small-stack", "small-stack-in-thread", "signal-stack"}, func(t *testing.T, how string) {
+		c := h.Cmd(gcc(t, "bystanders.c"), how)
+		c.Wrapper = denying(t, "refuse", "perf")
+		if report := h.Profile(t, c).Report; report.Samples(t).Function("spin").Count == 0 {
+			t.Errorf("want samples in spin\n%v", report)
+		}
+	})
+}
+
+// They count against the limits on the job's processes.
+func TestPeakTakesNoThreadForEachProgram(t *testing.T) {
+	t.Parallel()
+	const programs = 40
+	folder := h.Folder(t)
+	script := fmt.Sprintf(`exec 3<&0; for i in $(seq %d); do "$0" lasting <&3 & done; wait`, programs)
+	s := h.Cmd("sh", "-c", script, gcc(t, "churn.c")).Under(t, "-o", folder, "-t", "work,lasting", "--overhead", "off", "--checkpoint", "50ms").Start(t)
+	var report h.Report
+	h.Eventually(t, "all have started", func() bool {
+		report, _ = h.TryReport(t, folder)
+		return len(report.Rows("lasting")) > 0 && len(report.Row(t, "lasting").Threads) == programs
+	})
+	if threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", s.PID)); len(threads) >= programs {
+		t.Errorf("peak has %d threads", len(threads))
+	}
+	s.CloseStdin()
+	s.Wait().Expect(t, h.Ending{})
 }

@@ -2,6 +2,7 @@ package tracer
 
 import (
 	"errors"
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -27,6 +28,7 @@ func Exec(c Command) error {
 			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, signal, uintptr(unsafe.Pointer(&ignore)), 0, 8, 0, 0)
 		}
 	}
+	runtime.Gosched() // at the end of its time slice the thread would get a SIGURG, which could stay pending
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&c.Blocked)), 0, 8, 0, 0)
 	if err = syscall.Exec(path, c.Args, c.Env); errors.Is(err, unix.ENOEXEC) && script {
 		err = syscall.Exec(shell, append([]string{shell, path}, c.Args[1:]...), c.Env)

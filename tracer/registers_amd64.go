@@ -120,10 +120,10 @@ func (th *Thread) SetThreadPointer(pointer uint64) error {
 	return ptrace(unix.PTRACE_POKEUSR, th.id, unsafe.Offsetof(registers{}.Fs_base), uintptr(pointer))
 }
 
-// Native tells whether a stopped thread runs code of the tracer's architecture.
+// Native tells whether a stopped thread runs code of the tracer's architecture, or has been killed.
 func (th *Thread) Native() bool {
 	r, err := th.registers()
-	return err == nil && r.Cs == userCodeSegment
+	return err != nil || r.Cs == userCodeSegment
 }
 
 func (th *Thread) childSharesMemory() bool {

@@ -134,11 +134,11 @@ func (th *Thread) SetThreadPointer(pointer uint64) error {
 	return writeSet(th, unix.NT_ARM_TLS, pointer)
 }
 
-// Native tells whether a stopped thread runs code of the tracer's architecture.
+// Native tells whether a stopped thread runs code of the tracer's architecture, or has been killed.
 func (th *Thread) Native() bool {
 	var r [1]unix.PtraceRegs
 	size, err := registerSet(th, unix.PTRACE_GETREGSET, unix.NT_PRSTATUS, r[:])
-	return err == nil && size == int(unsafe.Sizeof(r))
+	return err != nil || size == int(unsafe.Sizeof(r))
 }
 
 func (th *Thread) childSharesMemory() bool {

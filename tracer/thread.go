@@ -128,7 +128,9 @@ func (th *Thread) executed() {
 		th.tracer.emit(Event{Kind: Gone, Thread: caller})
 	}
 	th.signal, th.suspendedBy, th.vforking, th.helper, th.calls = 0, 0, false, 0, callMemory{}
-	th.tracer.execs[th.process]++
+	if th.tracer.keeps {
+		th.tracer.execs[th.process]++
+	}
 	th.tracer.emit(Event{Kind: Executed, Thread: th})
 }
 

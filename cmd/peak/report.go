@@ -61,8 +61,10 @@ func printReport(ctx *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if format == "csv" && !profile.Complete {
-		log.Warnf("the profile is incomplete, which the CSV cannot show; --format text says why")
+	if format == "csv" {
+		if caveat, _ := report.CSVCaveats(profile); caveat != "" {
+			log.Warnf("the CSV holds %s; --format text says why", caveat)
+		}
 	}
 	return write(os.Stdout, profile)
 }

@@ -164,15 +164,16 @@ func TestTargetsOfAllSourcesAreMerged(t *testing.T) {
 	}
 }
 
-func TestSkippedProgram(t *testing.T) {
-	for argv0, want := range map[string][2]bool{ // without and with ProfileInterpreters
-		"/usr/bin/mpiexec.hydra": {true, true}, "mpirun.openmpi": {true, true}, "hydra_pmi_proxy": {true, true},
-		"-bash": {true, true}, "node": {true, true}, "python3.11": {true, false}, "luajit-2.1": {true, false},
-		"pythonic": {}, "./shallow": {}, "/bin/sh/lmp": {}, "cat2": {}, "": {}, "./test": {},
+func TestRoleOf(t *testing.T) {
+	for program, want := range map[[2]string][2]Role{ // without and with ProfileInterpreters
+		{"/opt/mpiexec.hydra", "/opt/mpiexec.hydra"}: {Launcher, Launcher}, {"srun", "/opt/srun"}: {RemoteLauncher, RemoteLauncher},
+		{"-bash", "/usr/bin/bash"}: {Utility, Utility}, {"sort", "/bin/sort"}: {Simple, Simple}, {"sort", "/home/a/sort"}: {},
+		{"node", "/opt/node"}: {Excluded}, {"python3.11", "/usr/bin/python3.11"}: {Excluded}, {"luajit-2.1", "/opt/luajit"}: {Excluded},
+		{"pythonic", "/bin/pythonic"}: {}, {"/bin/sh/lmp", "/bin/lmp"}: {}, {"cat2", "/bin/cat2"}: {}, {"", ""}: {},
 	} {
-		got := [2]bool{SkippedProgram(argv0, &Config{}), SkippedProgram(argv0, &Config{ProfileInterpreters: true})}
+		got := [2]Role{new(Config).RoleOf(program[0], program[1]), (&Config{ProfileInterpreters: true}).RoleOf(program[0], program[1])}
 		if got != want {
-			t.Errorf("%q: got %v, want %v", argv0, got, want)
+			t.Errorf("%q: got %v, want %v", program, got, want)
 		}
 	}
 }

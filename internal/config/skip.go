@@ -9,34 +9,52 @@ import (
 // The programs that are not worth profiling when the program starts them. A
 // name that ends in * is a prefix.
 const (
-	launchers = "mpirun* mpiexec* ibrun srun jsrun aprun orterun orted prte prterun prted " +
-		"hydra_* pmi_proxy mpispawn"
-	schedulers = "sacct salloc sattach sbatch sbcast scancel scontrol sinfo slurmd slurmstepd squeue sstat " +
-		"bjobs bkill blaunch bqueues bsub lsrun pbs_* pbsdsh pbsnodes qdel qstat qsub"
+	launchers = "mpirun* mpiexec* ibrun orterun orted prte prterun prted hydra_* pmi_proxy mpispawn"
+	// What these start is no descendant of theirs.
+	remoteLaunchers = "srun jsrun aprun blaunch lsrun pbsdsh ssh"
+	schedulers      = "sacct salloc sattach sbatch sbcast scancel scontrol sinfo slurmd slurmstepd squeue sstat " +
+		"bjobs bkill bqueues bsub pbs_* pbsnodes qdel qstat qsub"
 	wrappers  = "sh bash dash csh tcsh ksh zsh env time timeout nice nohup numactl taskset stdbuf lmod modulecmd"
-	utilities = "make git ssh scp npm node awk gawk mawk egrep fgrep find which xargs"
+	utilities = "make git scp npm awk gawk mawk egrep fgrep find which xargs"
 	// These start no others either, as a rule.
 	simple = "basename cat chmod chown cmp cp cut date df diff dirname du echo expr false getconf grep head hostname id " +
-		"ln ls mkdir mktemp mv nproc printf ps pwd readlink realpath rm rmdir sed seq sleep sort stat tail tee touch tr " +
-		"true uname uniq wc whoami"
-	interpreters = "python perl lua luajit tclsh"
+		"ldconfig ln ls mkdir mktemp mv nproc printf ps pwd readlink realpath rm rmdir sed seq sleep sort stat tail tee " +
+		"touch tr true uname uniq wc whoami"
+	interpreters = "python perl lua luajit tclsh node"
 )
 
-// SkippedProgram reports whether a descendant of the program is left
-// unprofiled, going by its argv[0]. Its own children are profiled all the same.
-func SkippedProgram(argv0 string, c *Config) bool {
-	name := strings.TrimPrefix(path.Base(argv0), "-") // a login shell has the dash
-	if name == "node" && c.JIT.Follows() {
-		return false
-	}
-	if listed(name, launchers, schedulers, wrappers, utilities, simple) {
-		return true
-	}
-	return !c.ProfileInterpreters && listed(strings.TrimRight(name, "0123456789.-"), interpreters)
-}
+// A Role says what is done with a program that the job starts.
+type Role int
 
-// SimpleProgram reports whether a skipped program is not worth following either.
-func SimpleProgram(argv0 string) bool { return listed(path.Base(argv0), simple) }
+// The roles. Unless it is Excluded, a program is profiled after all once it is seen to work.
+const (
+	Profiled Role = iota
+	Simple        // is left alone
+	Utility       // is followed, to see the programs that it starts; so are the rest
+	Launcher
+	RemoteLauncher
+	Excluded // by the user
+)
+
+// RoleOf goes by a program's argv[0]. A program of the user's own that has a utility's name is none.
+func (c *Config) RoleOf(argv0, executable string) Role {
+	name := strings.TrimPrefix(path.Base(argv0), "-") // as login shells are named
+	switch {
+	case listed(name, remoteLaunchers):
+		return RemoteLauncher
+	case listed(name, launchers, schedulers):
+		return Launcher
+	case !c.ProfileInterpreters && listed(strings.TrimRight(name, "0123456789.-"), interpreters) && (name != "node" || !c.JIT.Follows()):
+		return Excluded
+	case !slices.Contains([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}, path.Dir(executable)):
+		return Profiled
+	case listed(name, simple):
+		return Simple
+	case listed(name, wrappers, utilities):
+		return Utility
+	}
+	return Profiled
+}
 
 func listed(name string, lists ...string) bool {
 	return slices.ContainsFunc(lists, func(list string) bool {

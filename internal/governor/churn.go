@@ -36,7 +36,12 @@ func (c *Churn) Spent() time.Duration {
 }
 
 // Skips tells whether a kind is to go unfollowed just now. One that has had little part in the cost never is.
-func (c *Churn) Skips(kind Kind, elapsed time.Duration) bool {
+func (c *Churn) Skips(kind Kind, elapsed time.Duration) bool { return c.over(1, kind, elapsed) }
+
+// SkipsAllPrograms tells whether skipping only those that have proved brief has not been enough.
+func (c *Churn) SkipsAllPrograms(elapsed time.Duration) bool { return c.over(2, Processes, elapsed) }
+
+func (c *Churn) over(budgets float64, kind Kind, elapsed time.Duration) bool {
 	budget := churnShare * c.Cap * max(elapsed.Seconds(), shortestMild)
-	return c.Cap > 0 && c.Spent().Seconds() > budget && c.spent[kind] >= c.Spent()/4
+	return c.Cap > 0 && c.Spent().Seconds() > budgets*budget && c.spent[kind] >= c.Spent()/4
 }

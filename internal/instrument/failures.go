@@ -1,18 +1,23 @@
 package instrument
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/peak-profiler/peak/internal/catalog"
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/words"
+	"github.com/peak-profiler/peak/tracer"
 )
 
 // An unhooked function is one that a measurement must do without.
 type unhooked struct{ name, cause string }
 
 func (s *Space) giveUp(p *catalog.Point, cause error) {
+	if errors.Is(cause, tracer.ErrGone) || s.Ended() {
+		return
+	}
 	if p.Function != nil {
 		s.catalog.Skip(p.Function, cause.Error())
 	}
@@ -22,11 +27,11 @@ func (s *Space) giveUp(p *catalog.Point, cause error) {
 	case forUnwinders(p.Hook):
 		s.stopTiming(noUnwinding + cause.Error())
 	case p.Hook == stub.HookLoader:
-		s.env.Note("the loader cannot be hooked, so libraries are found late and their first calls are missing: %v", cause)
-		s.polls = true
+		s.env.Miss("the loader cannot be hooked, so libraries are found late and their first calls are missing: %v", cause)
+		s.polls, _ = true, s.stub.JoinAtOnce()
 		s.checkTimeable()
 	case p.Hook == stub.HookExecve:
-		s.env.Note("execve cannot be hooked, so the programs that are started are found late, and brief ones never: %v", cause)
+		s.env.Miss("execve cannot be hooked, so the programs that are started are found late, and brief ones never: %v", cause)
 	case p.Hook == stub.HookResolver:
 		s.env.Note("an IFUNC's resolver cannot be hooked, so that function is measured only if it was bound at the start: %v", cause)
 	}

@@ -85,16 +85,12 @@ func (s *Space) SaveDescriptor() {
 
 // Ended tells whether the address space has gone: the process has ended, or started another program.
 func (s *Space) Ended() (ended bool) {
-	now := s.env.Clock.Read(0)
 	if s.measures && s.memory.reopen == nil {
 		_, err := procfs.ReadWord(s.memory, s.stub.Scratch())
 		ended = errors.Is(err, io.EOF)
 	} else {
 		stat, err := procfs.ReadStat(s.pid)
 		ended = stat.Ended || err == nil && s.image != procfs.Image{} && !stat.Image.Is(s.image)
-	}
-	if !ended {
-		s.alive = now
 	}
 	return ended
 }
@@ -105,7 +101,7 @@ func (s *Space) Exited() (status int, ok bool) {
 	if !s.measures {
 		return 0, false
 	}
-	status, at, ok := s.stub.Exited(s.alive)
+	status, at, ok := s.stub.Exited()
 	if ok {
 		s.heldClock = new(stub.Reading.Until(s.Reading(), at))
 	}

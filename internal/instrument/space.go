@@ -27,6 +27,7 @@ type Env struct {
 	Listen func(*stub.Channel)              // to a new one
 	Drain  func()                           // handles the tracer's events, and the requests of other spaces
 	Note   func(format string, args ...any) // for the report
+	Miss   func(format string, args ...any) // the same, for what leaves no count exact
 
 	spaces      uint32
 	writesTried bool
@@ -49,8 +50,7 @@ type Space struct {
 
 	watchers  []Watcher
 	heldClock *stub.Reading
-	alive     stub.Reading // when it was last seen to be
-	unhooked  []unhooked   // until they are noted
+	unhooked  []unhooked // until they are noted
 
 	modules  map[moduleKey]*module
 	prepared []*module // during Attach: those opened before its pauses

@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -46,12 +47,7 @@ func (s *Space) Attach(asked bool) error {
 	}
 	// The slow part, finding and planning the targets, needs no pause.
 	s.prepared = s.findModules(layout)
-	defer func() {
-		for _, m := range s.prepared {
-			s.catalog.Release(m.library)
-		}
-		s.prepared = nil
-	}()
+	defer s.dropPrepared()
 	which := stopAll
 	if asked {
 		s.awaitGoodMoment()
@@ -60,7 +56,7 @@ func (s *Space) Attach(asked bool) error {
 	} else if len(s.prepared) > 1 && procfs.Aux(s.anyThread(), procfs.AuxLoader) == 0 {
 		return errors.New("it has loaded its libraries without a loader, as Valgrind and emulators do")
 	}
-	if s.stub = found; found == nil && !asked {
+	if s.stub, s.stale = found, !asked; found == nil && !asked {
 		return s.start(which, nil)
 	} else if found == nil {
 		if err := s.preload(which, s.prepared); err != nil {
@@ -77,6 +73,41 @@ func (s *Space) Attach(asked bool) error {
 	return s.onceQuiet(which, func(quiet bool) error {
 		return s.start(which, func() error { return s.takeOver(quiet) })
 	})
+}
+
+// ErrUnhooked means that a Replace has failed, and has left the other space without its hooks.
+var ErrUnhooked = errors.New("its hooks could not be renewed")
+
+// Replace instruments a process in the place of a space that has only followed it, so that no program that it starts is missed.
+func (s *Space) Replace(followed *Space) error {
+	layout, err := s.layout()
+	if err = errors.Join(err, s.open()); err != nil || followed.Serving() {
+		return cmp.Or(err, ErrBusy)
+	}
+	if s.stub = stub.Find(s.memory, layout); s.stub == nil {
+		return tracer.ErrGone
+	}
+	s.started, s.stale, s.prepared = true, true, s.findModules(layout)
+	defer s.dropPrepared()
+	return s.pause(stopAll, func() error {
+		if quiet, err := s.quiet(); !quiet || err != nil {
+			return cmp.Or(err, ErrBusy)
+		}
+		if err := s.borrow(func(int, tracer.Caller) error { return nil }); err != nil { // it may not be possible
+			return err
+		}
+		if err = s.start(stopAll, func() error { return errors.Join(s.undoPatches(false), s.takeOver(true)) }); err != nil && !s.measures {
+			return fmt.Errorf("%w: %w", ErrUnhooked, err)
+		}
+		return err
+	})
+}
+
+func (s *Space) dropPrepared() {
+	for _, m := range s.prepared {
+		s.catalog.Release(m.library)
+	}
+	s.prepared = nil
 }
 
 // checkUnsupervised makes sure that no peak uses a stub.
@@ -196,7 +227,7 @@ func (s *Space) connect() error {
 func (s *Space) link() stub.Link {
 	l := stub.Link{
 		Process: s.id, PID: s.innerPID, Threaded: len(s.held) > 1, CountsForks: !s.onlyFollowed(), TrustsFilter: s.env.AllowSeccomp,
-		JoinsAtOnce: s.env.Traps, // its parent's traps may change
+		JoinsAtOnce: s.env.Traps || s.polls, // its parent's traps may change; the loader will not have it ask
 	}
 	if s.stub.Channel() == nil {
 		l.SystemClock = s.env.Clock.SystemClock(s.vdsoClock())

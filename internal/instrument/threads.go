@@ -215,7 +215,7 @@ func (s *Space) Read(visit Visitor) {
 		}
 	})
 	if !s.stub.Intact() {
-		s.env.Note("the program wrote over peak's counters, so counts and times may be wrong; look for a stray write")
+		s.env.Miss("the program wrote over peak's counters, so counts and times may be wrong; look for a stray write")
 	} else if s.stub.MergedThreads() {
 		s.env.Note("threads came and went too fast to be told apart within the cap, so some share their figures; the counts are whole")
 	}

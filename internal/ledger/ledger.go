@@ -116,7 +116,10 @@ func (l *Ledger) Rows(resolution func() float64, cost func(f *catalog.Function, 
 			damaged = append(damaged, report.Skip{Requested: f.Requested, Name: f.Name, Module: f.Module,
 				Reason: "the program wrote over its counters; look for a stray write"})
 		} else if a.Count > 0 {
-			row := a.row(f, f.Missed || l.missed)
+			row := a.row(f)
+			if f.Missed || l.missed {
+				row.MarkMissed()
+			}
 			if row.Time != nil && row.Time.Error != nil {
 				*row.Time.Error += resolution() * float64(a.Thinned)
 			}
@@ -134,10 +137,10 @@ func (l *Ledger) Rows(resolution func() float64, cost func(f *catalog.Function, 
 	return rows, damaged
 }
 
-func (a *account) row(f *catalog.Function, missed bool) report.Function {
+func (a *account) row(f *catalog.Function) report.Function {
 	row := report.Function{
 		Name: f.Name, Requested: f.Requested, Aliases: slices.Clone(f.Aliases), Module: f.Module, Breakpoint: "jump",
-		Count: a.Count, Unfinished: a.Unfinished, Detached: a.detached || f.Partial || missed, Reattached: a.reattached, JIT: f.Generated,
+		Count: a.Count, Unfinished: a.Unfinished, Detached: a.detached || f.Partial, Reattached: a.reattached, JIT: f.Generated,
 		ThreadCount: max(a.threads, 1), Threads: slices.Clone(a.shares), Spread: a.spread(),
 	}
 	if f.Trap {
@@ -152,8 +155,6 @@ func (a *account) row(f *catalog.Function, missed bool) report.Function {
 	}
 	if row.Time = a.time(); f.Partial {
 		row.Time.Estimated, row.Time.Error = "measured for only a part of the run, on request", nil
-	} else if missed {
-		row.Time.Estimated, row.Time.Error = "some of its calls may have been missed, as a note says", nil
 	}
 	return row
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +21,7 @@ type Stat struct {
 	// ChildFaults are the page faults of the children that it has waited for.
 	ChildFaults uint64
 	Image       Image
+	Time        time.Duration // on a processor, with that of those children
 }
 
 // An Image tells one run of a program from another with the same process id.
@@ -36,9 +38,11 @@ func (a Image) SameProcess(b Image) bool { return a.started == b.started }
 // IsProcess tells whether a thread is the main one of its process.
 func IsProcess(tid int) bool { return unix.Tgkill(tid, tid, 0) != unix.ESRCH }
 
+const clockTick = 10 * time.Millisecond // USER_HZ is 100 wherever peak runs
+
 // ReadStat reads a process's Stat.
 func ReadStat(pid int) (Stat, error) {
-	const state, parent, childFaults, threads, started, code, stack, status = 0, 1, 8, 17, 19, 23, 25, 49 // after the name
+	const state, parent, childFaults, times, threads, started, code, stack, status = 0, 1, 8, 11, 17, 19, 23, 25, 49 // after the name
 	text, err := read(pid, "stat", 512)
 	fields := strings.Fields(text[strings.LastIndexByte(text, ')')+1:])
 	if len(fields) <= status {
@@ -51,6 +55,7 @@ func ReadStat(pid int) (Stat, error) {
 	return Stat{
 		int(number(parent)), (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1, syscall.WaitStatus(number(status)), number(childFaults),
 		Image{number(started), number(code), number(stack)},
+		time.Duration(number(times)+number(times+1)+number(times+2)+number(times+3)) * clockTick,
 	}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/peak-profiler/peak/internal/symbols"
 	"github.com/peak-profiler/peak/report"
@@ -42,12 +43,36 @@ func (s *Sampler) Report(profile *report.Profile) {
 		at := intern(hits, [2]int{hit.Frame, hit.Thread}, &out.Hits, hit)
 		out.Hits[at].Add(weight)
 	}
+	if s.rest.seconds > 0 {
+		hit := report.Hit{Frame: b.expand(report.NoCaller, s.code.locations[unsampledPlace]), Thread: int(s.rest.label)}
+		out.Hits[intern(hits, [2]int{hit.Frame, hit.Thread}, &out.Hits, hit)].Seconds += s.rest.seconds
+	}
 	slices.SortFunc(out.Hits, func(a, b report.Hit) int { return cmp.Or(a.Thread-b.Thread, a.Frame-b.Frame) })
 	if s.tree.full {
 		profile.Notes = append(profile.Notes, fmt.Sprintf("the sampled stacks came to over %d distinct frames, so new ones were cut off at their innermost function", maxNodes))
 	}
 	profile.Samples = out
 	s.cost.addTo(profile)
+}
+
+// restOfJob is the processor time that is in no process that was sampled.
+type restOfJob struct {
+	seconds float64
+	label   label
+}
+
+// Complete has the next report add up to the processor time of the whole job, and tells whether it would have fallen well short.
+func (s *Sampler) Complete(job time.Duration, rank int) bool {
+	// Every process takes some time to start and to end, and the last period of a live thread has no sample yet.
+	const least, share = 0.05, 0.1
+	rest := job.Seconds()
+	for _, weight := range s.tree.hits {
+		rest -= weight.Seconds
+	}
+	if s.rest.seconds = 0; rest > max(least, share*job.Seconds()) {
+		s.rest = restOfJob{rest, s.tree.otherThreads(rank)}
+	}
+	return s.rest.seconds > 0
 }
 
 // positions passes over the libraries that have next to no time, as the loader has in every run.

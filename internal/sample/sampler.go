@@ -32,6 +32,7 @@ type Sampler struct {
 	timers    timers
 	cost      cost
 	lost      uint64
+	rest      restOfJob
 	spare     []byte
 	blocks    stackBlocks
 }

@@ -166,17 +166,33 @@ func (c *Channel) GaveUp() bool {
 	return atomic.LoadUint32(&c.page.Unanswered) != 0 && atomic.SwapUint32(&c.page.Unanswered, 0) != 0
 }
 
-// Skip says which of these go on without the supervisor: forks and execs, and the ends of threads.
-func (c *Channel) Skip(processes, threads bool) {
-	var skip uint32
-	if processes {
-		skip |= skipProcesses
-	}
-	if threads {
-		skip |= skipThreads
-	}
-	atomic.StoreUint32(&c.page.Skip, skip)
+// Skips says what goes on without the supervisor.
+type Skips struct {
+	Processes   bool // forks, and the programs that have proved brief
+	AllPrograms bool
+	Threads     bool // their ends
 }
+
+// Skip tells the stubs.
+func (c *Channel) Skip(s Skips) {
+	atomic.StoreUint32(&c.page.Skip, flag(s.Processes)*skipProcesses|flag(s.AllPrograms)*skipAllPrograms|flag(s.Threads)*skipThreads)
+}
+
+// Programs holds what has been learnt of some, by the keys of their WillExec requests.
+type Programs [knownPrograms]uint64
+
+// Add enters one that has proved brief, or is never to be followed. It tells whether that is news.
+func (p *Programs) Add(key uint64, never bool) bool {
+	entry, value := &p[key>>32%knownPrograms], key|uint64(flag(never)*programSimple)
+	if key == 0 || *entry == value {
+		return false
+	}
+	*entry = value
+	return true
+}
+
+// Know tells the stubs.
+func (c *Channel) Know(p *Programs) { c.page.Programs = *p }
 
 // Missed returns how many programs were started unseen, and whether a child without counters has called a target.
 func (c *Channel) Missed() (programs uint64, calls bool) {

@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "2c3235ca380e8f13"
+const sourceHash = "373ff50802ca3b81"
 
 const (
 	gpuMaxTimers      = 65536
@@ -82,6 +82,9 @@ const (
 	requestSource     = 16
 	skipProcesses     = 1
 	skipThreads       = 2
+	skipAllPrograms   = 4
+	knownPrograms     = 128
+	programSimple     = 1
 	userUnknown       = 268435456
 	userEnded         = 536870912
 	userRetiring      = 1073741824
@@ -246,6 +249,7 @@ type channel struct {
 	Uncounted  uint32
 	Unfollowed uint64
 	Requests   [64]request
+	Programs   [128]uint64
 }
 
 type control struct {

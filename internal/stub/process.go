@@ -32,10 +32,15 @@ func (s *Stub) Invite() error {
 	return write(s, s.rootField(unsafe.Offsetof(roots{}.Child)), new(uint32(childInvited)))
 }
 
-// Exited returns the status and the time of the last call of _exit, if there was one after a reading.
-func (s *Stub) Exited(after Reading) (status int, at uint64, ok bool) {
+// JoinAtOnce has forked children ask for counters before they have any need.
+func (s *Stub) JoinAtOnce() error {
+	return write(s, s.stateField(unsafe.Offsetof(state{}.Link)+unsafe.Offsetof(link{}.JoinsAtOnce)), new(flag(true)))
+}
+
+// Exited returns the status and the time of the process's call of _exit, if there was one.
+func (s *Stub) Exited() (status int, at uint64, ok bool) {
 	at = atomic.LoadUint64(&s.control.ExitTime)
-	return int(uint8(atomic.LoadUint64(&s.control.ExitStatus))), at, at > after.now && s.Intact()
+	return int(uint8(atomic.LoadUint64(&s.control.ExitStatus))), at, at != 0 && s.Intact()
 }
 
 // SetDebugSlot says where the loader puts the address of its r_debug.

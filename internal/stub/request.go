@@ -23,6 +23,7 @@ type Request struct {
 	Time    uint64 // by the stub's clock
 	Stack   uint64 // an address on the thread's stack
 	// For ResolverReturned, the resolver's Trampoline.Word and what it returned.
+	// For WillExec, a key for the program's path or 0, and whether that path is absolute.
 	// For Forked, Subject is not 0 if the child has threads or libraries that its parent had not.
 	Subject, Result uint64
 

@@ -46,9 +46,8 @@ func (s *Stub) StartTimer(call Caller, n, tid int, period time.Duration) error {
 
 func (s *Stub) resetTimers(call Caller, period time.Duration) error {
 	s.SetSamplePeriod(period)
-	joins := s.stateField(unsafe.Offsetof(state{}.Link) + unsafe.Offsetof(link{}.JoinsAtOnce)) // a child has no timer until it does
 	address, table := s.base+atSamplingTimers, new(samplingTimers)
-	if err := errors.Join(s.setSampleHandler(call), write(s, joins, new(flag(true))), read(s, address, &table.Timers)); err != nil {
+	if err := errors.Join(s.setSampleHandler(call), s.JoinAtOnce(), read(s, address, &table.Timers)); err != nil { // a child has no timer until it joins
 		return err
 	}
 	for _, t := range table.Timers {

@@ -57,7 +57,7 @@ func attachWith(remote *Remote, c *config.Config, log *console.Log, pids []int) 
 			return err
 		}
 	}
-	s.started = time.Now()
+	s.started, s.coverage.before = time.Now(), s.jobTime()
 	if remote == nil {
 		s.announce(pids)
 	} else {
@@ -130,15 +130,17 @@ func (s *supervisor) attach(pid int, live map[int]bool) error {
 	for _, child := range procfs.Children(pid, tids) {
 		if s.byPID[child] == nil {
 			s.ignore(child) // only those that it starts from now on are followed
+			s.coverage.unaccounted = true
 		}
 	}
-	p := s.addProcess(s.newProcess(pid, procfs.Command(pid)[0], false))
+	p := s.addProcess(s.newProcess(pid, procfs.Command(pid)[0], config.Profiled))
 	live[pid] = true
 	s.findRank(p)
 	s.watch(p, nil)
 	err = p.space.Attach(true)
 	s.lookAtThreads(p)
 	s.exits.watch(p)
+	p.checkHooks()
 	s.traceAttach(p)
 	_, denied := errors.AsType[*tracer.Denial](err)
 	switch {

@@ -67,7 +67,7 @@ func (s *supervisor) changed() error {
 func (s *supervisor) catchUp() bool {
 	all := true
 	for _, p := range slices.Clone(s.processes) {
-		if !p.behind || !p.space.Measures() || p.skipped {
+		if !p.behind || !p.space.Measures() || p.skipped() {
 			continue
 		}
 		err := p.follow()

@@ -4,11 +4,12 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/governor"
+	"github.com/peak-profiler/peak/internal/stub"
 )
 
 // spend enters what following something has cost, and steps down if that is too much.
 func (s *supervisor) spend(kind governor.Kind, cost, life time.Duration) {
-	if s.churn.Spend(kind, cost, life); !s.skipping[kind] {
+	if s.churn.Spend(kind, cost, life); !s.skipping[kind] || kind == governor.Processes {
 		s.steerChurn()
 	}
 }
@@ -19,17 +20,37 @@ func (s *supervisor) steerChurn() {
 	for kind := range s.skipping {
 		s.skipping[kind] = s.churn.Skips(governor.Kind(kind), elapsed) && !s.env.Traps // a trap that peak does not know of would kill
 	}
-	if s.skipping == before {
+	skips := stub.Skips{
+		Processes: s.skipping[governor.Processes], Threads: s.skipping[governor.Threads],
+		AllPrograms: s.skipping[governor.Processes] && s.churn.SkipsAllPrograms(elapsed),
+	}
+	if s.skipping == before && s.skips == skips {
 		return
 	}
+	s.skips = skips
 	if s.skipping[governor.Processes] {
 		s.note("short processes came too fast to follow within the cap, so for a while only those that lived on were taken up; --overhead off follows all")
 	}
 	for _, c := range s.channels {
-		c.Skip(s.skipping[governor.Processes], s.skipping[governor.Threads])
+		c.Skip(skips)
 	}
 	for _, p := range s.processes {
 		p.space.SkipLibraries(s.skipping[governor.Libraries])
 		p.nextLook = earlier(p.nextLook, time.Now().Add(searchInterval))
+	}
+}
+
+// A programKey stands for the path by which a program was started.
+type programKey struct {
+	key      uint64
+	absolute bool
+}
+
+// learn tells the stubs of a program that has proved brief, or is never to be followed.
+func (s *supervisor) learn(program programKey, never bool) {
+	if s.programs.Add(program.key, never && program.absolute) {
+		for _, c := range s.channels {
+			c.Know(&s.programs)
+		}
 	}
 }

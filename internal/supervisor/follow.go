@@ -32,7 +32,7 @@ func (s *supervisor) launch(command tracer.Command, adopt func(pid int)) error {
 	}
 	s.env.Tracer.Await(s.pid)
 	s.denial = errors.New("peak may not trace it: " + denial.Reason)
-	s.observeOnly(s.newProcess(s.pid, command.Args[0], false), true, s.denial)
+	s.observeOnly(s.newProcess(s.pid, command.Args[0], config.Profiled), true, s.denial)
 	return nil
 }
 
@@ -55,6 +55,7 @@ func (s *supervisor) handle(event tracer.Event) {
 		return
 	case tracer.Exiting, tracer.Gone:
 		delete(s.trapsOf, th)
+		delete(s.starting, th.ID())
 		if p := s.byPID[th.ID()]; p != nil && p.space.Ended() {
 			s.ended(p)
 		}
@@ -108,13 +109,16 @@ func (s *supervisor) forked(parent *process, r *stub.Request, w wait) {
 		s.note("some children of %s are not profiled, as their memory is closed to peak", parent.name)
 		return
 	}
-	p := s.newProcess(ownerOfMemory(processOfThread(tid), r), parent.name, false)
+	p := s.newProcess(ownerOfMemory(processOfThread(tid), r), parent.name, config.Profiled)
 	p.rank, p.behind, p.lacksTargets = parent.rank, parent.behind, parent.lacksTargets
 	observed := s.byPID[p.pid] != nil
 	if s.watch(s.addProcess(p), parent.space); observed {
 		p.space.SkipTimeSoFar()
 	}
 	err := p.space.Fork(parent.space, r, tid, memory)
+	if s.sampler != nil { // it has shown that it does some work
+		s.lookAtThreads(p)
+	}
 	r.Answer()
 	s.tookUp(p, w, err)
 }
@@ -139,8 +143,8 @@ func (s *supervisor) observeNewborns(until time.Time) {
 		if s.newborns = s.newborns[1:]; s.byPID[n.pid] != nil || s.others[n.pid] != nil || !procfs.IsProcess(n.pid) || s.checkRoom() != nil {
 			continue
 		}
-		began, p := ownTime(), s.newProcess(n.pid, n.parent.name, false)
-		if p.rank = n.parent.rank; p.space.Inherit(n.parent.space) {
+		began, p := ownTime(), s.newProcess(n.pid, n.parent.name, config.Profiled)
+		if p.rank, p.parent = n.parent.rank, n.parent.space.ID(); p.space.Inherit(n.parent.space) {
 			s.observeOnly(p, true, nil)
 			p.setUp = ownTime() - began
 		} else {
@@ -179,17 +183,14 @@ func (s *supervisor) tookUp(p *process, w wait, err error) {
 		s.failed(p, err)
 	}
 	if !p.space.Measures() {
-		s.observeOnly(s.newProcess(p.pid, p.name, p.skipped), false, nil)
+		s.observeOnly(s.newProcess(p.pid, p.name, p.role), false, nil)
 		return
 	}
 	p.space.SkipLibraries(s.skipping[governor.Libraries])
 	if p.pid != s.pid || !s.env.Launched {
 		s.exits.watch(p)
 	}
-	if p.unhooked = !p.space.SeesExecs(); p.unhooked {
-		stat, _ := procfs.ReadStat(p.pid)
-		p.childFaults = stat.ChildFaults
-	}
+	p.checkHooks()
 	p.thrifty = procfs.DescriptorsPast(plentyOfDescriptors)
 	p.saveDescriptor()
 }
@@ -203,7 +204,10 @@ func (s *supervisor) willExec(r *stub.Request) {
 	err := errors.New("its memory is closed to peak")
 	if memory != nil {
 		_ = memory.Close()
-		_, err = s.env.Tracer.Trace(processOfThread(tid), tid)
+		pid := processOfThread(tid)
+		if _, err = s.env.Tracer.Trace(pid, tid); err == nil {
+			s.starting[pid] = programKey{r.Subject, r.Result != 0}
+		}
 	}
 	if denial, ok := errors.AsType[*tracer.Denial](err); ok && denial.Traced {
 		err = errors.New("a debugger or another tracer has it")
@@ -211,8 +215,7 @@ func (s *supervisor) willExec(r *stub.Request) {
 		err = errors.New(denial.Reason)
 	}
 	if err != nil && !errors.Is(err, tracer.ErrGone) {
-		s.missed.some = true
-		s.note("a program was started without peak following, as the thread that started it could not be traced: %v", err)
+		s.miss("a program was started without peak following, as the thread that started it could not be traced: %v", err)
 	}
 }
 
@@ -221,6 +224,7 @@ func (s *supervisor) execFailed(r *stub.Request) {
 	if memory == nil {
 		return
 	}
+	delete(s.starting, processOfThread(tid))
 	if _ = memory.Close(); !s.env.Tracer.Awaits(tid) {
 		return
 	}
@@ -246,35 +250,43 @@ func (s *supervisor) executed(th *tracer.Thread) {
 	if before := s.byPID[pid]; before != nil {
 		s.end(before)
 	}
-	arguments := procfs.Command(pid)
-	name := cmp.Or(arguments[0], "the program")
+	arguments, file, program := procfs.Command(pid), executable(pid), s.starting[pid]
+	delete(s.starting, pid)
+	name, role := path.Base(cmp.Or(arguments[0], "the program")), s.config.RoleOf(arguments[0], file)
 	// "#!/usr/bin/env" finds the interpreter of the script on the command line.
 	named := first || pid == s.pid && len(arguments) > 1 && path.Base(arguments[1]) == path.Base(s.command[0])
-	skipped := !named && config.SkippedProgram(name, s.config)
+	if role == config.RemoteLauncher || !named && role != config.Profiled {
+		s.passOver(name, role)
+	}
+	if named {
+		role = config.Profiled
+	}
 	switch {
 	case th.Privileged():
-		s.note("%s is setuid, has capabilities or cannot be read, so peak let go of it and of all that it starts", name)
+		s.miss("%s is setuid, has capabilities or cannot be read, so peak let go of it and of all that it starts", name)
 		if err := th.ExecUntraced(); err != nil && !errors.Is(err, tracer.ErrGone) {
 			s.note("%s may have run without its privileges: %v", name, err)
 		}
 		s.ignore(pid)
 		return
-	case isPeak(name):
+	case s.leaveToPeak(pid, name):
 		th.Detach()
-		s.ignore(pid)
 		return
-	case s.leaving, skipped && config.SimpleProgram(name):
+	case s.leaving, role == config.Simple:
+		stat, _ := procfs.ReadStat(pid)
 		th.Release()
-		s.others[pid] = &other{passed: true}
+		s.addOther(pid, stat).passed = true
+		s.learn(program, path.Base(file) == name) // else the file may be many programs in one
 		s.chargeExec(w)
 		return
-	case skipped:
+	case role != config.Profiled:
 		s.log.Debugf("process %d: %s is on the skip list", pid, name)
 	default:
 		s.log.Infof("process %d: profiling %s", pid, name)
 	}
 	err := s.checkRoom()
-	p := s.addProcess(s.newProcess(pid, name, skipped))
+	p := s.addProcess(s.newProcess(pid, name, role))
+	p.program = program
 	if s.findRank(p); err == nil || first {
 		s.watch(p, nil)
 		err = p.space.Launch(th)
@@ -286,6 +298,3 @@ func (s *supervisor) executed(th *tracer.Thread) {
 	s.traceAttach(p)
 	s.tookUp(p, w, err)
 }
-
-// isPeak tells of a peak inside the job, to which its own program is left.
-func isPeak(name string) bool { return path.Base(name) == "peak" }

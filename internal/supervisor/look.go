@@ -25,6 +25,8 @@ const (
 	searchInterval = 100 * time.Millisecond
 	// The pause after a look is at least so many times as long as the look.
 	restFactor = 100
+	// One look at a process may have read many new libraries.
+	longestRest = 2 * time.Second
 )
 
 // An other is a descendant that is not among the processes.
@@ -35,10 +37,11 @@ type other struct {
 	ignored  bool // nor is anything that it starts
 	unhooked bool // it may start programs, and has no hooks to tell of them
 	named    bool // it is a fork of a profiled process, so its name is no reason to pass it over
+	load     load
 }
 
 func (s *supervisor) addOther(pid int, stat procfs.Stat) *other {
-	s.others[pid] = &other{image: stat.Image, seen: time.Now()}
+	s.others[pid] = &other{image: stat.Image, seen: time.Now(), load: load{since: time.Now()}}
 	s.nextSearch = earlier(s.nextSearch, time.Now().Add(livesOn))
 	return s.others[pid]
 }
@@ -60,7 +63,7 @@ func (s *supervisor) heedNewThreads(p *process) {
 func (s *supervisor) lookAtThreads(p *process) {
 	began, rang := ownTime(), false
 	p.threadsSeen, p.threadsDue = time.Now(), time.Time{}
-	if p.space.Measures() && !p.skipped && !s.skipping[governor.Threads] {
+	if p.space.Measures() && !p.skipped() && !s.skipping[governor.Threads] {
 		rang = p.space.Stub().AwaitThreads()
 	}
 	if come, gone := p.space.LookAtThreads(s.enter(p)); gone > 0 || rang && come == 0 {
@@ -73,21 +76,29 @@ func (s *supervisor) look(p *process) {
 		s.ended(p)
 		return
 	}
-	s.lookAtThreads(p)
-	if err := p.space.LookAtLibraries(); err != nil {
-		s.failed(p, err)
+	began, before := ownTime(), p.used
+	// One that has not run has not changed. The kernel's account can be a tick behind.
+	if p.used = procfs.ProcessCPUTime(p.pid); p.used != before || time.Since(p.began) < searchInterval {
+		s.lookAtThreads(p)
+		if !p.space.Observes() {
+			began = ownTime()
+		}
+		if err := p.space.LookAtLibraries(); err != nil {
+			s.failed(p, err)
+		}
+		s.lookForChildren(p.pid, p.space.Threads(), p)
+		s.checkChildrenSeen(p)
+		p.saveDescriptor()
 	}
-	began := ownTime()
-	s.lookForChildren(p.pid, p.space.Threads(), p)
-	s.checkChildrenSeen(p)
-	p.saveDescriptor()
 	interval := min(max(time.Since(p.began)/2, firstLook), p.space.LookInterval())
 	if s.skipping != [len(s.skipping)]bool{} {
 		interval = min(interval, searchInterval)
 	}
-	p.nextLook = time.Now().Add(max(interval, restFactor*(ownTime()-began)))
+	p.nextLook = time.Now().Add(max(interval, min(restFactor*(ownTime()-began), longestRest)))
 	if !p.nextTry.IsZero() && time.Now().After(p.nextTry) && !s.leaving {
-		s.takeUp(p.pid, p.name)
+		s.takeUp(p.pid, p.name, config.Profiled)
+	} else if p.skipped() && p.role != config.Excluded && p.load.isReal(p.pid) {
+		s.promote(p.pid, p.name, p)
 	}
 }
 
@@ -97,8 +108,8 @@ func (s *supervisor) checkChildrenSeen(p *process) {
 		return
 	}
 	if stat, _ := procfs.ReadStat(p.pid); stat.ChildFaults > p.childFaults {
-		p.unhooked, s.missed.some = false, true
-		s.note("%s starts programs without a C library that peak can hook, so they are found late, and brief ones never", p.name)
+		p.unhooked = false
+		s.miss("%s starts programs without a C library that peak can hook, so they are found late, and brief ones never", p.name)
 	}
 }
 
@@ -109,7 +120,7 @@ func (s *supervisor) lookForChildren(pid int, tids []int, parent *process) {
 			continue
 		}
 		if stat, _ := procfs.ReadStat(child); stat.Parent == pid && !stat.Ended {
-			s.addOther(child, stat).named = parent != nil && !parent.skipped && path.Base(procfs.Command(child)[0]) == parent.name
+			s.addOther(child, stat).named = parent != nil && !parent.skipped() && path.Base(procfs.Command(child)[0]) == parent.name
 		}
 	}
 }
@@ -132,16 +143,16 @@ func (s *supervisor) search() {
 		case o.ignored:
 			o.image = stat.Image
 			continue
-		case o.image == procfs.Image{}:
-			o.image = stat.Image
 		case !stat.Image.Is(o.image):
 			s.addOther(pid, stat)
-		case !o.passed && time.Since(o.seen) >= livesOn && !s.leaving:
+		case s.leaving:
+		case !o.passed && time.Since(o.seen) >= livesOn, o.passed && o.load.isReal(pid):
 			due = append(due, pid)
 		}
 		if o.passed && s.skipping[governor.Processes] || !o.passed || o.unhooked {
 			interval = searchInterval
 		}
+		interval = min(interval, max(time.Since(o.seen), livesOn))
 		tids, _ := procfs.Threads(pid)
 		s.lookForChildren(pid, tids, nil)
 	}
@@ -149,55 +160,72 @@ func (s *supervisor) search() {
 	s.nextSearch = earlier(s.nextSearch, time.Now().Add(interval))
 	s.nextSearch = later(s.nextSearch, time.Now().Add(restFactor*(ownTime()-began)))
 	for _, pid := range due {
-		o, name := s.others[pid], procfs.Command(pid)[0]
-		switch {
-		case o == nil:
-		case isPeak(name):
-			s.ignore(pid)
-		case name == "" || !o.named && config.SkippedProgram(name, s.config):
-			o.passed, o.unhooked = true, !config.SimpleProgram(name)
+		o := s.others[pid]
+		switch name, role := s.identify(pid); {
+		case o == nil, s.leaveToPeak(pid, name):
+		case o.passed && role != config.Excluded:
+			s.promote(pid, name, nil)
+		case o.passed:
+		case o.named:
+			s.takeUp(pid, name, config.Profiled)
+		case role == config.Simple:
+			s.passOver(name, role)
+			o.passed = true
 		default:
-			s.takeUp(pid, name)
+			s.takeUp(pid, name, role)
 		}
 	}
 }
 
+// arrive has a process that is running already instrumented by attach.
+func (s *supervisor) arrive(p *process, attach func() error) error {
+	s.findRank(p)
+	s.arriving = p
+	defer func() { s.arriving = nil }()
+	s.watch(p, nil)
+	return attach()
+}
+
+func (s *supervisor) arrived(p *process, w wait, err error) {
+	if before := s.byPID[p.pid]; before != nil && !before.skipped() { // it has been sampled
+		p.space.SkipTimeSoFar()
+	}
+	s.addProcess(p)
+	paused := p.space.Paused
+	s.tookUp(p, w, err)
+	p.space.Paused = paused
+	s.traceAttach(p)
+}
+
 // takeUp instruments a process that is running already, if that disturbs none of its threads. Else it is only observed.
-func (s *supervisor) takeUp(pid int, name string) {
+func (s *supervisor) takeUp(pid int, name string, role config.Role) {
 	w, observed := wait{time.Now(), ownTime()}, s.byPID[pid]
-	p, err := s.newProcess(pid, name, false), errors.Join(s.denial, s.checkRoom())
+	p, err := s.newProcess(pid, name, role), errors.Join(s.denial, s.checkRoom())
 	if err == nil {
-		s.findRank(p)
-		s.arriving = p
-		s.watch(p, nil)
-		err = p.space.Attach(false)
-		s.arriving = nil
+		err = s.arrive(p, func() error { return p.space.Attach(false) })
+	}
+	if p.skipped() && !errors.Is(err, instrument.ErrInherited) && !errors.Is(err, instrument.ErrShared) && !errors.Is(err, tracer.ErrGone) {
+		s.passOver(name, role)
+		s.miss("%s was found late, so some of the programs that it has started may be missing", p.name)
+	} else if p.space.Measures() {
+		s.miss("%s was found late, so its first calls are missing", p.name)
 	}
 	if p.space.Measures() {
-		s.missed.some = true
-		s.note("%s was found late, so its first calls are missing", p.name)
-		if observed != nil {
-			p.space.SkipTimeSoFar()
-		}
-		s.addProcess(p)
-		paused := p.space.Paused
-		s.tookUp(p, w, err)
-		p.space.Paused = paused
-		s.traceAttach(p)
+		s.arrived(p, w, err)
 		return
 	}
 	p.space.Close()
 	rank := p.rank
-	p = s.newProcess(pid, name, false)
+	p = s.newProcess(pid, name, role)
 	p.rank = rank
 	denial, denied := errors.AsType[*tracer.Denial](err)
 	passing := errors.Is(err, instrument.ErrBusy) || denied && denial.Traced
 	switch {
 	case errors.Is(err, tracer.ErrGone):
 		return
-	case errors.Is(err, instrument.ErrShared):
+	case errors.Is(err, instrument.ErrShared), p.skipped():
 		if o := s.others[pid]; o != nil {
-			o.passed = true
+			o.passed, o.unhooked = true, !errors.Is(err, instrument.ErrShared) && !errors.Is(err, instrument.ErrInherited)
 		}
 		return
 	case observed != nil:
@@ -220,7 +248,7 @@ func (s *supervisor) observeOnly(p *process, late bool, why error) *process {
 	if s.addProcess(p); p.rank.Count == 0 {
 		s.findRank(p)
 	}
-	if s.sampler != nil && !p.skipped {
+	if s.sampler != nil && !p.skipped() {
 		p.space.Watch(s.sampler.Watch(p.space, nil))
 	}
 	p.space.Observe(late)
@@ -231,10 +259,10 @@ func (s *supervisor) observeOnly(p *process, late bool, why error) *process {
 	if why == nil {
 		return p
 	}
-	if s.missed.some = true; s.sampler != nil {
-		s.note("%s is only sampled, so its calls of functions, MPI and OpenMP are missing: %v", p.name, why)
+	if s.sampler != nil {
+		s.miss("%s is only sampled, so its calls of functions, MPI and OpenMP are missing: %v", p.name, why)
 	} else {
-		s.note("%s is not profiled: %v", p.name, why)
+		s.miss("%s is not profiled: %v", p.name, why)
 	}
 	return p
 }

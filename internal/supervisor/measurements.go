@@ -30,7 +30,7 @@ func (s *supervisor) hooks(file *symbols.File) (hooks []catalog.Hook) {
 }
 
 func (s *supervisor) watch(p *process, parent *instrument.Space) {
-	if p.skipped {
+	if p.skipped() {
 		return
 	}
 	for _, m := range s.measurements {

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/governor"
 	"github.com/peak-profiler/peak/internal/instrument"
 	"github.com/peak-profiler/peak/internal/procfs"
@@ -23,7 +24,10 @@ type process struct {
 	rank      mpiagg.Rank // only if the supervisor follows several
 	space     *instrument.Space
 	began     time.Time
-	skipped   bool // only the programs that it starts are of interest
+	role      config.Role
+	program   programKey
+	parent    uint32 // of a child that has yet to ask: the space in whose name it will
+	load      load   // if it is skipped
 	withdrawn bool
 	traced    int // targets in the detach trace
 	steering
@@ -34,11 +38,22 @@ type process struct {
 	pidfd                   int       // 0 if its end is found by looking
 	threadsSeen, threadsDue time.Time // the last look at its threads, and any that is to come before nextLook
 	nextLook                time.Time
+	used                    time.Duration // processor time, at the last look
 	nextTry                 time.Time     // to instrument it, if it is only observed; zero for never
 	setUp                   time.Duration // what taking it up has cost
 	loadingCost             time.Duration // of the last library
 
 	behind, lacksTargets bool // a change on request has yet to reach it
+}
+
+// skipped tells whether only the programs that it starts are of interest.
+func (p *process) skipped() bool { return p.role != config.Profiled }
+
+func (p *process) checkHooks() {
+	if p.unhooked = !p.space.SeesExecs(); p.unhooked {
+		stat, _ := procfs.ReadStat(p.pid)
+		p.childFaults = stat.ChildFaults
+	}
 }
 
 func (p *process) ending() bool {
@@ -49,8 +64,8 @@ func (p *process) ending() bool {
 	return status.Dead() && status.Int("Threads") <= 1 || status.Field("VmSize") == "" && !status.Dead()
 }
 
-func (s *supervisor) newProcess(pid int, name string, skipped bool) *process {
-	return &process{pid: pid, name: path.Base(name), space: instrument.New(s.env, pid, skipped), began: time.Now(), skipped: skipped}
+func (s *supervisor) newProcess(pid int, name string, role config.Role) *process {
+	return &process{pid: pid, name: path.Base(name), space: instrument.New(s.env, pid, role != config.Profiled), began: time.Now(), role: role, load: load{since: time.Now()}}
 }
 
 // addProcess puts a process in the place of any that had its id.
@@ -58,7 +73,7 @@ func (s *supervisor) addProcess(p *process) *process {
 	if before := s.byPID[p.pid]; before != nil {
 		s.end(before)
 	}
-	if governor.Active(s.config.Overhead) && !p.skipped {
+	if governor.Active(s.config.Overhead) && !p.skipped() {
 		p.nextBeat = p.began.Add(s.config.Overhead.MinSleep)
 	}
 	p.nextLook = p.began.Add(firstLook)
@@ -113,14 +128,24 @@ func (s *supervisor) end(p *process) {
 	s.settle(p)
 	s.exits.forget(p)
 	p.space.Close()
-	// A child may yet ask for counters in its name.
-	const remembered = 64
-	if s.departed = append(s.departed, p.space.ID()); len(s.departed) > remembered {
-		delete(s.bySpace, s.departed[0])
-		s.departed = s.departed[1:]
-	}
+	s.remember(p)
 	s.closeUnusedChannels()
 	s.spend(governor.Processes, p.setUp+ownTime()-began, time.Since(p.began))
+}
+
+// remember keeps a process that has ended for a while, as a child may yet ask for counters in its name.
+func (s *supervisor) remember(p *process) {
+	const remembered = 64
+	s.departed = append(s.departed, p.space.ID())
+	if len(s.departed) <= remembered {
+		return
+	}
+	oldest := s.departed[0]
+	if s.departed = s.departed[1:]; slices.ContainsFunc(s.processes, func(child *process) bool { return child.parent == oldest }) {
+		s.departed = append(s.departed, oldest)
+	} else {
+		delete(s.bySpace, oldest)
+	}
 }
 
 // ended is for a process whose address space has gone. Its id may go on with a program that peak did not see start.
@@ -133,8 +158,14 @@ func (s *supervisor) ended(p *process) {
 	} else if stat.Ended && err == nil && !known {
 		status, known = stat.Status, true
 	}
+	// One that has no target is there for what it starts.
+	if p.unhooked && (!stat.Ended || len(p.space.Targets()) == 0 && p.pid != s.pid) {
+		s.miss("%s has no C library that peak can hook, so a program that it has started in its place may be missing", p.name)
+	}
 	if s.end(p); !stat.Ended {
 		s.addOther(p.pid, stat)
+	} else if time.Since(p.began) < livesOn+p.space.Paused {
+		s.learn(p.program, false)
 	}
 	s.observeEnd(p.pid, Ending{status}, known)
 }

@@ -37,6 +37,7 @@ func (s *supervisor) profile() *report.Profile {
 
 func (s *supervisor) withMeasurements(profile *report.Profile) *report.Profile {
 	targets := profile.Cost.Share
+	profile.Notes = append(profile.Notes, s.accountForTime()...)
 	for _, m := range s.measurements {
 		m.Report(profile)
 	}
@@ -73,8 +74,8 @@ func (s *supervisor) targetProfile() *report.Profile {
 		RunID: s.output.RunID(), Command: s.command, Host: host, PID: s.pid, Rank: s.output.Rank().Index, Ranks: s.output.Rank().Count,
 		Started: s.started, Elapsed: time.Since(s.started).Seconds(), Notes: slices.Clone(s.notes),
 	}
-	if notes, any := s.missedSoFar(); any {
-		profile.Notes = append(profile.Notes, notes...)
+	if notes, any := s.gaps(); any {
+		profile.Notes, profile.Gap = append(profile.Notes, notes...), true
 		accounts.MarkMissed()
 	}
 	var damaged []report.Skip
@@ -113,6 +114,9 @@ func (s *supervisor) writeCheckpoint() {
 // finish lets go of what is left, and writes the report.
 func (s *supervisor) finish(ending string) *report.Profile {
 	elapsed := time.Since(s.started).Seconds()
+	if s.env.Launched && s.last == nil {
+		s.awaitSurvivors()
+	}
 	s.leave()
 	s.hurryIfUnfinalized()
 	if s.last == nil {

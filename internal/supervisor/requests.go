@@ -15,7 +15,8 @@ import (
 
 func (s *supervisor) listen(c *stub.Channel) {
 	s.channels = append(s.channels, c)
-	c.Skip(s.skipping[governor.Processes], s.skipping[governor.Threads])
+	c.Skip(s.skips)
+	c.Know(&s.programs)
 	c.Listen()
 	c.WakeWith(signals.Wake)
 }
@@ -43,7 +44,7 @@ func (s *supervisor) closeUnusedChannels() {
 		if used[c] || !s.left && c.InUse() {
 			return false
 		}
-		s.missed.add(c)
+		s.coverage.add(c)
 		c.Close()
 		return true
 	})

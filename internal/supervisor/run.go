@@ -110,7 +110,7 @@ func (p *parent) measure(s *supervisor, step func(limit time.Time) []signals.Sig
 		left := p.cpu.left()
 		if left <= 0 {
 			const why = "measuring stopped after %.1f s, as peak was about to use up its processor time (ulimit -t); later calls are missing"
-			s.note(why, time.Since(s.started).Seconds())
+			s.miss(why, time.Since(s.started).Seconds())
 			s.writeCheckpoint()
 			s.log.Warnf(why+"; see peak report %s", time.Since(s.started).Seconds(), s.output.RunDir())
 			s.output.AwaitCheckpoint(time.Second)

@@ -65,7 +65,10 @@ type supervisor struct {
 	wakeUp     time.Duration // what it takes to wake peak, or a thread that waits for it
 	churn      governor.Churn
 	skipping   [governor.Kinds]bool
-	missed     missed
+	skips      stub.Skips
+	programs   stub.Programs
+	starting   map[int]programKey // by process, until its exec
+	coverage   coverage
 
 	measurements []measurement
 	hookSteering *hookSteering     // nil without MPI and OpenMP
@@ -115,6 +118,7 @@ func newSupervisor(c *config.Config, log *console.Log, out *output.Output, comma
 	s := &supervisor{
 		config: c, log: log, output: out, command: command, started: time.Now(),
 		byPID: map[int]*process{}, bySpace: map[uint32]*process{}, trapsOf: map[*tracer.Thread]*process{}, others: map[int]*other{},
+		starting: map[int]programKey{}, coverage: coverage{passedOver: map[string]bool{}},
 		ledger: ledger.New(), observe: func(tracer.Event) {}, observeEnd: func(int, Ending, bool) {}, churn: governor.Churn{Cap: c.Overhead.GlobalRatio},
 		detachTrace: output.OpenTrace(c.DetachTracePath, log),
 	}
@@ -125,7 +129,7 @@ func newSupervisor(c *config.Config, log *console.Log, out *output.Output, comma
 	followed, _ := catalog.New(catalog.Options{OnlyFollows: true}) // it has no target that could be wrong
 	s.env = &instrument.Env{
 		Tracer: tracer.New(), Catalog: targets, Followed: followed, Clock: stub.NewClock(c.CycleCounter),
-		AllowSeccomp: c.AllowSeccomp, Traps: c.Breakpoint == "trap", Wake: signals.Wake, Listen: s.listen, Drain: s.drain, Note: s.note,
+		AllowSeccomp: c.AllowSeccomp, Traps: c.Breakpoint == "trap", Wake: signals.Wake, Listen: s.listen, Drain: s.drain, Note: s.note, Miss: s.miss,
 	}
 	s.env.Tracer.KeepTracing(s.env.Traps)
 	s.meter.clock = s.env.Clock
@@ -231,18 +235,16 @@ func later(a, b time.Time) time.Time {
 func (s *supervisor) failed(p *process, err error) {
 	switch {
 	case errors.Is(err, instrument.ErrShadowStack):
-		s.note("%s is not profiled: %v", p.name, err)
+		s.miss("%s is not profiled: %v", p.name, err)
 		s.withdraw(p)
 	case errors.Is(err, tracer.ErrGone) || errors.Is(err, instrument.ErrBusy) || errors.Is(err, stub.ErrNotWaiting) || p.ending():
 		s.log.Debugf("process %d: %v", p.pid, err)
 	case p.space.Measures():
-		s.note("%s is profiled only in part: %v", p.name, err)
-	case p.skipped:
-		s.missed.some = true
-		s.note("the programs that %s starts are found late, and brief ones never: %v", p.name, err)
+		s.miss("%s is profiled only in part: %v", p.name, err)
+	case p.skipped():
+		s.miss("the programs that %s starts are found late, and brief ones never: %v", p.name, err)
 	default:
-		s.missed.some = true
-		s.note("%s is not profiled: %v", p.name, err)
+		s.miss("%s is not profiled: %v", p.name, err)
 	}
 }
 
@@ -260,7 +262,7 @@ func (s *supervisor) leave() {
 		// Those that have traps are traced, so even a child that has no counters is known.
 		for _, th := range s.env.Tracer.Threads() {
 			if s.env.Traps && s.byPID[th.Process()] == nil && s.trapsOf[th] != nil {
-				s.addProcess(s.newProcess(th.Process(), s.trapsOf[th].name, false))
+				s.addProcess(s.newProcess(th.Process(), s.trapsOf[th].name, config.Profiled))
 			}
 		}
 		i := slices.IndexFunc(s.processes, func(p *process) bool { return !p.withdrawn })

@@ -12,7 +12,7 @@ void Mesh::refine(int by) { cells += by; }
 void Mesh::refine(double by) { cells += int(2 * by); }
 int Mesh::operator()(int x) const { return cells + x; }
 
-template <class A, class B> DISTINCT A blend(A a, B b) { return a + A(b); }
+template <class A, class B> DISTINCT A blend(A a, B b) { return a * 1000 + A(b); }
 } // namespace geometry
 
 namespace other {

@@ -9,6 +9,17 @@ DEFINE_WORK
 
 static void in_child(void) { do_work(5); }
 
+static volatile long handled;
+static void slow_handler(int number) {
+    (void)number;
+    for (int i = 0; i < 20; i++) work(i), nap_us(1000);
+    handled++;
+}
+static void *await_handler(void *before) {
+    while (handled == (long)before) sched_yield();
+    return NULL;
+}
+
 /* The child gets to run only once the parent has moved on. */
 static int gate[2];
 static void await_gate(void) {
@@ -43,6 +54,29 @@ int main(int argc, char **argv) {
         if (child == 0) _exit(0);
         reap(child);
         calls("work", 5);
+    }
+    if (is(how, "vfork-in-child")) { /* the grandchild is the first to need counters */
+        pid_t child = fork();
+        if (child == 0) {
+            pid_t grandchild = vfork();
+            if (grandchild == 0) work(0), execl("/bin/true", "true", NULL), _exit(1);
+            reap(grandchild), nap_us(100000);
+            cloned(NULL);
+        }
+        reap(child), calls("work", 101);
+    }
+    if (is(how, "daemon")) { /* it needs counters only when its parent is long gone */
+        if (fork() == 0) await_line(), do_work(100), calls("work", 100);
+        _exit(0);
+    }
+    if (is(how, "handler-first")) { /* a thread that has the last one's pointer starts with a signal */
+        handle(SIGUSR1, slow_handler, 0);
+        for (int i = 0; i < 20; i++) {
+            pthread_t thread = spawn(await_handler, i);
+            CHECK(pthread_kill(thread, SIGUSR1) == 0);
+            join(thread);
+        }
+        calls("work", 20 * 20);
     }
     if (is(how, "parent-loads")) {
         pid_t child = raw_fork(gate);

@@ -46,6 +46,9 @@ enum peak_constants {
   /* What goes on without the supervisor, while following it would cost too much. */
   SKIP_PROCESSES = 1,
   SKIP_THREADS = 2,
+  SKIP_ALL_PROGRAMS = 4, /* without it, SKIP_PROCESSES is only for those that have proved brief */
+  KNOWN_PROGRAMS = 128,
+  PROGRAM_SIMPLE = 1,
 
   /* A block's user is a thread id, or 0 if it is free, or has one of these. */
   USER_UNKNOWN = 0x10000000,
@@ -136,6 +139,8 @@ struct channel {
   u32 uncounted;  /* not 0: a child without counters has called a target */
   u64 unfollowed; /* programs that were started unseen */
   struct request requests[MAX_REQUESTS];
+  /* The keys of those that have proved brief; with PROGRAM_SIMPLE, of those that are never followed. */
+  u64 programs[KNOWN_PROGRAMS];
 };
 
 struct control {
@@ -151,7 +156,7 @@ struct control {
   u32 blocks_refused;   /* not 0: asking for another is in vain */
   u64 skips_libraries;  /* not 0: the loader is not to wait */
   u64 libraries_missed; /* its notices that nobody served */
-  u64 exit_time;        /* of the last call of _exit, which may have been a vfork child's */
+  u64 exit_time;        /* of the call of _exit */
   u64 exit_status;
   u32 sample_period;     /* nanoseconds between a timer's samples; 0 for none */
   u32 sample_unanswered; /* not 0: no thread waits to be sampled until the supervisor clears this */

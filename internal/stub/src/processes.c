@@ -24,14 +24,24 @@ enum verdict peak_hook_fork(struct registers *r) {
   return RETURN_RESULT;
 }
 
+/* An even hash. */
+static u64 key_of_program(const char *path) {
+  u64 hash = 0;
+  while (*path) hash = (hash + (u8)*path++) * 0x9e3779b97f4a7c15;
+  return hash << 1;
+}
+
 /* The supervisor traces the thread from its request to the new program's start. path may be 0. */
-static enum verdict follow_exec(struct registers *r, u64 path) {
+static enum verdict follow_exec(struct registers *r, const char *path) {
   enum { HERE = -100, NO_FILE = -2 };
   struct channel *channel = live_channel();
   if (!channel) return RUN_FUNCTION;
-  int followed = !skips(SKIP_PROCESSES) && !peak_state.confined;
-  if (followed && path && system_call(SYS_FACCESSAT, HERE, path, 0, 0) == NO_FILE) return RUN_FUNCTION; /* a search of PATH */
-  followed = followed && peak_rendezvous(REQUEST_EXEC, 0, 0);
+  int followed = !peak_state.confined;
+  i64 error = followed && path ? system_call(SYS_FACCESSAT, HERE, (u64)path, 0, 0) : -1;
+  if (error == NO_FILE) return RUN_FUNCTION; /* a search of PATH */
+  u64 key = error ? 0 : key_of_program(path), known = channel->programs[(key >> 32) % KNOWN_PROGRAMS];
+  if (key && known == (key | PROGRAM_SIMPLE)) return RUN_FUNCTION;
+  followed = followed && !skips(key && known != key ? SKIP_ALL_PROGRAMS : SKIP_PROCESSES) && peak_rendezvous(REQUEST_EXEC, key, key && *path == '/');
   if (!followed) __atomic_fetch_add(&channel->unfollowed, 1, __ATOMIC_RELAXED);
   r->result = call_hooked_with(r, 0);
   if (followed)
@@ -41,7 +51,7 @@ static enum verdict follow_exec(struct registers *r, u64 path) {
   return RETURN_RESULT;
 }
 
-enum verdict peak_hook_execve(struct registers *r) { return follow_exec(r, r->argument[0]); }
+enum verdict peak_hook_execve(struct registers *r) { return follow_exec(r, (const char *)r->argument[0]); }
 
 /* On execveat and fexecve. */
 enum verdict peak_hook_exec_descriptor(struct registers *r) { return follow_exec(r, 0); }
@@ -49,7 +59,8 @@ enum verdict peak_hook_exec_descriptor(struct registers *r) { return follow_exec
 /* Only a parent learns from the kernel how a process has ended, and the supervisor may look late. */
 enum verdict peak_hook_exit(struct registers *r) {
   struct control *control = peak_roots.control;
-  if (control && !peak_state.confined) control->exit_status = (u8)r->argument[0], control->exit_time = read_clock();
+  if (control && !peak_state.confined && system_call(SYS_GETPID, 0, 0, 0, 0) == peak_roots.pid) /* no vfork child */
+    control->exit_status = (u8)r->argument[0], control->exit_time = read_clock();
   return RUN_FUNCTION;
 }
 

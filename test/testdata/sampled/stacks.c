@@ -128,6 +128,7 @@ TARGET void *brief(void *unused) {
 TARGET void last_moment(int forks) {
     pid_t child = forks ? fork() : 0;
     if (child) return reap(child);
+    if (forks) last_moment(0); /* a child is sampled from its first call of a target */
     BURN(0.006);
     _exit(0);
 }
