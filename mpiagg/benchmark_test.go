@@ -104,7 +104,7 @@ func BenchmarkUpperRanks(b *testing.B) {
 	}
 	s := &simulation{t: b, rows: simulatedRows(simulatedFunctions), started: time.Now()}
 	for rank := range ranks {
-		s.members = append(s.members, &Member{Rank{rank, ranks, "job", true}, folder, "job", true})
+		s.members = append(s.members, &Member{Rank{Index: rank, Count: ranks, Job: "job", OneNode: true}, folder, "job", true})
 	}
 	used := measure(b, func() {
 		fmt.Fprintln(os.Stderr, "ready")

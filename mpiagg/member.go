@@ -58,12 +58,15 @@ func (m *Member) sit() error {
 	_ = seat.Close() // nothing was written
 	var unmerged []int
 	roll, _ := os.ReadFile(m.path(rollName))
-	if m.hasPart(m.rank.Index) || json.Unmarshal(roll, &unmerged) == nil && !slices.Contains(unmerged, m.rank.Index) {
+	if m.hasPart(m.rank.Index) || m.hasLonePart() || json.Unmarshal(roll, &unmerged) == nil && !slices.Contains(unmerged, m.rank.Index) {
 		_ = os.Remove(seat.Name()) // left behind, it only takes the run's name once more
 		return fs.ErrExist
 	}
 	return nil
 }
+
+// Resize gives an unsized rank its job's size. rank is from IdentifyInWorld, and has the same Index and Job.
+func (m *Member) Resize(rank Rank) { m.rank = rank }
 
 // RunID returns the RunID that the rank's profile must have.
 func (m *Member) RunID() string { return m.runID }
@@ -77,6 +80,15 @@ func (m *Member) seatPath(rank int) string { return m.path(seatPrefix + strconv.
 func (m *Member) hasPart(rank int) bool {
 	_, err := os.Lstat(m.path(runfiles.RankPart(rank)))
 	return err == nil
+}
+
+// hasLonePart finds what a rank 0 has left that knew of no other rank.
+func (m *Member) hasLonePart() bool {
+	if m.rank.Count > 1 {
+		return false
+	}
+	parts, _ := fs.Glob(os.DirFS(m.path("")), runfiles.PartPrefix+"*-r0-p*"+runfiles.PartSuffix)
+	return len(parts) > 0
 }
 
 // allPresent reports whether every rank of the job has joined and none has left.

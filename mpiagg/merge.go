@@ -11,8 +11,13 @@ import (
 
 // Options steer a merge over TCP. Ranks that share a run folder need only a Timeout.
 type Options struct {
-	// Timeout is how long a late rank is waited for. It has no default.
+	// Timeout is how long a late rank is waited for. It has no default. One that has
+	// not joined may never come, so without a Token it has only a thirtieth of that,
+	// counted from this rank's start.
 	Timeout time.Duration
+	// AllStarted says that every rank has started, as once MPI_Init has returned.
+	// Without a Token, one that has not joined is then not waited for.
+	AllStarted bool
 	// Token is a secret that all ranks of the job know, and no one else. With it
 	// they can merge without a shared run folder.
 	Token string
@@ -30,7 +35,13 @@ func (m *Member) Merge(ctx context.Context, own *report.Profile, o Options) (mer
 	if !m.seated && o.Token == "" {
 		return nil, errors.New("the ranks have neither a run folder nor PEAK_OUTPUT_AGGREGATION_TOKEN to meet by")
 	}
-	run := merge{Member: m, Options: o, began: time.Now(), startsBy: own.Started.Add(o.Timeout)}
+	if m.rank.Unsized {
+		return nil, errors.New("the size of the job is not known")
+	}
+	run := merge{Member: m, Options: o, began: time.Now()}
+	if !o.AllStarted {
+		run.startsBy = own.Started.Add(o.Timeout / startShare)
+	}
 	sum, below := own, children(m.rank.Index, m.rank.Count)
 	if len(below) > 0 {
 		c, failure := m.listen(o)
@@ -46,6 +57,9 @@ func (m *Member) Merge(ctx context.Context, own *report.Profile, o Options) (mer
 	}
 	return sum, m.publish(sum)
 }
+
+// startShare makes the default of a minute two seconds, in which a launcher starts its ranks.
+const startShare = 30
 
 type merge struct {
 	*Member

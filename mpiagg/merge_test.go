@@ -84,6 +84,19 @@ func TestUnwrappedRanksDoNotHoldUpALongJob(t *testing.T) {
 	}
 }
 
+func TestRanksThatHaveNotJoinedDoNotHoldUpAShortJob(t *testing.T) {
+	s := simulate(t, 70, 2, 3, 64)
+	merged, err := s.start(Options{Timeout: time.Hour, AllStarted: true}, s.allBut(3, 64)...)()
+	must(t, err)
+	s.expect(merged, 3, 64)
+
+	s = simulate(t, 70, 2, 3, 64)
+	s.started = s.started.Add(-patient.Timeout / startShare)
+	merged, err = s.start(patient, s.allBut(3, 64)...)()
+	must(t, err)
+	s.expect(merged, 3, 64)
+}
+
 func TestKilledRanksEndTheWaitByTheTimeout(t *testing.T) {
 	for _, killed := range []int{0, 9, 32} {
 		s := simulate(t, 40, 2)

@@ -23,7 +23,7 @@ func (r *merge) collectorAbove() (c contact, ready bool, err error) {
 		case rank == 0 && r.Token != "":
 			return rootContact(r.Options, r.rank.OneNode), true, nil
 		case rank == 0 && r.gone(state):
-			return c, false, errors.New("rank 0 is not under peak, or has another run folder")
+			return c, false, errors.New("rank 0 is not under peak, has not started, or has another run folder")
 		case !r.gone(state) && (state != absent || r.Token == ""):
 			return c, false, nil
 		}

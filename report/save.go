@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,7 +24,7 @@ func Save(folder string, p *Profile) error {
 	if p.Ranks > 1 && len(p.Parts) == 0 {
 		return save(folder, runfiles.RankPart(p.Rank), p)
 	}
-	return save(folder, fmt.Sprintf("%s%s-r%d-p%d%s", runfiles.PartPrefix, url.PathEscape(p.Host), p.Rank, p.PID, runfiles.PartSuffix), p)
+	return save(folder, runfiles.ProcessPart(p.Host, p.Rank, p.PID), p)
 }
 
 // SaveMerged stores the sum of a run's ranks. Readers take it in place of the

@@ -102,7 +102,7 @@ func TestJobWithAnUnwrappedRank(t *testing.T) {
 	each(t, []string{"0", "2"}, func(t *testing.T, rank string) {
 		l, folder := h.NewLauncher(t, "mpich"), h.Folder(t)
 		c := byRank(ranksOf(t, l, "", "-o", folder), `[ $PMI_RANK = `+rank+` ] && exec `+l.Compile(t, "mpi/ranks.c"))
-		result := l.Launch(t, 4, c.With("PEAK_OUTPUT_AGGREGATION_TIMEOUT_MS=1500")).Run(t).Expect(t, h.Ending{})
+		result := l.Launch(t, 4, c.With(neverGiveUp)).Run(t).Expect(t, h.Ending{})
 		missing := int(rank[0] - '0')
 		report := h.ReadReport(t, folder)
 		report.ExpectCounts(t, map[string]uint64{"work": uint64(1000 - 100*(missing+1))})

@@ -76,7 +76,7 @@ func TestMPIThreadsErrorsAndFullTables(t *testing.T) {
 
 func TestAnUnknownMPIGetsCountsTimesAndAMerge(t *testing.T) {
 	each(t, []string{"PMPI_", "MPI_"}, func(t *testing.T, prefix string) {
-		result, report := job(t, h.NewLauncher(t, "mpich"), 3, h.Cmd(gcc(t, "mpi/foreign.c", "-DPREFIX="+prefix)), "-t", "main")
+		result, report := job(t, h.NewLauncher(t, "mpich"), 3, h.Cmd(gcc(t, "mpi/foreign.c", "-DPREFIX="+prefix)).With(neverGiveUp), "-t", "main")
 		m := mpiOf(t, report)
 		if c := m.call("MPI_Sendrecv"); c.Count != 27 || c.Bytes != nil || c.Total <= 0 || m.call("MPI_Barrier").Count != 3 || len(m.Pairs) > 0 || len(m.Ranks) != 3 {
 			t.Errorf("want counts and times, and no sizes\n%v", report)

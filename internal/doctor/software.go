@@ -20,7 +20,9 @@ func sayRank(w io.Writer) error {
 
 // tryMPI never calls srun, which would queue a job.
 func tryMPI(int) Finding {
-	if rank := mpiagg.Identify(os.Getpid()); rank.Count > 1 {
+	if rank := mpiagg.Identify(os.Getpid()); rank.Unsized {
+		return works("this process is known as rank %d; the number of ranks will come from the program's MPI", rank.Index)
+	} else if rank.Count > 1 {
 		return works("this process is known as rank %d of %d", rank.Index, rank.Count)
 	}
 	launcher, err := exec.LookPath("mpirun")

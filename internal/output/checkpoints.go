@@ -41,14 +41,15 @@ func (o *Output) takePending() *report.Profile {
 
 // AwaitCheckpoint returns when the latest checkpoint is written, or after limit.
 func (o *Output) AwaitCheckpoint(limit time.Duration) {
-	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		o.mu.Lock()
-		writing := o.writing
-		o.mu.Unlock()
-		if !writing {
-			return
-		}
+	for deadline := time.Now().Add(limit); o.isWriting() && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
 	}
+}
+
+func (o *Output) isWriting() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.writing
 }
 
 func (o *Output) stopCheckpoints(dropPending bool) {

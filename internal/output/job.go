@@ -24,20 +24,23 @@ const joinWait = 30 * time.Second
 // share a run.
 func Join(c *config.Config, log *console.Log, program string) *Output {
 	o := New(c, log, program)
-	if o.rank = mpiagg.Identify(os.Getpid()); o.rank.Count == 1 {
-		return o
+	if rank := mpiagg.Identify(os.Getpid()); rank.Job != "" {
+		o.join(rank)
 	}
-	o.locate(c, program, cmp.Or(o.job, o.rank.Job))
-	joined := make(chan *mpiagg.Member, 1)
+	return o
+}
+
+func (o *Output) join(rank mpiagg.Rank) {
+	o.locate(o.config, o.program, cmp.Or(o.job, rank.Job))
+	folder, joined := o.folder, make(chan *mpiagg.Member, 1)
 	go func() {
-		member, _ := mpiagg.Join(o.folder, o.rank) // the first checkpoint says what is wrong with the folder
+		member, _ := mpiagg.Join(folder, rank) // the first checkpoint says what is wrong with the folder
 		joined <- member
 	}()
-	o.runID = o.rank.Job
+	o.rank, o.member, o.runID = rank, nil, rank.Job
 	if member, ended := await(joined, joinWait); ended {
 		o.member, o.runID = member, member.RunID()
 	}
-	return o
 }
 
 // Rank returns the program's place in its job.
@@ -46,10 +49,16 @@ func (o *Output) Rank() mpiagg.Rank { return o.rank }
 // Abandon undoes Join for a program that did not start.
 func (o *Output) Abandon() {
 	if o.member != nil {
-		o.member.Leave(false)
-		if dir := runfiles.Dir(o.folder, o.runID); os.Remove(dir) == nil && o.config.Output == "" {
-			_ = os.Remove(filepath.Dir(dir)) // only if it is empty
-		}
+		o.leaveRun(o.member, runfiles.Dir(o.folder, o.runID))
+	}
+}
+
+func (o *Output) leaveRun(member *mpiagg.Member, dir string) {
+	if member != nil {
+		member.Leave(false)
+	}
+	if os.Remove(dir) == nil && o.config.Output == "" {
+		_ = os.Remove(filepath.Dir(dir)) // only if it is empty
 	}
 }
 
@@ -57,7 +66,7 @@ func (o *Output) Abandon() {
 // early with ctx. The rank's own part is saved first, and stays if that fails.
 func (o *Output) FinishTogether(ctx context.Context, p *report.Profile) {
 	c := o.config.Merging
-	if o.member == nil || c.Mode == config.MergeLocally || o.merged {
+	if o.member == nil || c.Mode == config.MergeLocally || o.rank.Unsized || o.merged {
 		o.Finish(p)
 		return
 	}
@@ -73,7 +82,7 @@ func (o *Output) FinishTogether(ctx context.Context, p *report.Profile) {
 		}()
 		o.writer.Wait()
 		var err error
-		merged, err = o.member.Merge(ctx, p, mpiagg.Options{Timeout: c.Timeout, Token: c.Token, Host: c.Host, Port: c.Port})
+		merged, err = o.member.Merge(ctx, p, mpiagg.Options{Timeout: c.Timeout, AllStarted: o.allStarted, Token: c.Token, Host: c.Host, Port: c.Port})
 		done <- err
 	}()
 	err, ended := await(done, 2*c.Timeout+diskWait)

@@ -24,12 +24,14 @@ const (
 // be changed afterwards.
 type Output struct {
 	places
-	config *config.Config
-	log    *console.Log
-	save   func(folder string, p *report.Profile) error
+	program string
+	config  *config.Config
+	log     *console.Log
+	save    func(folder string, p *report.Profile) error
 
 	rank               mpiagg.Rank
 	member             *mpiagg.Member // nil outside a job
+	allStarted         bool           // MPI has told that every rank has
 	merged, withoutCSV bool
 
 	mu       sync.Mutex
@@ -45,7 +47,7 @@ type Output struct {
 
 // New decides where the results of a run of program go. It touches no disk.
 func New(c *config.Config, log *console.Log, program string) *Output {
-	return &Output{places: newPlaces(c, program), config: c, log: log, save: report.Save, rank: mpiagg.Rank{Count: 1}}
+	return &Output{places: newPlaces(c, program), program: program, config: c, log: log, save: report.Save, rank: mpiagg.Rank{Count: 1}}
 }
 
 // RunID returns the value for Profile.RunID.

@@ -25,6 +25,11 @@ const (
 // RankPart names the part of one rank of a job.
 func RankPart(rank int) string { return PartPrefix + "r" + strconv.Itoa(rank) + PartSuffix }
 
+// ProcessPart names the part of a supervisor outside a job.
+func ProcessPart(host string, rank, pid int) string {
+	return PartPrefix + url.PathEscape(host) + "-r" + strconv.Itoa(rank) + "-p" + strconv.Itoa(pid) + PartSuffix
+}
+
 // Compare orders the paths of one run's parts: the merged one first, then by rank.
 func Compare(a, b string) int {
 	length := func(path string) int {

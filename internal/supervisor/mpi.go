@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"os"
+	"time"
 
 	"github.com/peak-profiler/peak/internal/mpicalls"
 	"github.com/peak-profiler/peak/internal/procfs"
@@ -25,6 +26,13 @@ func (s *supervisor) launchedAs(pid int) int {
 // ranked holds what a process's MPI says against what its launcher has said.
 func (s *supervisor) ranked(pid, rank, size int) {
 	s.tracing.Ranked(pid, rank, size)
+	if launched := s.output.Rank(); s.speaksForRank(pid, rank, size) {
+		s.enterWorld(rank, size)
+		if launched.Job == "" && s.output.Rank().Count > 1 {
+			s.note("peak does not know the launcher, so only ranks that have the same parent process are merged; " +
+				"set PMI_RANK, PMI_SIZE and PMI_JOBID for each to have all merged")
+		}
+	}
 	s.owesFinalize = size > 1 && size == s.output.Rank().Count
 	switch own := s.output.Rank(); {
 	case own.Count > 1 && size != own.Count:
@@ -37,10 +45,35 @@ func (s *supervisor) ranked(pid, rank, size int) {
 			"set PMI_RANK, PMI_SIZE and PMI_JOBID for each to have them merged", rank, size)
 	default:
 		for _, p := range s.processes {
-			if p.pid == pid && p.rank.Count <= 1 {
+			if p.pid == pid && (p.rank.Count <= 1 || p.rank.Unsized) {
 				s.setRank(p, mpiagg.Rank{Index: rank, Count: size})
 			}
 		}
+	}
+}
+
+// speaksForRank tells whether a process's world is the job that peak was started in, and
+// not one that a launcher under peak has started, or that MPI has fallen back to alone.
+func (s *supervisor) speaksForRank(pid, rank, size int) bool {
+	own := s.output.Rank()
+	switch {
+	case s.last != nil || size == 1 && own.Count > 1:
+		return false
+	case isOwnChild(pid):
+		return true
+	}
+	return own.Job != "" && rank == own.Index && (own.Unsized || size == own.Count)
+}
+
+func (s *supervisor) enterWorld(rank, size int) {
+	before := s.output.Rank()
+	if s.output.EnterWorld(s.pid, rank, size); s.output.Rank() == before {
+		return
+	}
+	s.checkpoint = time.Now() // in place of the one that has the old rank
+	s.ranks = followedRanks{}
+	for _, p := range s.processes {
+		p.rank = mpiagg.Rank{}
 	}
 }
 

@@ -50,9 +50,12 @@ func (s *supervisor) rankOf(space *instrument.Space) int {
 	return s.output.Rank().Index
 }
 
-// describe makes a profile one that is merged from the ranks.
+// describe makes a profile one that is merged from the ranks, if there are any.
 func (f *followedRanks) describe(p *report.Profile) {
 	if f.count == 0 {
+		for i := 0; p.Samples != nil && i < len(p.Samples.Threads); i++ {
+			p.Samples.Threads[i].Rank = p.Rank // MPI may have told it since the first sample
+		}
 		return
 	}
 	p.Ranks = f.count
@@ -70,6 +73,10 @@ func (f *followedRanks) describe(p *report.Profile) {
 // others, since its launcher acts on its end; nor does one that is told to end.
 func (s *supervisor) deliver(profile *report.Profile) {
 	defer s.output.ConvertMemoryLogs()
+	if s.output.Rank().Unsized {
+		profile.Notes = append(slices.Clip(profile.Notes),
+			"neither the launcher nor MPI has told the number of ranks, so each has left its own part, and the job may have had more")
+	}
 	if s.output.Rank().Count == 1 || s.programFailed {
 		s.output.Finish(profile)
 		return

@@ -33,11 +33,11 @@ func (r *Recorder) startClock() {
 	r.clock = clock{make(chan chan struct{}), make(chan struct{})}
 	go func() {
 		defer close(r.clock.idle)
-		if r.Job.Count > 1 && r.Job.Index == 0 {
+		if r.Job.Job != "" && r.Job.Index == 0 {
 			if err := r.serveClock(); err != nil {
 				r.remark("Rank 0 could not offer its clock to the other hosts: %v.", err)
 			}
-		} else if own := clockIdentity(); r.Job.Count > 1 && r.volunteer("clock-"+own) {
+		} else if own := clockIdentity(); r.Job.Job != "" && r.volunteer("clock-"+own) {
 			r.followClock(own)
 		}
 	}()
@@ -58,7 +58,7 @@ func (r *Recorder) serveClock() error {
 
 // retireClock leaves no file that others could not copy. Hosts that have read it are still answered.
 func (r *Recorder) retireClock() {
-	if r.Job.Count > 1 && r.Job.Index == 0 {
+	if r.Job.Job != "" && r.Job.Index == 0 {
 		done := make(chan error, 1)
 		r.closing = append(r.closing, done)
 		go func() {

@@ -73,7 +73,7 @@ func identity(words ...string) string {
 
 // volunteer tells whether this is the first of a job's ranks to ask for a task. Its mark stays, for those that come late.
 func (r *Recorder) volunteer(task string) bool {
-	if r.Job.Count == 1 {
+	if r.Job.Job == "" {
 		return true
 	}
 	mark, err := os.OpenFile(filepath.Join(r.Dir, "."+task), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
