@@ -78,7 +78,7 @@ func TestJobOfHydraOnTwoNodes(t *testing.T) {
 	l, folder := h.NewLauncher(t, "mpich"), h.Folder(t)
 	c := l.Launch(t, 4, ranksOf(t, l, "", "-o", folder, "--aggregate", "socket").With(neverGiveUp), "-launcher", "fork")
 	c.Argv[slices.Index(c.Argv, "-hosts")+1] = "127.0.0.1,127.0.0.2"
-	h.StartSlurm(t).Client(c).Output(t) // for its network, since such ranks listen on every address
+	h.OffNetwork(t, c).Output(t)
 	expectWholeJob(t, h.ReadReport(t, folder))
 }
 

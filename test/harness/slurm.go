@@ -35,15 +35,12 @@ SlurmdParameters=config_overrides
 MailProg=/bin/true
 MessageTimeout=60
 KillWait=5
+LaunchParameters=use_interactive_step
 NodeName=n[1-2] NodeAddr=127.0.0.[1-2] Port=[17001-17002] CPUs=32
 PartitionName=all Nodes=ALL Default=YES
 `
 
-// The second address is there because getaddrinfo passes over 127.0.0.1.
-const slurmScript = `set -e
-ip link set lo up
-ip addr add 127.0.0.2/8 dev lo
-mungekey -c -k "$PWD/key"
+const slurmScript = loopbackScript + `mungekey -c -k "$PWD/key"
 munged -Ff --key-file="$PWD/key" -S "$PWD/munge" --pid-file="$PWD/munge.pid" --seed-file="$PWD/seed" &
 until munge -n -S "$PWD/munge" >/dev/null 2>&1; do sleep 0.02; done
 slurmctld -D &
