@@ -40,9 +40,9 @@ func TestBinaryFormKeepsAProfileAndChecksIt(t *testing.T) {
 	if data, _ = want.MarshalBinary(); got.UnmarshalBinary(data) != nil || got.Functions[0].Spread != nil || got.Functions[0].Count != 4 {
 		t.Errorf("a bad time must cost only the times; got %+v", got.Functions)
 	}
-	want.Functions[0].Name = ""
+	want.Ranks = maxRanks + 1
 	if data, _ = want.MarshalBinary(); got.UnmarshalBinary(data) == nil {
-		t.Error("a function without a name passes")
+		t.Error("too many ranks pass")
 	}
 }
 

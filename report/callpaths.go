@@ -36,11 +36,8 @@ type CallPath struct {
 }
 
 func (c *CallPaths) sound() bool {
-	if c == nil {
-		return true
-	}
 	for i := range c.Paths {
-		if p := &c.Paths[i]; p.Parent < -1 || p.Parent >= i || !inRange(&p.Total) {
+		if p := &c.Paths[i]; p.Parent < -1 || p.Parent >= i {
 			return false
 		}
 	}

@@ -22,7 +22,7 @@ func WriteCSV(w io.Writer, p *Profile) error {
 		row := fmt.Appendf(b.AvailableBuffer(), "%s,%d,%d,%.12g", csvName(f.Name), f.Count, f.perThread(), f.perRank(p))
 		t := f.csvTimes()
 		for _, seconds := range []*float64{t.CallMax, t.CallMin, t.Total, t.Exclusive, t.ThreadMax, t.ThreadMin, &f.Overhead} {
-			if seconds == nil || !inRange(seconds) {
+			if seconds == nil || !inRange(*seconds) {
 				row = append(row, ",nan"...)
 			} else {
 				row = fmt.Appendf(row, ",%.9e", *seconds)

@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -125,16 +124,6 @@ func TestOpenWhileSaving(t *testing.T) {
 	}
 	if last != 1401 {
 		t.Errorf("the last count is %d", last)
-	}
-}
-
-func TestOneBadFigureDoesNotCostTheProfile(t *testing.T) {
-	folder, p := t.TempDir(), sample()
-	p.Functions[0].Time.Total, p.Cost.Share = math.NaN(), math.Inf(1)
-	must(t, Save(folder, p))
-	got, _ := open(t, folder)
-	if f := got.Functions[0]; f.Count != 1201 || f.Time != nil || f.Untimed == "" || got.Functions[2].Time.Total != 9.9 {
-		t.Errorf("got %+v", got)
 	}
 }
 

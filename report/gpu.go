@@ -11,7 +11,7 @@ type GPU struct {
 	DriverLoaded bool `json:"driver_loaded"` // false if no process loaded the CUDA driver
 	// Captured counts the launches and copies that went into graphs, and are in no row.
 	Captured uint64    `json:"captured"`
-	Work     []GPUWork `json:"work"`
+	Work     []GPUWork `json:"work" repair:"rows"`
 }
 
 // The kinds of GPUWork.
@@ -70,14 +70,6 @@ func (w *GPUWork) add(more *GPUWork) {
 	w.Unfinished, w.Bytes = addCounts(w.Unfinished, more.Unfinished), addCounts(w.Bytes, more.Bytes)
 	w.Estimated, w.Error = w.Estimated || more.Estimated, math.Hypot(w.Error, more.Error)
 	w.Host += more.Host
-}
-
-func (g *GPU) valid() bool {
-	return g == nil || !slices.ContainsFunc(g.Work, func(w GPUWork) bool {
-		const mostThreads = 1e100
-		return !inRange(&w.Time.Sum, &w.Time.Min, &w.Time.Max, &w.Error, &w.Host) ||
-			!(math.Abs(w.Grid.Sum)+math.Abs(w.Block.Sum)+math.Abs(w.Threads.Sum) < mostThreads)
-	})
 }
 
 type gpuKey struct {

@@ -22,9 +22,9 @@ type Memory struct {
 	// Dropped events could not be recorded, which makes the figures inexact.
 	Dropped uint64 `json:"dropped_events"`
 
-	Targets   []HeapShare   `json:"targets"`   // by the innermost active target; no name outside all
-	Callers   []HeapShare   `json:"callers"`   // by the function that called the allocator
-	Processes []HeapProcess `json:"processes"` // the largest peaks first
+	Targets   []HeapShare   `json:"targets"`                 // by the innermost active target; no name outside all
+	Callers   []HeapShare   `json:"callers"`                 // by the function that called the allocator
+	Processes []HeapProcess `json:"processes" repair:"rows"` // the largest peaks first
 
 	Timeline HeapTimeline `json:"timeline"`
 }

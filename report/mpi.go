@@ -102,23 +102,9 @@ func (m *MPI) pairsExact() bool {
 // bytesUnknown is for a call that has moved something, and no telling how much.
 func (c *MPICall) bytesUnknown() bool { return c.Unsized > 0 && len(c.Sizes) == 0 }
 
-func (m *MPI) valid() bool {
-	if m == nil {
-		return true
-	}
-	for i := range m.Calls {
-		c := &m.Calls[i]
-		if !inRange(&c.Total, &c.CallMax, &c.RankMax, &c.Error) {
-			return false
-		}
-		for j := range c.Sites {
-			if !inRange(&c.Sites[j].Total, &c.Sites[j].CallMax) {
-				return false
-			}
-		}
-	}
+func (m *MPI) sound() bool {
 	for i := range m.Ranks {
-		if r := &m.Ranks[i]; !isRank(r.Rank) || !inRange(&r.Elapsed, &r.InMPI) {
+		if !isRank(m.Ranks[i].Rank) {
 			return false
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/peak-profiler/peak/internal/runfiles"
+	"github.com/peak-profiler/peak/internal/secrets"
 )
 
 // Open reads runs and merges them. A path is a run folder, of which the newest
@@ -35,6 +36,7 @@ func Open(paths ...string) (p *Profile, warnings []string, err error) {
 		}
 	}
 	p = r.result()
+	p.Command = secrets.Mask(p.Command) // an older peak stored it whole
 	if r.unread > 0 {
 		p.Complete = false
 		p.Notes = append(p.Notes, fmt.Sprintf("The figures leave out %s that could not be read.", plural(r.unread, "part")))

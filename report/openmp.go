@@ -7,7 +7,7 @@ import (
 
 // OpenMP holds the parallel regions that have run.
 type OpenMP struct {
-	Regions []OpenMPRegion `json:"regions"`
+	Regions []OpenMPRegion `json:"regions" repair:"rows"`
 }
 
 // An OpenMPRegion is the runs of one parallel region. Name, Module and Address identify it.
@@ -51,15 +51,7 @@ func (r *OpenMPRegion) balance() (imbalance, waiting float64, known bool) {
 }
 
 func (o *OpenMP) sound() bool {
-	if o == nil {
-		return true
-	}
-	for i := range o.Regions {
-		if r := &o.Regions[i]; !inRange(&r.Total, &r.Error, &r.TeamTime, &r.MaxWork, &r.MeanWork) || r.MeanWork < 0 {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(o.Regions, func(r OpenMPRegion) bool { return r.MeanWork < 0 })
 }
 
 func (o *OpenMP) byTime() []OpenMPRegion {

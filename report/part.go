@@ -22,7 +22,6 @@ const (
 	maxPartObjects = 4 << 20 // bounds memory: "{}," is 3 bytes on disk and 200 as a Function
 	maxHeadBytes   = 8 << 20 // before "started", where the command line is
 	maxRanks       = 1 << 22
-	maxSeconds     = 1e30 // beyond any counter, and sums of such stay finite
 )
 
 // partFile is what a part holds: one Profile.
@@ -77,72 +76,6 @@ func decodePart(data []byte) (*Profile, error) {
 		return nil, fmt.Errorf("is damaged, or no part of a run folder: %w", err)
 	}
 	return &part.Profile, nil
-}
-
-// check refuses what no supervisor writes, and what would upset sums.
-func (p *Profile) check() error {
-	if p.RunID == "" {
-		return errors.New("it has no run_id")
-	}
-	if len(p.Parts) > 0 && p.Ranks > maxRanks {
-		return fmt.Errorf("it has %d ranks", p.Ranks)
-	}
-	for _, part := range p.parts() {
-		if part.Rank < 0 || part.Rank >= max(part.Ranks, 1) || part.Ranks > maxRanks || part.RunID != p.RunID {
-			return fmt.Errorf("rank %d of %d in run %q is out of place", part.Rank, part.Ranks, part.RunID)
-		}
-		if !inRange(&part.Elapsed) {
-			return errors.New("its elapsed time is out of range")
-		}
-	}
-	if !p.Samples.valid() {
-		return errors.New("its samples do not fit together")
-	}
-	if !p.OpenMP.sound() {
-		return errors.New("its OpenMP regions are out of range")
-	}
-	if !p.CallPaths.sound() {
-		return errors.New("its call paths do not fit together")
-	}
-	if !p.MPI.valid() {
-		return errors.New("a rank or time of its MPI calls is out of range")
-	}
-	if !p.GPU.valid() {
-		return errors.New("a figure of its GPU work is out of range")
-	}
-	c := &p.Cost
-	if !inRange(&p.Elapsed, &c.Budget, &c.TimedCall, &c.CountedCall, &c.Calls, &c.Paused, &c.Sampling, &c.Share) {
-		return errors.New("its elapsed time or cost is out of range")
-	}
-	for i := range p.Functions {
-		if f := &p.Functions[i]; f.Name == "" {
-			return errors.New("a function has no name")
-		} else if !f.timesInRange() {
-			return fmt.Errorf("a time of %.80q is out of range", f.Name)
-		}
-	}
-	return nil
-}
-
-func (f *Function) timesInRange() bool {
-	for i := range f.Threads {
-		if !inRange(&f.Threads[i].Total, &f.Threads[i].Exclusive) {
-			return false
-		}
-	}
-	t := f.Time
-	return inRange(&f.Overhead) && f.Spread.inRange() &&
-		(t == nil || inRange(&t.Total, &t.Exclusive, t.CallMax, t.CallMin, &t.ThreadMax, &t.ThreadMin, t.Error))
-}
-
-// inRange is false for NaN too.
-func inRange(times ...*float64) bool {
-	for _, t := range times {
-		if t != nil && (*t != *t || *t > maxSeconds || *t < -maxSeconds) {
-			return false
-		}
-	}
-	return true
 }
 
 // readStart reads no more of a part than it takes to find when its run started.

@@ -5,7 +5,7 @@ import "time"
 // A Profile is what one supervisor measured, or several of those merged.
 type Profile struct {
 	RunID   string    `json:"run_id"`  // the same for all ranks of a job
-	Command []string  `json:"command"` // the program and its arguments
+	Command []string  `json:"command"` // the program and its arguments, with secrets masked
 	Host    string    `json:"host"`
 	PID     int       `json:"pid"` // of the program's first process
 	Rank    int       `json:"rank"`

@@ -19,7 +19,7 @@ type Samples struct {
 	Files    []string        `json:"files"` // of source code; the first is ""
 	Frames   []Frame         `json:"frames"`
 	Threads  []SampledThread `json:"threads"`
-	Hits     []Hit           `json:"hits"`
+	Hits     []Hit           `json:"hits" repair:"rows"`
 }
 
 // A Routine is a function that is in some stack. Name and Module identify it.
@@ -97,11 +97,8 @@ func (s *Samples) sum() (sum Weight) {
 // maxStackDepth bounds the work of following one stack.
 const maxStackDepth = 4096
 
-// valid reports whether every index can be followed, and every sum stays finite.
-func (s *Samples) valid() bool {
-	if s == nil {
-		return true
-	}
+// sound reports whether every index can be followed.
+func (s *Samples) sound() bool {
 	within := func(i, n int) bool { return i >= 0 && i < n }
 	depths := make([]uint16, len(s.Frames))
 	for i, f := range s.Frames {
@@ -119,9 +116,9 @@ func (s *Samples) valid() bool {
 	}
 	for i := range s.Hits {
 		h := &s.Hits[i]
-		if !within(h.Frame, len(s.Frames)) || !within(h.Thread, len(s.Threads)) || !inRange(&h.Seconds) || h.Seconds < 0 {
+		if !within(h.Frame, len(s.Frames)) || !within(h.Thread, len(s.Threads)) || h.Seconds < 0 {
 			return false
 		}
 	}
-	return inRange(&s.Period)
+	return true
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/peak-profiler/peak/internal/printable"
+	"github.com/peak-profiler/peak/internal/secrets"
 )
 
 // samples leads the report: where the time went, the hot functions, and how to time them.
@@ -120,7 +121,7 @@ func (t *text) sampleCaveats(sum Weight) {
 }
 
 // timingCommand is not wrapped, so that it can be pasted. It leaves out a command that
-// is too long for that, or that only some shells would read.
+// is too long for that, that only some shells would read, or that has been masked.
 func (t *text) timingCommand(hot []SampledFunction, sum Weight) {
 	const most, longestCommand = 5, 2 * textWidth
 	var targets []string
@@ -142,7 +143,7 @@ func (t *text) timingCommand(hot []SampledFunction, sum Weight) {
 		command = append(command, shellWord(argument))
 	}
 	heading, line := "To count and time the hottest exactly", strings.Join(append(words, "--"), " ")
-	if whole := strings.Join(command, " "); len(whole) > longestCommand || strings.Contains(whole, "$'") {
+	if whole := strings.Join(command, " "); len(whole) > longestCommand || strings.Contains(whole, "$'") || strings.Contains(whole, secrets.Masked) {
 		heading += ", put this before the command"
 	} else if line += " " + whole; t.p.Ranks > 1 {
 		heading += ", start this in the same way"

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/peak-profiler/peak/internal/atomicfile"
 	"github.com/peak-profiler/peak/internal/runfiles"
@@ -18,8 +17,8 @@ const syncAfter = 60
 
 // Save stores a profile in a run folder, which it creates if need be. It
 // atomically replaces the last one of the same run and rank, or outside a job of
-// the same run, host and PID. The RunID must not be empty. Times that are NaN or
-// infinite are dropped where the rest can do without them.
+// the same run, host and PID. The RunID must not be empty. Figures that are NaN, infinite or
+// huge are dropped, and named in a note. What looks like a secret in the Command is masked.
 func Save(folder string, p *Profile) error {
 	if p.Ranks > 1 && len(p.Parts) == 0 {
 		return save(folder, runfiles.RankPart(p.Rank), p)
@@ -62,29 +61,4 @@ func (r *readable) Write(data []byte) (int, error) {
 		return 0, fmt.Errorf("the profile is over %d MiB or %d entries, the limits for one part of a run", maxPartBytes>>20, maxPartObjects)
 	}
 	return r.to.Write(data)
-}
-
-// storable drops the figures that JSON cannot hold, so that one division by
-// zero or scribbled counter does not cost the whole profile.
-func (p *Profile) storable() *Profile {
-	if p.check() == nil {
-		return p
-	}
-	clean := *p
-	clean.Functions = slices.Clone(p.Functions)
-	for i := range clean.Functions {
-		if f := &clean.Functions[i]; !f.timesInRange() {
-			f.Time, f.Threads, f.Spread, f.Overhead, f.Untimed = nil, nil, nil, 0, "its times were out of range"
-		}
-	}
-	if !clean.MPI.valid() {
-		clean.MPI, clean.Notes = nil, append(slices.Clip(clean.Notes), "the MPI calls are left out, since their figures were out of range")
-	}
-	c := &clean.Cost
-	for _, figure := range []*float64{&c.Budget, &c.TimedCall, &c.CountedCall, &c.Calls, &c.Paused, &c.Sampling, &c.Share} {
-		if !inRange(figure) {
-			*figure = 0
-		}
-	}
-	return &clean
 }

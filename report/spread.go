@@ -45,10 +45,6 @@ func (e *Extent) imbalance() float64 {
 	return max(e.Max/e.mean(), 1)
 }
 
-func (s *Spread) inRange() bool {
-	return s == nil || inRange(&s.Calls.Sum, &s.Calls.Min, &s.Calls.Max, &s.Total.Sum, &s.Total.Min, &s.Total.Max)
-}
-
 // listedShares is about how many ThreadShares the profile of a job keeps.
 const listedShares = 1 << 17
 

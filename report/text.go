@@ -27,7 +27,7 @@ type limits struct{ rows, reasons, names, notes int }
 
 // WriteText writes a report for people, in one write. Its layout may change.
 func WriteText(w io.Writer, p *Profile, options TextOptions) error {
-	t := text{p: p, options: options, most: limits{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt}}
+	t := text{p: p.storable(), options: options, most: limits{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt}}
 	if options.Brief {
 		t.most = limits{rows: 30, reasons: 8, names: 6, notes: 12}
 	}
