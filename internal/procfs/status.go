@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/peak-profiler/peak/internal/secrets"
 )
 
 // Status is the text of /proc/PID/status.
@@ -77,10 +79,16 @@ func numbersIn(path string) (numbers []int, err error) {
 	return numbers, err
 }
 
-// Command returns a process's arguments.
+// Command returns a process's arguments, with secrets masked, since they end up in files and messages.
 func Command(pid int) []string {
-	text, _ := read(pid, "cmdline", 256)
-	return strings.Split(strings.TrimSuffix(text, "\x00"), "\x00")
+	text, err := read(pid, "cmdline", 256)
+	if text == "" && err == nil { // the main thread may have left
+		threads, _ := Threads(pid)
+		for i := 0; i < len(threads) && text == ""; i++ {
+			text, _ = read(threads[i], "cmdline", 256)
+		}
+	}
+	return secrets.Mask(strings.Split(strings.TrimSuffix(text, "\x00"), "\x00"))
 }
 
 // CPUTime returns the nanoseconds for which a thread has run, or 0 where the kernel does not say.

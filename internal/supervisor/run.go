@@ -14,6 +14,7 @@ import (
 	"github.com/peak-profiler/peak/internal/config"
 	"github.com/peak-profiler/peak/internal/console"
 	"github.com/peak-profiler/peak/internal/output"
+	"github.com/peak-profiler/peak/internal/secrets"
 	"github.com/peak-profiler/peak/internal/signals"
 	"github.com/peak-profiler/peak/tracer"
 )
@@ -51,8 +52,9 @@ func Run(c *config.Config, log *console.Log, argv []string) (Ending, error) {
 	if err != nil {
 		return Ending{}, p.makeWay(command, log, err)
 	}
-	out := output.Join(c, log, argv[0])
-	s, err := newSupervisor(c, log, out, argv)
+	shown := secrets.Mask(argv)
+	out := output.Join(c, log, shown[0])
+	s, err := newSupervisor(c, log, out, shown)
 	if err != nil { // a mistake in the options
 		out.Abandon()
 		return Ending{}, err
