@@ -97,6 +97,13 @@ func withAllocator(t *testing.T, source, build string) h.Command {
 	switch words[len(words)-1] {
 	case "jemalloc":
 		words[len(words)-1] = testenv.File(t, "/usr/lib/*/libjemalloc.so.2", "libjemalloc2")
+	case "tbb":
+		words = append(words[:len(words)-1], "-Wl,--no-as-needed", testenv.File(t, "/usr/lib/*/libtbbmalloc_proxy.so.2", "libtbbmalloc2"),
+			testenv.File(t, "/usr/lib/*/libtbbmalloc.so.2", "libtbbmalloc2"))
+	case "mimalloc":
+		words[len(words)-1] = testenv.File(t, "/usr/lib/*/libmimalloc.so.2", "libmimalloc2.0")
+	case "tcmalloc":
+		words[len(words)-1] = testenv.File(t, "/usr/lib/*/libtcmalloc_minimal.so.4", "libtcmalloc-minimal4")
 	case "layered":
 		words[len(words)-1] = h.Library(t, "gcc", "layered_malloc.c", "-fno-builtin")
 	case "-stdlib=libc++":
@@ -126,8 +133,11 @@ func TestMemoryOfKnownAllocations(t *testing.T) {
 }
 
 func TestMemoryOfNew(t *testing.T) {
-	each(t, []string{"g++", "g++ -static", "g++ jemalloc", "clang++ -std=c++17 -stdlib=libc++"}, func(t *testing.T, build string) {
+	each(t, []string{"g++", "g++ -static", "g++ jemalloc", "g++ tbb", "g++ mimalloc", "g++ tcmalloc", "clang++ -std=c++17 -stdlib=libc++"}, func(t *testing.T, build string) {
 		c := withAllocator(t, "allocations.cc", build).With("PEAK_MEMORY_TRACK_ALL=1")
+		if build == "g++ mimalloc" { // it aborts where others throw
+			c.Argv = append(c.Argv, "no exception")
+		}
 		m := memoryOf(t, h.Compare(t, c, "--memory", "-t", "each_new").Report)
 		for _, got := range []heapUse{shareOf(m.Targets, "each_new"), shareOf(m.Callers, "each_new")} {
 			got.Peak = 0 // depends on the library's own allocations
@@ -136,6 +146,18 @@ func TestMemoryOfNew(t *testing.T) {
 		if shareOf(m.Targets, "").Allocations == 0 {
 			t.Error("the exception, outside the target, was not recorded")
 		}
+	})
+}
+
+func TestMemoryOfTheLessCommonFunctions(t *testing.T) {
+	each(t, []string{
+		"gcc", "gcc -static", "gcc jemalloc",
+		"gcc -DOWN(f)=scalable_##f tbb", "gcc -DOWN(f)=mi_##f -DCOPY=mi_strdup mimalloc", "gcc -DOWN(f)=tc_##f tcmalloc",
+	}, func(t *testing.T, build string) {
+		m := memoryOf(t, h.Compare(t, withAllocator(t, "other_allocations.c", build), "--memory", "-t", "arrays,own,copy").Report)
+		expectUse(t, "arrays", shareOf(m.Targets, "arrays"), heapUse{2, 1, 3000, 2000, 2000})
+		expectUse(t, "own", shareOf(m.Targets, "own"), heapUse{3, 3, 600, 500, 0})
+		expectUse(t, "copy", shareOf(m.Targets, "copy"), heapUse{1, 1, 6, 0, 0})
 	})
 }
 

@@ -10,6 +10,8 @@ const (
 	HookMemalign      Hook = atHookMemalign
 	HookPosixMemalign Hook = atHookPosixMemalign
 	HookRealloc       Hook = atHookRealloc
+	HookReallocArray  Hook = atHookReallocArray
+	HookStrdup        Hook = atHookStrdup
 	HookFree          Hook = atHookFree
 	HookNew           Hook = atHookNew // an operator new that calls malloc
 )

@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "373ff50802ca3b81"
+const sourceHash = "b01f606b179266dd"
 
 const (
 	gpuMaxTimers      = 65536

@@ -45,7 +45,7 @@ const partGPU Parts = 1 << partCount
 // Needs returns what the hook uses.
 func (h Hook) Needs() Parts {
 	switch h {
-	case HookMalloc, HookCalloc, HookMemalign, HookPosixMemalign, HookRealloc, HookFree, HookNew:
+	case HookMalloc, HookCalloc, HookMemalign, HookPosixMemalign, HookRealloc, HookReallocArray, HookStrdup, HookFree, HookNew:
 		return 1 << partRing
 	case HookMPI, HookMPIBinding:
 		return 1<<partTables | 1<<partRing

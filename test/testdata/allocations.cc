@@ -17,8 +17,8 @@ TARGET void each_new() {
     kept(new long);
 }
 
-int main() {
-    size_t too_much = SIZE_MAX / 4;
+int main(int argc, char **) {
+    size_t too_much = argc > 1 ? 1 : SIZE_MAX / 4;
     OPAQUE(too_much);
     try {
         kept(new char[too_much]);

@@ -117,17 +117,35 @@ enum verdict peak_hook_posix_memalign(struct registers *r) {
   return RETURN_RESULT;
 }
 
-enum verdict peak_hook_realloc(struct registers *r) {
+enum verdict peak_hook_strdup(struct registers *r) {
+  struct allocation a;
+  if (!begin(claim_thread(), r, &a)) return RUN_FUNCTION;
+  r->result = call_hooked(r);
+  u64 size = 0;
+  for (const volatile char *copy = (const char *)r->result; copy && copy[size++];) {}
+  end(&a, r->result, size);
+  return RETURN_RESULT;
+}
+
+static enum verdict resize(struct registers *r, u64 size) {
   struct thread *thread = claim_thread();
   if (is_nested(thread, r)) return RUN_FUNCTION;
   struct allocation a;
-  u64 old = r->argument[0], size = r->argument[1];
+  u64 old = r->argument[0];
   int recorded = begin(thread, r, &a);
+  if (thread) own(thread)[WRAPPING] = return_slot(r); /* the old block goes once, recorded or not */
   if (old) send(thread, HEAP_RESIZING, 2, old, 0, 0);
   r->result = call_hooked(r);
-  if (recorded) end(&a, r->result, size);
+  end(&a, recorded ? r->result : 0, size);
   if (old && size && !r->result) send(claim_thread(), HEAP_KEPT, 2, old, 0, 0);
   return RETURN_RESULT;
+}
+
+enum verdict peak_hook_realloc(struct registers *r) { return resize(r, r->argument[1]); }
+
+enum verdict peak_hook_realloc_array(struct registers *r) {
+  u64 size;
+  return resize(r, __builtin_mul_overflow(r->argument[1], r->argument[2], &size) ? ~(u64)0 : size);
 }
 
 /* A free that is sent twice does no harm: the second finds no block. */
