@@ -133,7 +133,8 @@ func loadedAt(file *symbols.File, layout procfs.Maps, header procfs.Mapping) (bi
 // findModules opens the modules that the space does not know yet.
 func (s *Space) findModules(layout procfs.Maps) []*module {
 	var found []*module
-	for _, header := range headers(layout) {
+	usual := headers(layout)
+	for _, header := range s.withMoved(usual, layout) {
 		key := moduleKey{header.File, header.Start}
 		if s.modules[key] != nil {
 			continue
@@ -145,8 +146,10 @@ func (s *Space) findModules(layout procfs.Maps) []*module {
 			}
 			continue
 		}
-		if bias, ok := loadedAt(library.File, layout, header); ok {
-			found = append(found, &module{key: key, library: library, bias: bias, sites: map[*catalog.Point]*site{}})
+		bias, ok := loadedAt(library.File, layout, header)
+		m := &module{key: key, library: library, bias: bias, sites: map[*catalog.Point]*site{}}
+		if ok && (slices.Contains(usual, header) || s.acceptMoved(m, layout)) {
+			found = append(found, m)
 		} else {
 			s.catalog.Release(library)
 		}

@@ -1,7 +1,6 @@
 package instrument
 
 import (
-	"bytes"
 	"errors"
 	"strings"
 
@@ -122,7 +121,7 @@ func (s *Space) dropUnloaded(layout procfs.Maps, late bool) {
 	for key, m := range s.modules {
 		now, ok := layout.At(key.base)
 		mapped := ok && now.File == key.file && now.Offset == key.base-now.Start
-		if !mapped && !s.movedToAnonymous(m, layout) || late && s.lostPatches(m) {
+		if !mapped && !s.moved(m, layout) || late && s.lostPatches(m) {
 			s.drop(m)
 		}
 	}
@@ -137,30 +136,6 @@ func (s *Space) lostPatches(m *module) (lost bool) {
 		}
 	}
 	return lost
-}
-
-// movedToAnonymous tells whether a program has copied a module's code in place, as for huge
-// pages. The maps look the same when a compiler has taken the place of one that was unloaded.
-func (s *Space) movedToAnonymous(m *module, layout procfs.Maps) bool {
-	text := m.library.File.Text()
-	if len(text) == 0 {
-		return false
-	}
-	if code, ok := layout.At(m.bias + text[0].Start); !ok || !code.Exec || code.File.Inode != 0 {
-		return false
-	}
-	for _, site := range m.sites {
-		entry := site.Patches[len(site.Patches)-1]
-		if now := s.read(entry.Addr, len(entry.New)); bytes.Equal(now, entry.New) || bytes.Equal(now, entry.Old) {
-			return true
-		}
-	}
-	if len(m.sites) > 0 {
-		return false
-	}
-	stored := make([]byte, 64)
-	n, _ := m.library.File.ReadAt(stored, int64(text[0].Start))
-	return bytes.Equal(s.read(m.bias+text[0].Start, n), stored[:n])
 }
 
 func (s *Space) drop(m *module) {

@@ -2,6 +2,8 @@
 #include "sample.h"
 #include "seccomp.h"
 #include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
 
 DEFINE_WORK
 
@@ -82,6 +84,32 @@ static void confine(const char *how) {
     if (is(how, "refuse-memfd")) filter_calls(memfd, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
 }
 
+extern char etext[];
+
+static int find_code(struct dl_phdr_info *program, size_t size, void *start) {
+    for (int i = 0; i < program->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) *(uintptr_t *)start = program->dlpi_addr + segment->p_vaddr;
+    }
+    return size > 0;
+}
+
+/* Copies the code in place, as programs do for huge pages. A memfd stands for a file of hugetlbfs. */
+static void move_code(const char *to) {
+    uintptr_t start = 0;
+    dl_iterate_phdr(find_code, &start);
+    start &= -getpagesize();
+    size_t size = ((uintptr_t)etext - start + getpagesize() - 1) & -getpagesize();
+    int file = is(to, "anonymous") ? -1 : memfd_create("code", 0);
+    CHECK(file < 0 || ftruncate(file, size) == 0);
+    void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, (is(to, "shared") ? MAP_SHARED : MAP_PRIVATE) | (file < 0 ? MAP_ANONYMOUS : 0), file, 0);
+    CHECK(copy != MAP_FAILED);
+    memcpy(copy, (void *)start, size);
+    __builtin___clear_cache(copy, (char *)copy + size);
+    CHECK(mprotect(copy, size, PROT_READ | PROT_EXEC) == 0);
+    CHECK(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == (void *)start);
+}
+
 static void obey(const char *command, const char *argument) {
     long n = atol(argument);
     if (is(command, "work")) do_work(n);
@@ -90,6 +118,7 @@ static void obey(const char *command, const char *argument) {
     else if (is(command, "fork")) in_child(n);
     else if (is(command, "system")) CHECK(system(argument) == 0);
     else if (is(command, "dlopen")) load_and_unload(argument);
+    else if (is(command, "move")) move_code(argument);
     else if (is(command, "hot")) hot(n);
     else if (is(command, "brief")) while (n--) brief(n);
     else if (is(command, "wait")) CHECK(in_flight(n) == n + 1);
