@@ -123,6 +123,17 @@ func TestAnInlinedTargetGetsAWarning(t *testing.T) {
 	}
 }
 
+func TestFunctionsThatTheLinkerFoldedAreNamed(t *testing.T) {
+	each(t, []string{"count,recount,apart", "count,apart", "*count,apart"}, func(t *testing.T, targets string) {
+		program := gcc(t, "folded.c", "-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all")
+		report := h.Compare(t, h.Cmd(program), "-t", targets).Report
+		report.ExpectCounts(t, counts{"count": 1003, "apart": 3})
+		if len(report.Notes) != 1 || !strings.Contains(report.Notes[0], "count has the same address as recount, so") {
+			t.Errorf("want one note, which names both\n%v", report)
+		}
+	})
+}
+
 func TestTargetsFromFlagsAndFromVariables(t *testing.T) {
 	t.Parallel()
 	c := h.Cmd(gcc(t, "basic.c"))

@@ -43,6 +43,7 @@ type Function struct {
 
 	library *Library
 	match   symbols.Match
+	folded  []string // the functions that share its code
 }
 
 // A Catalog holds the libraries that have been seen.
@@ -146,6 +147,7 @@ func (c *Catalog) function(l *Library, m symbols.Match) *Function {
 		c.withhold(f)
 	}
 	f.alias(m.Aliases...)
+	f.fold(m.Folded...)
 	return f
 }
 

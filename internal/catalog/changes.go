@@ -91,7 +91,9 @@ func (l *Library) apply(ch change) (changed int) {
 	for _, m := range matches {
 		f := l.functionAt(m.Addr)
 		switch {
-		case f != nil || ch.removes:
+		case ch.removes:
+		case f != nil:
+			f.fold(append(m.Folded, m.Display)...)
 		case l.points[m.Addr] != nil:
 			c.skip(report.Skip{Requested: m.Requested, Name: m.Display, Module: l.File.Name,
 				Reason: "peak has a hook of its own there, so it can be a target only from the start of a profile"})

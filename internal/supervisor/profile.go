@@ -81,6 +81,7 @@ func (s *supervisor) targetProfile() *report.Profile {
 	var damaged []report.Skip
 	profile.Functions, damaged = accounts.Rows(s.meter.resolution, s.meter.cost)
 	s.markSteps(profile.Functions)
+	profile.Notes = append(profile.Notes, s.env.Catalog.FoldedNotes(profile.Functions)...)
 	profile.Skipped = append(s.env.Catalog.Skipped(), damaged...)
 	if len(profile.Functions) > 0 {
 		cost.TimedCall, cost.CountedCall = s.meter.costs().Timed, s.meter.costs().Counted
@@ -146,7 +147,7 @@ func (s *supervisor) conclude(ending string, elapsed float64) *report.Profile {
 	}
 	inlined, gone := s.env.Catalog.Inlined()
 	if len(gone) > 0 {
-		profile.Notes = append(profile.Notes, "these files could no longer be read to tell whether their targets are also inlined: "+strings.Join(gone, ", "))
+		profile.Notes = append(profile.Notes, "these files, or parts of their DWARF, could no longer be read to tell whether their targets are also inlined: "+strings.Join(gone, ", "))
 	}
 	if len(inlined) > 0 {
 		profile.Notes = append(profile.Notes, "also inlined into other functions, where calls cannot be seen: "+strings.Join(inlined, ", "))

@@ -14,6 +14,7 @@ type Match struct {
 	Display   string   // the row's name: demangled, and shared by the versions of a name
 	Requested string   // the target as typed, or the group's name
 	Aliases   []string // the other matching symbols at this address
+	Folded    []string // other functions, by Display name, whose calls cannot be told from its own
 	AllNames  []string // every function symbol at this address
 	Order     int      // the position of the target: the list first, then groups
 	Explicit  bool     // named by a target that is no glob or group
@@ -88,6 +89,7 @@ func (m *Matcher) newMatch(f *File, hits []hit) Match {
 			}
 		}
 	}
+	match.Folded = f.foldedInto(&match, hits)
 	return match
 }
 

@@ -34,7 +34,7 @@ func TestCTargets(t *testing.T) {
 		Explicit: true, Parts: []Range{{cold.Addr, cold.Addr + cold.Size}},
 	}, {
 		Symbol: named(t, symbols, "plain_alias"), Display: "plain_alias", Requested: "plain_alias", Order: 1, Explicit: true,
-		Aliases: []string{"plain", "__plain"}, AllNames: []string{"plain_alias", "plain", "__plain"},
+		Aliases: []string{"plain", "__plain"}, Folded: []string{"plain", "__plain"}, AllNames: []string{"plain_alias", "plain", "__plain"},
 	}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
@@ -219,5 +219,18 @@ func TestStringTableOfSeveralWindows(t *testing.T) {
 	}
 	if f.dynsym.strings.size < 2*minWindow || !slices.Equal(got, want) {
 		t.Errorf("%d bytes of names give %d functions, want %d", f.dynsym.strings.size, len(got), len(want))
+	}
+}
+
+func TestSpellingsAreNotTakenForFoldedFunctions(t *testing.T) {
+	for path, targets := range map[string][]string{
+		libc(t):                 {"malloc", "fopen", "write", "strlen"},
+		libraries + "libm.so.6": {"exp", "powf", "logl", "sin"},
+	} {
+		for _, m := range match(open(t, path), targets...) {
+			if len(m.Folded) > 0 {
+				t.Errorf("%s is said to be folded with %v", m.Display, m.Folded)
+			}
+		}
 	}
 }
