@@ -24,13 +24,13 @@ type debugFile struct {
 	source
 }
 
-func openDebugFile(root, path string) *debugFile {
+func openDebugFile(root, path string, onlyDWARF bool) *debugFile {
 	location := filepath.Join(root, path)
 	info, err := os.Stat(location)
 	if err != nil || !info.Mode().IsRegular() { // a FIFO would block
 		return nil
 	}
-	d := &debugFile{source: source{path: path, identity: IdentityOf(info)}}
+	d := &debugFile{object: object{onlyDWARF: onlyDWARF}, source: source{path: path, identity: IdentityOf(info)}}
 	if d.r = &d.source; d.open(location) != nil {
 		return nil
 	}
@@ -65,8 +65,7 @@ func (f *File) findDebugFile() *debugFile {
 	var paths []string
 	id := f.note("GNU", gnuBuildID)
 	if len(id) > 1 {
-		digits := hex.EncodeToString(id)
-		paths = append(paths, filepath.Join(debugFolder, ".build-id", digits[:2], digits[2:]+".debug"))
+		paths = append(paths, pathByBuildID(id))
 	}
 	name, checksum := f.debugLink()
 	if name != "" {
@@ -77,7 +76,7 @@ func (f *File) findDebugFile() *debugFile {
 		if path == filepath.Clean(f.Path) {
 			continue
 		}
-		if d := openDebugFile(f.root, path); d != nil {
+		if d := openDebugFile(f.root, path, false); d != nil {
 			if d.belongsTo(id, name != "", checksum) {
 				return d
 			}
@@ -85,6 +84,11 @@ func (f *File) findDebugFile() *debugFile {
 		}
 	}
 	return nil
+}
+
+func pathByBuildID(id []byte) string {
+	digits := hex.EncodeToString(id)
+	return filepath.Join(debugFolder, ".build-id", digits[:2], digits[2:]+".debug")
 }
 
 func (f *File) debugLink() (name string, checksum uint32) {

@@ -24,8 +24,10 @@ func openBLAS(t testing.TB) string {
 func run(t testing.TB, tool string, args ...string) string {
 	t.Helper()
 	pkg := tool
-	if slices.Contains([]string{"nm", "addr2line", "readelf", "objcopy", "c++filt"}, tool) {
+	if slices.Contains([]string{"nm", "addr2line", "readelf", "objcopy", "c++filt", "dwp"}, tool) {
 		pkg = "binutils"
+	} else if tool == "llvm-dwp" {
+		pkg = "llvm"
 	}
 	var stderr bytes.Buffer
 	cmd := exec.Command(testenv.Tool(t, tool, pkg), args...)

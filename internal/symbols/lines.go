@@ -2,7 +2,6 @@ package symbols
 
 import (
 	"debug/dwarf"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -112,33 +111,32 @@ func (f *File) readPositions(addresses []uint64, found map[uint64][]Position, li
 	}
 	defer recoverDamage(&err)
 	deadline := time.Now().Add(limit)
-	data, err := source.loadDWARF(maxLineDWARF, ".debug_line")
+	data, err := f.loadDWARF(source, maxLineDWARF, ".debug_line")
 	if err != nil {
 		return err
 	}
+	defer data.close()
 	sorted := slices.Sorted(slices.Values(addresses))
-	u := unitReader{data: data, entries: data.Reader(), origins: origins{data.Reader(), map[dwarf.Offset]sourceFunction{}}, found: found}
-	for {
-		unit, err := u.entries.Next()
+	u := unitReader{data: data, found: found}
+	for units := data.Reader(); ; units.SkipChildren() {
+		unit, err := units.Next()
 		if unit == nil {
 			return err
 		}
 		if time.Now().After(deadline) {
 			return fmt.Errorf("reading them takes over %v", limit)
 		}
-		if u.addresses = u.covered(unit, sorted); len(u.addresses) == 0 {
-			u.entries.SkipChildren()
-		} else if err := u.read(unit); err != nil {
-			return err
+		if u.addresses = data.covered(unit, sorted); len(u.addresses) > 0 {
+			if err := u.read(unit); err != nil {
+				return err
+			}
 		}
 	}
 }
 
 // A unitReader finds the positions of the addresses in one compilation unit.
 type unitReader struct {
-	data      *dwarf.Data
-	entries   *dwarf.Reader
-	origins   origins
+	data      *debugInfo
 	addresses []uint64 // sorted
 	folder    string   // in which it was compiled
 	found     map[uint64][]Position
@@ -151,9 +149,8 @@ func between(sorted []uint64, low, high uint64) []uint64 {
 }
 
 // covered returns those of some sorted addresses that an entry covers.
-func (u *unitReader) covered(e *dwarf.Entry, sorted []uint64) (inside []uint64) {
-	ranges, _ := u.data.Ranges(e)
-	for _, r := range ranges {
+func (d *debugInfo) covered(e *dwarf.Entry, sorted []uint64) (inside []uint64) {
+	for _, r := range d.ranges(e) {
 		if r[0] != 0 { // else the linker has dropped the code
 			inside = append(inside, between(sorted, r[0], r[1])...)
 		}
@@ -165,13 +162,12 @@ func (u *unitReader) covered(e *dwarf.Entry, sorted []uint64) (inside []uint64) 
 func (u *unitReader) read(unit *dwarf.Entry) error {
 	lines, err := u.data.LineReader(unit)
 	if lines == nil {
-		u.entries.SkipChildren()
 		return err
 	}
 	for _, address := range u.addresses {
 		u.found[address] = []Position{{}}
 	}
-	u.folder, _ = unit.Val(dwarf.AttrCompDir).(string)
+	u.folder = u.data.text(unit, dwarf.AttrCompDir)
 	err = u.readInlined(unit, lines.Files())
 	var row, next dwarf.LineEntry
 	dropped := false
@@ -198,28 +194,23 @@ func (u *unitReader) place(address uint64, file *dwarf.LineFile, line int) {
 }
 
 func (u *unitReader) readInlined(unit *dwarf.Entry, files []*dwarf.LineFile) error {
-	for depth := 1; unit.Children && depth > 0; {
-		e, err := u.entries.Next()
-		switch {
-		case e == nil:
-			return errors.Join(errDamaged, err)
-		case e.Tag == 0:
-			depth--
-		case e.Children:
-			depth++
+	d, entries := u.data.contentsOf(unit)
+	for {
+		e, err := entries.Next()
+		if e == nil || isUnit(e) {
+			return err
 		}
 		if e.Tag != dwarf.TagInlinedSubroutine {
 			continue
 		}
-		for _, address := range u.covered(e, u.addresses) {
+		for _, address := range d.covered(e, u.addresses) {
 			file, _ := e.Val(dwarf.AttrCallFile).(int64)
 			if line, _ := e.Val(dwarf.AttrCallLine).(int64); file >= 0 && file < int64(len(files)) {
 				u.place(address, files[file], int(line))
 			}
-			u.found[address] = append(u.found[address], Position{Inlined: u.origins.resolve(e.Offset).display()})
+			u.found[address] = append(u.found[address], Position{Inlined: reference{d, e.Offset}.function().display()})
 		}
 	}
-	return nil
 }
 
 func (f sourceFunction) display() string {

@@ -26,6 +26,7 @@ type object struct {
 	namesSection uint32
 	sections     []section // read on demand
 	hasDWARF     bool      // known once the sections have been read
+	onlyDWARF    bool      // it need not be loadable
 }
 
 type section struct {
@@ -51,9 +52,9 @@ func (o *object) readHeader(base uint64) (programs []byte, err error) {
 	case n < headerSize:
 		return nil, fmt.Errorf("%w: its header is cut short", errDamaged)
 	case elf.Class(h[elf.EI_CLASS]) != elf.ELFCLASS64, elf.Data(h[elf.EI_DATA]) != elf.ELFDATA2LSB,
-		elf.Machine(le.Uint16(h[18:])) != machine, o.kind != elf.ET_EXEC && o.kind != elf.ET_DYN:
+		!o.onlyDWARF && (elf.Machine(le.Uint16(h[18:])) != machine || o.kind != elf.ET_EXEC && o.kind != elf.ET_DYN):
 		return nil, errUnsupported
-	case le.Uint16(h[54:]) != programHeaderSize:
+	case !o.onlyDWARF && le.Uint16(h[54:]) != programHeaderSize:
 		return nil, fmt.Errorf("%w: its program headers have the wrong size", errDamaged)
 	}
 	o.entry = le.Uint64(h[24:])
