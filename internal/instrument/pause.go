@@ -42,6 +42,7 @@ const (
 type stops struct {
 	held     map[int]*tracer.Thread // nil outside a pause
 	sleepers []int                  // that the pause has left asleep
+	delays   map[int]delay          // of the threads that the pause holds up
 	asker    *asker
 }
 
@@ -70,12 +71,10 @@ func (s *Space) pause(which stopping, work func() error) error {
 		which = stopRegardless
 	}
 	start := time.Now()
-	s.held = map[int]*tracer.Thread{}
+	s.held, s.delays = map[int]*tracer.Thread{}, map[int]delay{}
 	defer func() {
-		for _, th := range s.held {
-			th.Release()
-		}
-		s.held, s.sleepers, s.Paused = nil, nil, s.Paused+time.Since(start)
+		s.releaseThreads()
+		s.held, s.sleepers, s.delays, s.Paused = nil, nil, nil, s.Paused+time.Since(start)
 	}()
 	if err := s.stopThreads(which); err != nil {
 		return err
@@ -110,7 +109,7 @@ func (s *Space) stopThreads(which stopping) error {
 			}
 			switch th, err := s.env.Tracer.Trace(s.pid, tid); {
 			case err == nil:
-				if th.Hold(); s.stub != nil {
+				if s.hold(th); s.stub != nil {
 					th.UseHelper(s.stub.Scratch())
 				}
 				s.held[tid], asked = th, append(asked, th)

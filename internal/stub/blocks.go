@@ -156,18 +156,24 @@ func (s *Stub) freeSlots(key, thread uint64) {
 	if found := new(slot); read(s, first, found) == nil && found.Thread == thread {
 		_ = procfs.WriteWords(s.memory, s.firstKey(), noThread)
 	}
-	const hashFactor = 0x9e3779b1
-	home := uint64(uint32(key) * hashFactor >> (32 - slotBits))
+	window, home := s.slotsFor(key)
 	table := s.rootField(unsafe.Offsetof(roots{}.Slots))
-	var window [slotProbes]slot
-	before := min(slotProbes, 1<<slotBits-home) // the end of the table
-	_, _ = s.memory.ReadAt(bytesOf(window[:before]...), int64(table+home*sizeOf[slot]()))
-	_, _ = s.memory.ReadAt(bytesOf(window[before:]...), int64(table))
 	for i, found := range window {
 		if found.Key == key && found.Thread == thread {
 			_ = procfs.WriteWords(s.memory, table+(home+uint64(i))%(1<<slotBits)*sizeOf[slot]()+keyOffset, 0)
 		}
 	}
+}
+
+// slotsFor reads those that a key may have, and returns the index of the first.
+func (s *Stub) slotsFor(key uint64) (window [slotProbes]slot, home uint64) {
+	const hashFactor = 0x9e3779b1
+	home = uint64(uint32(key) * hashFactor >> (32 - slotBits))
+	table := s.rootField(unsafe.Offsetof(roots{}.Slots))
+	before := min(slotProbes, 1<<slotBits-home) // the end of the table
+	_, _ = s.memory.ReadAt(bytesOf(window[:before]...), int64(table+home*sizeOf[slot]()))
+	_, _ = s.memory.ReadAt(bytesOf(window[before:]...), int64(table))
+	return window, home
 }
 
 // userOf returns the id of a block's thread in its own PID namespace, or 0 if that is not known.

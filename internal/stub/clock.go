@@ -35,6 +35,14 @@ func (c *Clock) SystemClock(vdso uint64) uint64 {
 	return max(vdso, 1)
 }
 
+// Now returns its ticks.
+func (c *Clock) Now() uint64 {
+	if c.cycles {
+		return cycleCounter()
+	}
+	return uint64(monotonic.Now())
+}
+
 // pair reads both clocks at as nearly one moment as a few tries give.
 func (c *Clock) pair() (ticks uint64, nanoseconds int64) {
 	if !c.cycles {

@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "b01f606b179266dd"
+const sourceHash = "25e0efe4624c0935"
 
 const (
 	gpuMaxTimers      = 65536
@@ -63,6 +63,7 @@ const (
 	maxJournal        = 131072
 	periodNever       = 2147483647
 	squareShift       = 8
+	pauses            = 4
 	phaseFilling      = 1
 	phaseWaiting      = 2
 	phaseServing      = 3
@@ -522,6 +523,11 @@ type pathTable struct {
 	Index   [32768]uint16
 }
 
+type pause struct {
+	End   uint64
+	Ticks uint64
+}
+
 type record struct {
 	Address uint64
 	Value   uint64
@@ -661,6 +667,10 @@ type thread struct {
 	FramesRefused uint64
 	Idle          int64
 	Number        uint64
+	HasPauses     uint64
+	Paused        uint64
+	Waits         uint64
+	Pauses        [4]pause
 }
 
 type timerEvent struct {

@@ -270,8 +270,9 @@
 	mov SLOT_THREAD(%rsi,%rcx), %rcx
 	test %rcx, %rcx
 	jz .Lany_return
-	cmpq $0, THREAD_BUSY(%rcx)
-	jne .Lany_return
+	mov THREAD_BUSY(%rcx), %rdx
+	or THREAD_HAS_PAUSES(%rcx), %rdx
+	jnz .Lany_return
 	mov %rsp, THREAD_BUSY(%rcx)
 
 	mov THREAD_TOP(%rcx), %rdi

@@ -22,6 +22,7 @@ enum peak_constants {
   MAX_JOURNAL = 131072,
   PERIOD_NEVER = 0x7fffffff,
   SQUARE_SHIFT = 8,
+  PAUSES = 4,
 
   /* A request's state is 0, or a ticket of its own with one of these in the lowest bits. */
   PHASE_FILLING = 1,
@@ -193,6 +194,12 @@ struct frame {
   u64 stamp; /* a later start, taken by the trampoline; 0 if none. For a traced call, its entry event's head */
 };
 
+/* Time for which the supervisor has held a thread up, and which its calls in flight still include. */
+struct pause {
+  u64 end;
+  u64 ticks; /* 0 if there is none */
+};
+
 struct thread {
   u64 owner;
   u64 busy; /* stack address of the stub call in progress; signal handlers keep out */
@@ -212,6 +219,10 @@ struct thread {
   u64 frames_refused;
   i64 idle; /* the sentinel's sink */
   u64 number; /* of its block */
+  u64 has_pauses;
+  u64 paused; /* ticks in all pauses so far */
+  u64 waits;  /* not 0: it has made a request */
+  struct pause pauses[PAUSES]; /* its waits, then the stops that the supervisor notes */
 };
 
 /* Assembly points at the key, and loads either neighbour with it. */

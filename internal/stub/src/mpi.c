@@ -131,11 +131,13 @@ HOT void tell(struct thread *thread, struct invocation *c, struct mpi_call *even
 
 HOT void pass_on(struct thread *thread, struct registers *r, const struct invocation *c, struct stopwatch *watch, u64 weight) {
   u32 arguments = position(c, MPI_ARGUMENTS_AT);
+  u64 paused = thread->paused;
   start_watch(watch, weight);
   thread->tables->mpi.head.start = watch->start;
   if (UNLIKELY(c->tracing == TRACED) && shape_of(c) != MPI_FINALIZE) trace_word(thread, TRACE_ENTER, traced_call(c), watch->start);
   r->result = call_hooked_with(r, arguments > IN_REGISTERS ? arguments - IN_REGISTERS : 0);
   stop_watch(watch);
+  if (UNLIKELY(thread->paused > paused)) take_off(watch, thread->paused - paused);
 }
 
 /* room has four words for each of count requests, and for one at least: a handle and a status. */

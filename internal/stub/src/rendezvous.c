@@ -121,7 +121,10 @@ int peak_rendezvous(u32 kind, u64 subject, u64 result) {
   for (u32 naps = MAX_NAPS - (sample ? MAX_NAPS_FOR_SAMPLE : kind == REQUEST_EVENTS ? MAX_NAPS_FOR_EVENTS : MAX_NAPS); naps < MAX_NAPS;) {
     u64 most = sample ? 0 : peak_signals_to_block(), before; /* a sample's handler has its own mask */
     if (system_call(SYS_RT_SIGPROCMASK, BLOCK, (u64)&most, (u64)&before, sizeof before)) return 0;
+    /* A thread that asks for a block has no calls in flight, and its pointer may yet lead to another's. */
+    u64 start = kind == REQUEST_BLOCK ? 0 : peak_begin_wait();
     int answered = ask(channel, &wanted, &naps);
+    if (start) peak_end_wait(start, sample);
     system_call(SYS_RT_SIGPROCMASK, SET_MASK, (u64)&before, 0, sizeof before);
     if (answered || !live_channel()) return answered;
   }

@@ -46,6 +46,12 @@ HOT void stop_watch(struct stopwatch *w) {
   if (!w->weight) w->start += before;
 }
 
+/* For a pause within the call. */
+HOT void take_off(struct stopwatch *w, u64 ticks) {
+  w->ticks = ticks_between(ticks, w->ticks);
+  w->start = w->end - ticks_between(w->start + ticks, w->end);
+}
+
 HOT void add_square(u64 *squares, const struct stopwatch *w) {
   u64 sum;
   if (w->weight != 1) *squares = __builtin_add_overflow(*squares, w->square, &sum) ? ~0ul : sum | 1;

@@ -77,6 +77,11 @@ void peak_ring_bell(void);
 u64 peak_signals_to_block(void);
 /* Tells whether the supervisor has answered. */
 int peak_rendezvous(u32 kind, u64 subject, u64 result);
+/* Around a wait for the supervisor, with signals blocked. The first returns the start. */
+u64 peak_begin_wait(void);
+void peak_end_wait(u64 start, int in_handler);
+/* For a locked thread. Pauses that came after now stay noted. */
+void peak_take_out_pauses(struct thread *thread, u64 now);
 /* Leaves a request for the supervisor, if there is room, and does not wait. */
 void peak_tell(u32 kind);
 /* Has a new child ask for counters, once, and tells whether it has got them. */

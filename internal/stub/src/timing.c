@@ -69,6 +69,7 @@ static void leave_path(struct thread *thread, const struct frame *frame, u64 dur
 
 HOT void close_frame(struct thread *thread, struct frame *frame, u64 now, enum ending ending) {
   struct counter *counter = frame->counter;
+  if (UNLIKELY(thread->has_pauses)) peak_take_out_pauses(thread, now);
   /* Cycle counters of two cores may differ by a little. */
   u64 duration = (i64)(now - frame->start) > 0 ? now - frame->start : 0;
   u32 depth = --counter->depth;
