@@ -12,6 +12,14 @@ import (
 	"github.com/peak-profiler/peak/internal/testenv"
 )
 
+func TestPlainNamesFindOtherSpellingsOfRoutines(t *testing.T) {
+	checkRows(t, open(t, build(t, "gcc", "spellings.c")), map[string]string{
+		"dgemm": "dgemm64_ | dgemm_ | dgemm_64 | dgemm_64_ | scipy_dgemm_ | scipy_dgemm_64_", "dgemm_": "dgemm_", "dgemm_64_": "dgemm_64_",
+		"SGEMM": "sgemm_64_", "[sz]gemm": "sgemm_64_", "cblas_dgemm": "cblas_dgemm_64 | scipy_cblas_dgemm64_",
+		"LAPACKE_dgesv": "LAPACKE_dgesv64_", "hash": "",
+	})
+}
+
 func TestCTargets(t *testing.T) {
 	path := build(t, "gcc", "functions.c", "-O3")
 	f, symbols := open(t, path), nm(t, path)

@@ -88,7 +88,7 @@ func (m *Matcher) Match(f *File) ([]Match, error) {
 		if _, cold := name.ColdOwner(); cold || len(m.patterns) == 0 && strings.HasPrefix(name.Raw, "_Z") {
 			return
 		}
-		found = slices.DeleteFunc(m.set.Match(name, found), func(i int) bool {
+		found = slices.DeleteFunc(m.patternsFor(name, found), func(i int) bool {
 			return !applies[i] || e.is(flagLabel) && !m.patterns[i].IsExactly(name.Raw)
 		})
 		explicit := slices.ContainsFunc(found, func(i int) bool { return !m.patterns[i].IsGlob() })
@@ -109,6 +109,21 @@ func (m *Matcher) Match(f *File) ([]Match, error) {
 		f.addColdParts(matches)
 	}
 	return matches, err
+}
+
+// patternsFor lets dgemm name dgemm_64_ too, though dgemm_ is just that symbol, and open is not open64.
+func (m *Matcher) patternsFor(name naming.Name, buffer []int) []int {
+	found := m.set.Match(name, buffer)
+	if len(m.patterns) == 0 {
+		return found
+	}
+	if plain := groups.Respelled(name.Raw); plain != "" {
+		found = append(found, slices.DeleteFunc(m.set.Match(naming.Verbatim(plain), nil), func(i int) bool {
+			return strings.HasSuffix(plain, "_") && m.patterns[i].IsExactly(plain)
+		})...)
+		slices.Sort(found)
+	}
+	return found
 }
 
 // scanFunctions visits the functions of every table. The name is valid only during the visit.

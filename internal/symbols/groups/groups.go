@@ -7,6 +7,7 @@ import (
 	"embed"
 	"fmt"
 	"strings"
+	"sync"
 )
 
 //go:embed *.txt
@@ -48,13 +49,56 @@ func Load(name string) (*Group, error) {
 
 // Has reports whether symbol is a member, also as libraries with 64-bit integers
 // spell it, or with the prefix that NumPy's and SciPy's wheels add.
-func (g *Group) Has(symbol string) bool {
-	symbol = strings.TrimPrefix(symbol, "scipy_")
+func (g *Group) Has(symbol string) bool { return g.member(symbol) != "" }
+
+func (g *Group) member(symbol string) string {
+	symbol = strings.TrimPrefix(symbol, wheelPrefix)
 	if g.lists(symbol) {
-		return true
+		return symbol
 	}
-	stem, ok := strings.CutSuffix(strings.TrimSuffix(symbol, "_"), "64")
-	return ok && (g.lists(stem) || g.lists(strings.TrimSuffix(stem, "_")))
+	if stem, ok := cutWidth(symbol); ok {
+		for _, plain := range [...]string{stem, stem + "_"} {
+			if g.lists(plain) {
+				return plain
+			}
+		}
+	}
+	return ""
+}
+
+const wheelPrefix = "scipy_"
+
+// cutWidth takes off 64_, _64_, _64 or 64.
+func cutWidth(symbol string) (stem string, ok bool) {
+	stem, ok = strings.CutSuffix(strings.TrimSuffix(symbol, "_"), "64")
+	return strings.TrimSuffix(stem, "_"), ok
+}
+
+var all = sync.OnceValue(func() (groups []*Group) {
+	for _, name := range Names() {
+		if g, err := Load(name); err == nil {
+			groups = append(groups, g)
+		}
+	}
+	return groups
+})
+
+// Member returns the member of any group that symbol is a spelling of, or "".
+func Member(symbol string) string {
+	for _, g := range all() {
+		if member := g.member(symbol); member != "" {
+			return member
+		}
+	}
+	return ""
+}
+
+// Respelled is Member for a symbol that is not spelled as the member is; it is quick for all others.
+func Respelled(symbol string) string {
+	if _, wide := cutWidth(symbol); !wide && !strings.HasPrefix(symbol, wheelPrefix) {
+		return ""
+	}
+	return Member(symbol)
 }
 
 func (g *Group) lists(symbol string) bool {

@@ -75,11 +75,11 @@ func TestFFTWHoldsItsAPI(t *testing.T) {
 func TestSpellingsAndBorders(t *testing.T) {
 	for name, c := range map[string]struct{ in, out string }{
 		"blas": {
-			"dgemm_64_ dgemm_64 cblas_dgemm64_ cblas_dgemm_64 scipy_cblas_dgemm64_ scipy_dgemm_64_ zgemm3m_ daxpby_ sgemmtr_ idamin_ crot_",
+			"dgemm_batch_ cblas_zgemm_batch_strided_64 dgemm64_ dgemm_64_ dgemm_64 cblas_dgemm64_ cblas_dgemm_64 scipy_cblas_dgemm64_ scipy_dgemm_64_ zgemm3m_ daxpby_ sgemmtr_ idamin_ crot_",
 			"dgemm dgemm_kernel pdgemm_ dgesv_ 64",
 		},
-		"LAPACK":    {"dgesv_64_ LAPACKE_dgesv64_ LAPACKE_dgesv_work_64 dgesvxx_ zgeqp3rk_", "dgemm_"},
-		"FFTW":      {"fftwq_execute fftw_init_threads fftwnd_one rfftw_create_plan", "fftw_codelet_n1_8 fftw_mkplanner fftw_tensor_sz"},
+		"LAPACK":    {"dgetrf_batch_ dgesv_64_ LAPACKE_dgesv64_ LAPACKE_dgesv_work_64 dgesvxx_ zgeqp3rk_", "dgemm_"},
+		"FFTW":      {"DftiComputeForward dfti_compute_backward_z_ fftwq_execute fftw_init_threads fftwnd_one rfftw_create_plan", "fftw_codelet_n1_8 fftw_mkplanner fftw_tensor_sz"},
 		"PBLAS":     {"pdgemm_ pztranc_ picopy_", "pdgesv_ dgemm_ PB_Cplapad dmmadd_"},
 		"scalapack": {"pdgesv_ pdgemr2d_ dlasorte_ descinit_", "pdgemm_ blacs_get_ dgsum2d_ Cblacs_get dmmadd_"},
 	} {

@@ -1,7 +1,18 @@
 package main
 
 // Routines that other BLAS libraries add.
-const blasExtensions = `{s,d,c,z}{axpby,gemmt,gemmtr} {c,z}{gemm3m,rot} i{s,d,c,z}amin {s,d}cabs1`
+const blasExtensions = `
+	{s,d,c,z}{axpby,gemmt,gemmtr} {c,z}{gemm3m,rot} i{s,d,c,z}amin {s,d}cabs1
+	{s,d,c,z}{axpy,copy,dgmm,gemm,gemv,syrk,trsm}_batch{,_strided} {c,z}gemm3m_batch{,_strided}
+	{s,d,h}gemm_{pack,compute} {h,sb}gemm gemm_{bf16bf16f32,f16f16f32,s16s16s32,s8u8s32}{,_pack,_compute}`
+
+// MKL's batches of factorizations and solves.
+const lapackBatches = `{s,d,c,z}getrf{,np}_batch {s,d,c,z}{gels,geqrf,gesvda,getrf,getrfnp,getri,getrs,getrsnp,potrf}_batch_strided`
+
+// MKL's own interface to its transforms, for C and for Fortran. To commit a descriptor is to plan.
+const dfti = `
+	Dfti{CommitDescriptor,ComputeForward,ComputeBackward}{,DM} dfti_commit_descriptor_external_
+	dfti_compute_{forward,backward}_{s,d,c,z,ss,dd,cc,zz,ssss,dddd}_ dfti_compute_forward_{sc,dz}_ dfti_compute_backward_{cs,zd}_`
 
 // Routines that Debian's LAPACK 3.11 lacks: those that need XBLAS, and those of 3.12.
 const lapackExtensions = `

@@ -20,8 +20,8 @@ func main() {
 	lapack := exports("lapack/liblapack.so.3")
 	pblas, scalapack := splitScaLAPACK(exports("libscalapack-openmpi.so"), blas, lapack)
 	write("blas", blas, expand(blasExtensions, "", "_"), expand(blasExtensions, "cblas_", ""))
-	write("lapack", lapack, exports("liblapacke.so.3"), expand(lapackExtensions, "", "_"), expand(lapackeExtensions, "LAPACKE_", ""))
-	write("fftw", fftwAPI(), expand(fftw2, "", ""))
+	write("lapack", lapack, exports("liblapacke.so.3"), expand(lapackExtensions+" "+lapackBatches, "", "_"), expand(lapackeExtensions, "LAPACKE_", ""))
+	write("fftw", fftwAPI(), expand(fftw2+dfti, "", ""))
 	write("pblas", pblas)
 	write("scalapack", scalapack)
 }
