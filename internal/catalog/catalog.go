@@ -36,6 +36,7 @@ type Function struct {
 	Trap                    bool   // it has a trap breakpoint
 	Untimed                 string // why it is only counted, if it is
 	Generated               bool   // compiled at run time
+	MayForward              bool   // it is in a dispatcher, and is left to a back end that has it too
 
 	// On request: it has been removed; it is removed or paused; it has not been a target all along.
 	Removed, Withheld, Partial bool

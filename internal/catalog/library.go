@@ -16,6 +16,8 @@ type Library struct {
 	File   *symbols.File
 	Points []*Point
 	IFuncs []*IFunc
+	// Forwarded are the targets that it only passes on to a back end, where they are measured.
+	Forwarded []symbols.Symbol
 
 	Unwinds bool // it holds an unwinder
 	JVM     bool // all native code in its process may be called from Java
@@ -30,6 +32,8 @@ type Library struct {
 	asks    *bool
 	planner *breakpoint.Planner
 	points  map[uint64]*Point
+
+	dispatcher *dispatcher
 }
 
 // A Point is an address to patch, for a target, a hook or both.
@@ -111,7 +115,13 @@ func (l *Library) addMatch(m symbols.Match) *Function {
 	if l.File.IsLoader() && !strings.Contains(m.Requested, "!") && len(l.File.Lookup(m.Name)) == 0 {
 		return nil
 	}
+	forwards := l.dispatcher.forwards(m)
+	if forwards == alwaysForwarded {
+		l.Forwarded = append(l.Forwarded, m.Symbol)
+		return nil
+	}
 	f := l.catalog.function(l, m)
+	f.MayForward = forwards == maybeForwarded
 	if !m.IFunc {
 		l.addTarget(l.point(m.Addr, m.Size), f, m.AllNames).parts = m.Parts
 		return f
@@ -124,12 +134,12 @@ func (l *Library) addMatch(m symbols.Match) *Function {
 
 func (l *Library) addHooks() {
 	found := map[string]bool{}
-	defined := l.File.Lookup(append([]string{unwinderMarker, glibcMarker, staticMarker, muslMarker, v8Marker, jvmMarker}, hookedNames...)...)
+	defined := l.File.Lookup(append([]string{unwinderMarker, glibcMarker, staticMarker, muslMarker, v8Marker, jvmMarker}, slices.Concat(dispatcherMarkers(), hookedNames)...)...)
 	for _, s := range defined {
 		found[s.Name] = true
 	}
 	l.Unwinds, l.v8, l.JVM = found[unwinderMarker], found[v8Marker], found[jvmMarker]
-	l.libc = libcOf(l.File, found)
+	l.libc, l.dispatcher = libcOf(l.File, found), dispatcherWith(found)
 	for _, s := range defined {
 		if hook := hookFor(s.Name, l.libc); hook != 0 && !s.IFunc && (!l.catalog.options.OnlyFollows || followsPrograms(hook)) {
 			l.point(s.Addr, s.Size).Hook = hook

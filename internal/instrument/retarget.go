@@ -1,6 +1,11 @@
 package instrument
 
-import "github.com/peak-profiler/peak/tracer"
+import (
+	"maps"
+	"slices"
+
+	"github.com/peak-profiler/peak/tracer"
+)
 
 // Retarget installs the breakpoints of targets that the catalog has gained since
 // the libraries were loaded. After ErrBusy nothing has changed, and it can be tried again.
@@ -13,5 +18,7 @@ func (s *Space) Retarget() error {
 		work = append(work, m.placements()...)
 		work = append(work, s.resolvedIFuncs(m)...)
 	}
-	return s.place(stopRegardless, work)
+	err := s.place(stopRegardless, work)
+	s.leaveToBackEnds(slices.Collect(maps.Values(s.modules)))
+	return err
 }

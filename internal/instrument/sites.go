@@ -150,6 +150,9 @@ func (s *Space) build(m *module, work []placement) ([]*site, error) {
 	if _, err := s.arenaFor(m, total); err != nil { // before counters take all the room within a jump
 		return nil, err
 	}
+	if err := s.stub.MakeRoom(targets); err != nil {
+		return nil, err
+	}
 	if err := s.stub.Provide(s.call, needs|stub.PartsFor(targets)); err != nil {
 		return nil, err
 	}

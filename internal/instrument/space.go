@@ -86,7 +86,9 @@ type Target struct {
 	Function *catalog.Function
 	Detached bool
 	Period   uint32
-	Pinned   bool // it shares a breakpoint with a hook, so it cannot be detached
+	Pinned   bool // it stays as it is: it shares a breakpoint with a hook, or is forwarded
+	// Forwarded means that its calls are counted in a back end.
+	Forwarded bool
 }
 
 // New returns the space of a process, as yet untouched. If it is only to be followed, it

@@ -91,6 +91,7 @@ func (s *Space) placeModules(which stopping, modules []*module) error {
 		work = append(append(work, m.placements()...), s.resolvedIFuncs(m)...)
 	}
 	err := s.place(which, work)
+	s.leaveToBackEnds(modules)
 	_, denied := errors.AsType[*tracer.Denial](err)
 	for _, m := range modules {
 		if m.unpatched = denied || errors.Is(err, ErrBusy); m.unpatched && len(m.library.Points) > 0 && s.started {

@@ -136,7 +136,7 @@ func (s *Space) retire(visit Visitor) int {
 		func(e *stub.Events) { s.Notify(Emitted{s.tid(e.TID), e}) }, func(t *stub.Thread) {
 			tid := s.tid(t.TID)
 			s.Notify(Retiring{t.Tables})
-			visit(tid, t.Tallies)
+			visit(tid, s.ownTallies(t.Tallies))
 			if delete(s.outer, t.TID); tid != s.pid {
 				delete(s.threads, tid)
 				s.Notify(ThreadEnded{tid})
@@ -208,7 +208,7 @@ func (s *Space) Read(visit Visitor) {
 		return
 	}
 	s.stub.Read(s.Reading(), func(t *stub.Thread) {
-		if len(t.Tallies) > 0 && t.Pointer == 0 {
+		if t.Tallies = s.ownTallies(t.Tallies); len(t.Tallies) > 0 && t.Pointer == 0 {
 			visit(0, t.Tallies)
 		} else if len(t.Tallies) > 0 {
 			visit(s.tid(t.TID), t.Tallies)

@@ -66,6 +66,20 @@ func PartsFor(targets int) Parts {
 	return 0
 }
 
+// MakeRoom raises the capacity for a library with very many targets, so that its like fits beside it.
+// That can be done only until the counters beyond the first few are mapped.
+func (s *Stub) MakeRoom(targets int) error {
+	wanted := min(2*uint64(targets), maxTargets)
+	if wanted <= s.capacity || s.parts&(1<<partMoreCounters) != 0 {
+		return nil
+	}
+	for target := s.capacity; target < wanted; target++ {
+		s.SetPeriod(int(target), 1)
+	}
+	s.capacity = wanted
+	return procfs.WriteWords(s.memory, s.stateField(unsafe.Offsetof(state{}.Capacity)), s.capacity)
+}
+
 func countersSize() uint64 { return wholePages(sizeOf[blockHead]() + fewTargets*sizeOf[counter]()) }
 
 func (s *Stub) sizeOfParts(set Parts) (size uint64) {

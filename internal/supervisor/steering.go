@@ -56,7 +56,7 @@ type history struct {
 func (p *process) historyOf(target int) *history {
 	for len(p.history) < len(p.space.Targets()) {
 		h := history{}
-		if t := p.space.Targets()[len(p.history)]; t.Detached && !t.Function.Withheld { // inherited through a fork
+		if t := p.space.Targets()[len(p.history)]; t.Detached && !t.Function.Withheld && !t.Forwarded { // inherited through a fork
 			h.detachedAt, h.wasDetached = p.began, true
 		}
 		p.history = append(p.history, h)
