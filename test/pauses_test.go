@@ -49,6 +49,16 @@ func TestWaitForPeakIsNoPartOfACall(t *testing.T) {
 	})
 }
 
+func TestWaitForPeakIsNoPartOfAnMPICall(t *testing.T) {
+	t.Parallel()
+	program := h.NewLauncher(t, "mpich").Compile(t, "held_up.c", "-DWITHIN_MPI")
+	run := h.Profile(t, h.Cmd(program, "dlopen", plugin(t)), "-t", "inner", "--overhead", "off")
+	floor, ceiling := *run.Report.Row(t, "inner").Total, run.Fact(t, "free")-run.Fact(t, "held")/2
+	if total := mpiOf(t, run.Report).call("MPI_Comm_free").Total; total < floor || total > ceiling {
+		t.Errorf("MPI_Comm_free took %g s, want from %g to %g", total, floor, ceiling)
+	}
+}
+
 func TestStopForADetachIsNoPartOfACall(t *testing.T) {
 	t.Parallel()
 	run := h.Profile(t, h.Cmd(gcc(t, "held_up.c"), "stopped", "").With("PEAK_DETACH_COUNT=100"), "-t", "work,spins,waits,sleeps")

@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "25e0efe4624c0935"
+const sourceHash = "a8fa939d652554df"
 
 const (
 	gpuMaxTimers      = 65536

@@ -118,9 +118,35 @@ static void be_stopped(void) {
     join(waiter), join(sleeper);
 }
 
+#ifdef WITHIN_MPI
+#include <mpi.h>
+
+static int on_free(MPI_Comm comm, int key, void *value, void *extra) {
+    (void)comm, (void)key, (void)value, (void)extra;
+    outer();
+    return MPI_SUCCESS;
+}
+
+static void within_mpi(void) {
+    MPI_Comm comm;
+    int key;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_free, &key, NULL);
+    MPI_Comm_set_attr(comm, key, NULL);
+    double start = now();
+    MPI_Comm_free(&comm);
+    fact("free", now() - start);
+    MPI_Finalize();
+}
+#endif
+
 int main(int argc, char **argv) {
     CHECK(argc == 3);
     how = argv[1], library = argv[2];
+#ifdef WITHIN_MPI
+    return within_mpi(), 0;
+#endif
     if (is(how, "stopped")) return be_stopped(), 0;
     double start = now();
     outer();

@@ -45,8 +45,9 @@ static struct thread *own_thread(void) {
   return slot ? slot->thread : 0;
 }
 
-static void catch_up(struct thread *thread) {
-  if (!thread->has_pauses || thread->busy) return;
+void peak_catch_up(void) {
+  struct thread *thread = own_thread();
+  if (!thread || !thread->has_pauses || thread->busy) return;
   thread->busy = (u64)&thread;
   IN_ORDER();
   peak_take_out_pauses(thread, read_clock());
@@ -57,7 +58,7 @@ static void catch_up(struct thread *thread) {
 u64 peak_begin_wait(void) {
   struct thread *thread = own_thread();
   if (!thread) return 0;
-  catch_up(thread);
+  peak_catch_up();
   thread->waits = 1;
   IN_ORDER();
   return read_clock();
@@ -73,5 +74,5 @@ void peak_end_wait(u64 start, int in_handler) {
   IN_ORDER();
   thread->waits = 0;
   /* So the figures of calls that never end are right too. A handler may have interrupted a return that has read the clock. */
-  if (!in_handler) catch_up(thread);
+  if (!in_handler) peak_catch_up();
 }

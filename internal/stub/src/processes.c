@@ -59,6 +59,7 @@ enum verdict peak_hook_exec_descriptor(struct registers *r) { return follow_exec
 /* Only a parent learns from the kernel how a process has ended, and the supervisor may look late. */
 enum verdict peak_hook_exit(struct registers *r) {
   struct control *control = peak_roots.control;
+  if (!peak_state.confined) peak_catch_up(); /* for the calls that will never end */
   if (control && !peak_state.confined && system_call(SYS_GETPID, 0, 0, 0, 0) == peak_roots.pid) /* no vfork child */
     control->exit_status = (u8)r->argument[0], control->exit_time = read_clock();
   return RUN_FUNCTION;

@@ -82,6 +82,8 @@ u64 peak_begin_wait(void);
 void peak_end_wait(u64 start, int in_handler);
 /* For a locked thread. Pauses that came after now stay noted. */
 void peak_take_out_pauses(struct thread *thread, u64 now);
+/* The same for the calling thread, now. */
+void peak_catch_up(void);
 /* Leaves a request for the supervisor, if there is room, and does not wait. */
 void peak_tell(u32 kind);
 /* Has a new child ask for counters, once, and tells whether it has got them. */
