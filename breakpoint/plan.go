@@ -55,16 +55,6 @@ const (
 // Kind says how calls reach the handler.
 func (p *Plan) Kind() Kind { return p.kind }
 
-// WhyTrap is empty for a Jump.
-//
-// Deprecated: only Options.Trap leads to a trap; use Kind.
-func (p *Plan) WhyTrap() string {
-	if p.kind == Trap {
-		return "traps were asked for"
-	}
-	return ""
-}
-
 // BodySize is the length of the Body of any Breakpoint placed from p.
 func (p *Plan) BodySize() int { return len(p.body) }
 
