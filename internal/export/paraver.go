@@ -16,7 +16,6 @@ import (
 
 // Event types, numbered as by Extrae so that Paraver's own views find them.
 const (
-	paraverMPI      = 50000001
 	paraverOpenMP   = 60000018
 	paraverFunction = 60000019
 	paraverGPUCall  = 63000001
@@ -27,8 +26,6 @@ const (
 
 func paraverType(class trace.Class) int {
 	switch class {
-	case trace.MPI:
-		return paraverMPI
 	case trace.OpenMPParallel, trace.OpenMPTask, trace.OpenMPWork, trace.OpenMPBarrier:
 		return paraverOpenMP
 	case trace.CUDA, trace.HIP:
@@ -47,6 +44,9 @@ type paraverWriter struct {
 	objects []string // by track
 	tasks   [][]int  // their tracks
 	hosts   []string
+	calls   []paraverCall // by region
+	// stateEnds holds, by track, when each state that is yet to be written ends: a record says so at its start.
+	stateEnds [][]int64
 }
 
 // writeParaver writes NAME.prv, with the names of its events in NAME.pcf and of its threads in NAME.row.
@@ -54,7 +54,7 @@ func writeParaver(r Request, t *trace.Trace) error {
 	if r.Output == "-" {
 		return errors.New("this format is three files; give -o a name that ends in .prv")
 	}
-	w := &paraverWriter{trace: t}
+	w := &paraverWriter{trace: t, calls: paraverCalls(t.Regions), stateEnds: make([][]int64, len(t.Tracks))}
 	for i, track := range t.Tracks {
 		if i == 0 || t.Processes[track.Process].Rank != w.process(i-1).Rank {
 			w.tasks = append(w.tasks, nil)
@@ -88,13 +88,11 @@ type paraverLine struct {
 // spans returns the records that are sorted by a time before or after that of the event that tells of them.
 func (w *paraverWriter) spans() (lines []paraverLine, end int64, err error) {
 	t, end := w.trace, w.trace.End
-	for i, track := range t.Tracks {
-		if track.Kind == trace.Thread {
-			lines = append(lines, paraverLine{track.Begin, fmt.Sprintf("1:%s:%d:%d:1\n", w.objects[i], track.Begin-t.Begin, track.End-t.Begin)})
-		}
-	}
-	messages := trace.NewMessages(t)
+	messages, states := trace.NewMessages(t), make([]threadState, len(t.Tracks))
 	err = t.Read(func(e *trace.Event) bool {
+		if w.changesState(states, e) {
+			w.stateEnds[e.Track] = append(w.stateEnds[e.Track], e.Time)
+		}
 		if m, ok := messages.Add(e); ok {
 			lines = append(lines, paraverLine{m.Sent, fmt.Sprintf("3:%s:%[2]d:%[2]d:%s:%[4]d:%[4]d:%d:%d\n",
 				w.objects[m.Sender], m.Sent-t.Begin, w.objects[m.Receiver], m.Received-t.Begin, m.Bytes, m.Tag)})
@@ -104,8 +102,38 @@ func (w *paraverWriter) spans() (lines []paraverLine, end int64, err error) {
 		}
 		return true
 	})
+	for i, track := range t.Tracks {
+		if track.Kind == trace.Thread {
+			w.stateEnds[i] = append(w.stateEnds[i], track.End)
+			lines = append(lines, paraverLine{track.Begin, w.nextState(int32(i), track.Begin, stateRunning)})
+		}
+	}
 	slices.SortStableFunc(lines, func(a, b paraverLine) int { return cmp.Compare(a.time, b.time) })
 	return lines, end, err
+}
+
+func (w *paraverWriter) changesState(states []threadState, e *trace.Event) bool {
+	return w.trace.Tracks[e.Track].Kind == trace.Thread && states[e.Track].changes(e, w.calls[e.Region])
+}
+
+// nextState returns a track's next record of a state, unless that lasts no time.
+func (w *paraverWriter) nextState(track int32, begin int64, state paraverState) string {
+	ends := w.stateEnds[track]
+	if len(ends) == 0 { // the trace has grown since the first reading
+		return ""
+	}
+	if w.stateEnds[track] = ends[1:]; ends[0] <= begin {
+		return ""
+	}
+	return fmt.Sprintf("1:%s:%d:%d:%d\n", w.objects[track], begin-w.trace.Begin, ends[0]-w.trace.Begin, state)
+}
+
+// entry returns the type and value of the event that enters a region, and the name of that value.
+func (w *paraverWriter) entry(id trace.RegionID) (kind int, value uint64, name string) {
+	if c := w.calls[id]; c.kind != 0 {
+		return c.kind, c.value, c.name
+	}
+	return paraverType(w.trace.Regions[id].Class), uint64(id), w.trace.Regions[id].Name
 }
 
 func (w *paraverWriter) event(track int32, time int64, kind int, value uint64) string {
@@ -135,13 +163,17 @@ func (w *paraverWriter) writeRecords(to io.Writer) error {
 	out := bufio.NewWriter(to)
 	write := func(text string) { _, _ = out.WriteString(text) } // Flush reports it
 	write(w.header(end))
+	states := make([]threadState, len(w.trace.Tracks))
 	err = w.trace.Read(func(e *trace.Event) bool {
 		for ; len(spans) > 0 && spans[0].time <= e.Time; spans = spans[1:] {
 			write(spans[0].text)
 		}
-		switch kind := paraverType(w.trace.Regions[e.Region].Class); e.Kind {
+		if w.changesState(states, e) {
+			write(w.nextState(e.Track, e.Time, states[e.Track].now()))
+		}
+		switch kind, value, _ := w.entry(e.Region); e.Kind {
 		case trace.Enter, trace.KernelRun:
-			write(w.event(e.Track, e.Time, kind, uint64(e.Region)))
+			write(w.event(e.Track, e.Time, kind, value))
 		case trace.Leave:
 			write(w.event(e.Track, e.Time, kind, 0))
 		case trace.CopyRun:
@@ -163,11 +195,13 @@ func (w *paraverWriter) writeRecords(to io.Writer) error {
 
 func (w *paraverWriter) writeNames(to io.Writer) error {
 	var text strings.Builder
-	text.WriteString("DEFAULT_OPTIONS\n\nLEVEL THREAD\nUNITS NANOSEC\n\n\nSTATES\n0 Idle\n1 Running\n\n")
-	values := map[int]string{}
+	text.WriteString("DEFAULT_OPTIONS\n\nLEVEL THREAD\nUNITS NANOSEC\n\n\nSTATES\n" + paraverStateNames + "\n")
+	values, named := map[int]string{}, map[string]bool{}
 	for id, r := range w.trace.Regions {
-		if kind := paraverType(r.Class); kind != 0 {
-			values[kind] += fmt.Sprintf("%d %s\n", id, printable.Escape(r.Name))
+		if kind, value, name := w.entry(trace.RegionID(id)); kind != 0 {
+			if line := fmt.Sprintf("%d %s\n", value, printable.Escape(name)); !named[line] {
+				values[kind], named[line] = values[kind]+line, true
+			}
 		} else if id != int(trace.NoRegion) {
 			fmt.Fprintf(&text, "\nEVENT_TYPE\n0 %d %s (%s)\n\n", paraverCounters+id, printable.Escape(r.Name), counterUnit(r.Class))
 		}
@@ -181,7 +215,11 @@ func (w *paraverWriter) writeNames(to io.Writer) error {
 	for _, kind := range []struct {
 		number int
 		name   string
-	}{{paraverMPI, "MPI call"}, {paraverOpenMP, "OpenMP"}, {paraverFunction, "User function"}, {paraverGPUCall, "GPU call"}, {paraverGPUWork, "GPU work"}, {paraverGap, "Gap"}} {
+	}{
+		{paraverPoint, "MPI Point-to-point"}, {paraverCollective, "MPI Collective Comm"}, {paraverOtherMPI, "MPI Other"},
+		{paraverOneSided, "MPI One-sided"}, {paraverIO, "MPI I/O"},
+		{paraverOpenMP, "OpenMP"}, {paraverFunction, "User function"}, {paraverGPUCall, "GPU call"}, {paraverGPUWork, "GPU work"}, {paraverGap, "Gap"},
+	} {
 		fmt.Fprintf(&text, "\nEVENT_TYPE\n0 %d %s\nVALUES\n0 End\n%s\n", kind.number, kind.name, values[kind.number])
 	}
 	_, err := io.WriteString(to, text.String())

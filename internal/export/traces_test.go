@@ -206,9 +206,52 @@ func TestParaver(t *testing.T) {
 		t.Error("the records are not in order of time")
 	}
 	expectMatches(t, contents(t, stem+".pcf")+contents(t, stem+".row"), map[string]int{
-		`^0 50000001 MPI call\nVALUES\n0 End\n1 MPI_Send$`: 1, `^LEVEL THREAD SIZE 4\nrank 0 thread 100\nrank 0 GPU 1 stream 0$`: 1,
+		`^0 50000001 MPI Point-to-point\nVALUES\n0 End\n1 MPI_Send\n3 MPI_Isend$`: 1, `^13 Group Communication$`: 1,
+		`^0 50000002 MPI Collective Comm\nVALUES\n0 End\n7 MPI_Bcast$`: 1, `^LEVEL THREAD SIZE 4\nrank 0 thread 100\nrank 0 GPU 1 stream 0$`: 1,
 		`^0 70000000 Gap\nVALUES\n0 End\n(\d .+\n){6}7 the calls could only be counted$`: 1,
 	})
+}
+
+func TestParaverStatesAndCallsAreExtraes(t *testing.T) {
+	run := t.TempDir()
+	w := trace.NewWriter(run, trace.Process{Host: "n", PID: 1, Ranks: 1, Epoch: 1e18}, trace.Options{})
+	thread, now := w.Track(trace.Track{TID: 1}), int64(0)
+	region := func(name string) trace.RegionID { return w.Region(trace.Region{Class: trace.MPI, Name: "MPI_" + name}) }
+	call := func(name string) {
+		thread.Enter(now, region(name))
+		thread.Leave(now+10, region(name))
+		now += 20
+	}
+	for name := range strings.FieldsSeq("Init_thread Recv Isend Waitall Barrier Allreduce Put File_write_at_all Imrecv Exscan") {
+		call(name)
+	}
+	thread.Add(&trace.Event{Kind: trace.GapBegin, Time: 200, Region: region("Test"), Cause: trace.Overhead})
+	thread.Add(&trace.Event{Kind: trace.GapEnd, Time: 210, Region: region("Test")})
+	thread.Enter(220, region("Finalize"))
+	now = 230
+	call("Send")
+	thread.Leave(250, region("Finalize"))
+	must(t, w.Close())
+
+	var states, entries []string
+	covered := "0"
+	for line := range strings.Lines(contents(t, exported(t, "paraver", run)+".prv")) {
+		switch fields := strings.Split(strings.TrimSpace(line), ":"); {
+		case fields[0] == "1":
+			if fields[5] != covered {
+				t.Errorf("%q follows a state that ends at %s", line, covered)
+			}
+			states, covered = append(states, fields[7]), fields[6]
+		case fields[0] == "2" && strings.HasPrefix(fields[6], "5") && fields[7] != "0":
+			entries = append(entries, fields[6][7:]+":"+fields[7])
+		}
+	}
+	if got := strings.Join(states, " "); got != "15 1 3 1 10 1 8 1 5 1 13 1 17 1 12 1 11 1 13 1 14 1 15 4 15" || covered != "250" {
+		t.Errorf("the states are %s, up to %s", got, covered)
+	}
+	if got := strings.Join(entries, " "); got != "3:31 1:2 1:3 1:6 2:8 2:10 4:65 5:150 1:193 2:1010 3:32 1:1" {
+		t.Errorf("the last digits of the calls' types, and their values, are %s", got)
+	}
 }
 
 func TestTAU(t *testing.T) {
