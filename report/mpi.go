@@ -59,7 +59,8 @@ type MPISite struct {
 	MPITally
 }
 
-// An MPIRank is one rank's time from the end of MPI_Init to the start of MPI_Finalize.
+// An MPIRank is one rank's time from the end of MPI_Init to the start of MPI_Finalize, or to the
+// last call of its callbacks. With sessions, it is from the first one's start to the last one's end.
 type MPIRank struct {
 	Rank    int     `json:"rank"`
 	Elapsed float64 `json:"elapsed_s"`
@@ -95,7 +96,8 @@ func (r *MPIRank) add(more MPIRank) {
 // pairsExact is false if messages were sent unseen.
 func (m *MPI) pairsExact() bool {
 	return !slices.ContainsFunc(m.Calls, func(c MPICall) bool {
-		return c.Detached && (strings.Contains(strings.ToLower(c.Name), "send") || strings.HasPrefix(c.Name, "MPI_Start"))
+		return c.Name == "MPI_Finalize" && c.Unfinished > 0 || // its callbacks may send
+			c.Detached && (strings.Contains(strings.ToLower(c.Name), "send") || strings.HasPrefix(c.Name, "MPI_Start"))
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/peak-profiler/peak/internal/printable"
 )
 
-// mpiSetup is the Kind of MPI_Init and MPI_Finalize.
+// mpiSetup is the Kind of MPI_Init, MPI_Finalize and their like for sessions.
 const mpiSetup = "setup"
 
 func (t *text) mpi() {
@@ -27,7 +27,7 @@ func (t *text) mpi() {
 	for _, r := range m.Ranks {
 		all.add(r)
 	}
-	t.mpiShares(m.Ranks, all)
+	t.mpiShares(m, all)
 	t.mpiCalls(m.Calls[:calls], all.Elapsed)
 	if hidden := len(m.Calls) - calls; hidden > 0 {
 		t.paragraph("", "... and %d more, which peak report shows.", hidden)
@@ -70,8 +70,15 @@ func (r MPIRank) markedShare() string {
 	return stepMark(r.Estimated, r.LowerBound) + percent(r.share())
 }
 
-func (t *text) mpiShares(ranks []MPIRank, all MPIRank) {
-	line := "MPI: " + all.markedShare() + " of the time between MPI_Init and MPI_Finalize"
+func (t *text) mpiShares(m *MPI, all MPIRank) {
+	has := func(prefix string) bool {
+		return slices.ContainsFunc(m.Calls, func(c MPICall) bool { return strings.HasPrefix(c.Name, prefix) })
+	}
+	ranks, span := m.Ranks, "MPI_Init and MPI_Finalize"
+	if has("MPI_Session_") && !has("MPI_Init") {
+		span = "MPI_Session_init and MPI_Session_finalize"
+	}
+	line := "MPI: " + all.markedShare() + " of the time between " + span
 	if byShare := func(a, b MPIRank) int { return cmp.Compare(a.share(), b.share()) }; len(ranks) > 1 {
 		least, most := slices.MinFunc(ranks, byShare), slices.MaxFunc(ranks, byShare)
 		line += fmt.Sprintf("; from %s in rank %d to %s in rank %d", least.markedShare(), least.Rank, most.markedShare(), most.Rank)
@@ -96,7 +103,7 @@ func (t *text) mpiCalls(calls []MPICall, elapsed float64) {
 				bytes = ">" + bytes
 			}
 		}
-		if c.Name == "MPI_Finalize" && c.Unfinished == c.Count { // the usual end of a job, and no hang
+		if c.Name == "MPI_Finalize" && c.Unfinished == c.Count { // by the policy, or in a checkpoint: no hang
 			name += " [measured up to here]"
 		} else if c.Unfinished > 0 {
 			name += " [" + grouped(c.Unfinished) + " unfinished]"

@@ -64,7 +64,7 @@ func TestMPICallsThroughAProfilingLayerCountOnce(t *testing.T) {
 }
 
 func TestMPIThreadsErrorsAndFullTables(t *testing.T) {
-	each(t, []string{"openmpi threads", "mpich threads", "openmpi errors", "mpich errors", "openmpi crowd", "mpich crowd"}, func(t *testing.T, variant string) {
+	each(t, []string{"openmpi threads", "mpich threads", "openmpi errors", "mpich errors", "openmpi crowd", "mpich crowd", "openmpi statuses", "mpich statuses"}, func(t *testing.T, variant string) {
 		mpi, name, _ := strings.Cut(variant, " ")
 		l := h.NewLauncher(t, mpi)
 		result, report := job(t, l, 2, situation(t, l, name), "-t", "work")

@@ -1,11 +1,15 @@
 package test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	h "github.com/peak-profiler/peak/test/harness"
 )
+
+// endAtFinalize is what a merge through MPI takes.
+const endAtFinalize = "PEAK_MPI_FINALIZE_POLICY=report"
 
 func mergedThroughMPI(r h.Result) int { return strings.Count(r.Stderr, "is merged through MPI") }
 
@@ -15,8 +19,14 @@ func TestEachMergeGivesExactMPIFigures(t *testing.T) {
 		// Debian turns off the only way that Open MPI has for windows over TCP.
 		c := h.Cmd(l.Compile(t, "mpi/traffic.c")).With("PEAK_VERBOSITY=info", "OMPI_MCA_osc=sm,pt2pt")
 		for _, mode := range []string{"mpi", "socket", "local"} {
+			c := c
+			if mode == "mpi" {
+				c = c.With(endAtFinalize)
+			}
 			result, report := job(t, l, 4, c, "-t", "work", "--aggregate", mode)
-			report.ExpectCounts(t, result.Calls())
+			if work := report.Row(t, "work"); work.Count != result.Calls()["work"] || work.CountExact == (mode == "mpi") {
+				t.Errorf("%s: work has %+v", mode, work)
+			}
 			for _, c := range expectBooks(t, result, report).Calls {
 				if c.Unsized > 0 {
 					t.Errorf("%s: %s has %d messages without a size", mode, c.Name, c.Unsized)
@@ -30,17 +40,48 @@ func TestEachMergeGivesExactMPIFigures(t *testing.T) {
 }
 
 func TestFinalizePolicies(t *testing.T) {
-	each(t, []string{"report mpi", "report socket", "report local", "defer mpi"}, func(t *testing.T, variant string) {
+	each(t, []string{"report mpi", "report socket", "report local", " mpi", " socket", " local", "defer mpi"}, func(t *testing.T, variant string) {
 		policy, mode, _ := strings.Cut(variant, " ")
-		l := h.NewLauncher(t, "mpich")
-		result, report := job(t, l, 2, situation(t, l, "plain").With("PEAK_MPI_FINALIZE_POLICY="+policy), "-t", "work", "--aggregate", mode)
-		// Each rank calls work ten times before MPI_Finalize, and once after.
-		report.ExpectCounts(t, counts{"work": map[string]uint64{"report": 20, "defer": 22}[policy]})
-		if c := expectBooks(t, result, report).call("MPI_Finalize"); (c.Unfinished == 2) != (policy == "report") {
-			t.Errorf("MPI_Finalize has %+v", c)
+		l, early := h.NewLauncher(t, "mpich"), policy == "report"
+		c := situation(t, l, "flush")
+		if policy != "" {
+			c = c.With("PEAK_MPI_FINALIZE_POLICY=" + policy)
 		}
-		if mode != "local" && strings.Contains(result.Stderr, "MPI_Finalize [measured up to here]") != (policy == "report") {
-			t.Errorf("the table must say where measuring has ended\n%v", result)
+		result, report := job(t, l, 2, c, "-t", "work", "--aggregate", mode)
+		// Each rank calls work ten times before MPI_Finalize, a hundred times in it, and once after.
+		if work := report.Row(t, "work"); work.Count != map[bool]uint64{true: 20, false: 222}[early] || work.CountExact == early {
+			t.Errorf("work has %+v", work)
+		}
+		if m := mpiOf(t, report); (m.call("MPI_Finalize").Unfinished == 2) != early || m.PairsExact == early {
+			t.Errorf("MPI has %+v", m)
+		}
+		for _, sign := range []string{"MPI_Finalize [measured up to here]", "measuring ended at MPI_Finalize"} {
+			if mode != "local" && strings.Contains(result.Stderr, sign) != early {
+				t.Errorf("the table must say where measuring has ended\n%v", result)
+			}
+		}
+	})
+}
+
+func TestMPICallsInsideFinalize(t *testing.T) {
+	each(t, slices.Concat(bothMPIs, h.CondaLaunchers), func(t *testing.T, mpi string) {
+		l := h.NewLauncher(t, mpi)
+		_, m, _ := expectWholeTrace(t, l, 2, situation(t, l, "flush"))
+		const nap = 0.02 // of the callback, before its calls
+		for _, r := range m.Ranks {
+			if r.Elapsed < nap || r.Share > 1 || m.call("MPI_Finalize").Total < 2*nap {
+				t.Errorf("the callback must be part of the rank's time, and of MPI_Finalize's: %+v", m)
+			}
+		}
+	})
+}
+
+func TestRanksThatAreKilledAfterFinalizeLeaveTheirProfiles(t *testing.T) {
+	each(t, bothMPIs, func(t *testing.T, mpi string) {
+		l, folder := h.NewLauncher(t, mpi), h.Folder(t)
+		l.Launch(t, 4, situation(t, l, "killed").Under(t, "-o", folder, "-t", "work", "--checkpoint", "off")).Run(t).ExpectNoPanic(t)
+		if report := h.ReadReport(t, folder); report.Count("work") != 40 || len(report.Parts) != 4 || report.Complete {
+			t.Errorf("want an incomplete report of all that 4 ranks did before MPI_Finalize\n%v", report)
 		}
 	})
 }
@@ -50,7 +91,7 @@ func TestMPIMergeAndALateRank(t *testing.T) {
 		mpi, plan, _ := strings.Cut(variant, " ")
 		l, dir, folder := h.NewLauncher(t, mpi), h.Dir(t), h.Folder(t)
 		timeout := map[string]string{"waits": "60000", "gives-up": "1"}[plan]
-		c := situation(t, l, "late").With("PEAK_VERBOSITY=info", "PEAK_MPI_FINALIZE_REQUEST_TIMEOUT_MS="+timeout)
+		c := situation(t, l, "late").With(endAtFinalize, "PEAK_VERBOSITY=info", "PEAK_MPI_FINALIZE_REQUEST_TIMEOUT_MS="+timeout)
 		p := l.Launch(t, 2, c.Under(t, "-o", folder, "-t", "work")).In(dir).Start(t)
 		if plan == "gives-up" {
 			p.AwaitStderr("rank 0 falls back")
@@ -73,7 +114,7 @@ func TestMPIMergeAndALateRank(t *testing.T) {
 func TestAnAbandonedCollectiveFallsBackToSockets(t *testing.T) {
 	each(t, bothMPIs, func(t *testing.T, mpi string) {
 		l := h.NewLauncher(t, mpi)
-		c := h.Cmd(l.Compile(t, "mpi/traffic.c"), "brief").With("PEAK_VERBOSITY=info", "PEAK_MPI_OUTPUT_AGGREGATION_TIMEOUT_MS=0")
+		c := h.Cmd(l.Compile(t, "mpi/traffic.c"), "brief").With(endAtFinalize, "PEAK_VERBOSITY=info", "PEAK_MPI_OUTPUT_AGGREGATION_TIMEOUT_MS=0")
 		result, report := job(t, l, 4, c, "-t", "work")
 		if expectBooks(t, result, report); !strings.Contains(result.Stderr, "a collective did not finish") || tables(result) != 1 {
 			t.Errorf("want a fall back, and one table\n%v", result)
@@ -85,7 +126,7 @@ func TestARankThatIsAScriptIsMeasuredToItsEnd(t *testing.T) {
 	t.Parallel()
 	l := h.NewLauncher(t, "mpich")
 	program := l.Compile(t, "mpi/situations.c")
-	_, report := job(t, l, 2, h.Cmd("sh", "-c", program+" plain; true"), "-t", "work")
+	_, report := job(t, l, 2, h.Cmd("sh", "-c", program+" plain; true").With(endAtFinalize), "-t", "work")
 	report.ExpectCounts(t, counts{"work": 22})
 }
 

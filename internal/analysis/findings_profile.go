@@ -44,7 +44,7 @@ func findInMPIProfile(l *findingList, p *report.Profile) {
 			duration(useful.Max-others), useful.MaxRank, evidence)
 	}
 	calls := slices.DeleteFunc(slices.Clone(p.MPI.Calls), func(c report.MPICall) bool {
-		return strings.HasPrefix(c.Name, "MPI_Init") || c.Name == "MPI_Finalize"
+		return strings.HasPrefix(c.Name, "MPI_Init") || c.Name == "MPI_Finalize" || strings.HasPrefix(c.Name, "MPI_Session_")
 	})
 	if l.matters(inMPI.Min, leastBusy) && len(calls) > 0 {
 		c := slices.MaxFunc(calls, func(a, b report.MPICall) int { return cmp.Compare(a.Total, b.Total) })

@@ -37,6 +37,8 @@ type thread struct {
 	requests    *requests // its process's
 
 	start, stop int64 // as for the replay, or the ends of the track
+	begun       bool  // start is the end of a call
+	open        int   // sessions, with MPI_Init's
 	inMPI       int64 // between the two
 	waited      int64 // the part of that which is wait states
 	saved       int64 // how far ahead it would be if messages cost nothing
@@ -120,9 +122,16 @@ func (r *replay) end(t *thread, time int64) {
 	c.leave, t.call, t.calls = time, nil, t.calls+1
 	switch {
 	case c.role&startsMPI != 0:
-		t.start, t.inMPI = c.leave, 0
-	case c.role&endsMPI != 0:
-		t.stop = c.enter
+		t.start, t.stop, t.inMPI, t.begun, t.open = c.leave, r.in.Trace.Tracks[t.track].End, 0, true, t.open+1
+	case c.role&startsSession != 0:
+		if !t.begun {
+			t.start = c.leave
+		}
+		t.stop, t.begun, t.open = r.in.Trace.Tracks[t.track].End, true, t.open+1
+	case c.role&(endsMPI|endsSession) != 0:
+		if t.open = max(t.open-1, 0); t.open == 0 {
+			t.stop = c.enter
+		}
 	default:
 		t.inMPI += r.in.clip(c.enter, min(c.leave, t.stop))
 	}

@@ -22,6 +22,8 @@ const (
 	neverWaits
 	startsMPI
 	endsMPI
+	startsSession // these two are local, and may come again
+	endsSession
 
 	barrier
 	allToAll
@@ -56,6 +58,10 @@ func roleOfCall(name string) role {
 		return startsMPI
 	case "finalize":
 		return endsMPI
+	case "session_init":
+		return startsSession
+	case "session_finalize":
+		return endsSession
 	}
 	return 0
 }

@@ -176,9 +176,9 @@ func (t *table) housekeeping() {
 	creates := func(signature, names string) { t.add(stub.MPICreate, signature, false, names) }
 	creates(".........c", "Dist_graph_create_adjacent")
 	creates("........c", "Dist_graph_create")
-	creates(".......c.", "Comm_spawn_multiple")
+	t.add(stub.MPISpawn, ".......c.", false, "Comm_spawn_multiple")
 	creates(".......c", "Intercomm_create_from_groups")
-	creates("......c.", "Comm_spawn")
+	t.add(stub.MPISpawn, "......c.", false, "Comm_spawn")
 	creates(".....c", "Cart_create Graph_create Intercomm_create")
 	creates("....c", "Comm_split_type Comm_accept Comm_connect Comm_create_from_group")
 	creates("...c", "Comm_split Comm_create_group")
@@ -192,4 +192,6 @@ func (t *table) housekeeping() {
 	t.add(stub.MPIInit, "....", false, "Init_thread")
 	t.add(stub.MPIFinalize, "", false, "Finalize")
 	t.add(stub.MPIAbort, "..", false, "Abort")
+	t.add(stub.MPISessionInit, "...", false, "Session_init")
+	t.add(stub.MPISessionFinalize, ".", false, "Session_finalize")
 }

@@ -13,7 +13,7 @@ import (
 // A library is a file that holds MPI's C functions.
 type library struct {
 	abi     uint64
-	helpers []uint64 // as linked; only with a known ABI
+	helpers []uint64 // as linked, or 0; only with a known ABI
 }
 
 // Hooks go by address, on the PMPI_ names: every binding gets there, and once.
@@ -74,27 +74,37 @@ func hooksOn(file *symbols.File, hook stub.Hook, prefix string, suffixes ...stri
 	return hooks
 }
 
-// identify errs towards an unknown ABI, as a handle of the wrong kind would crash the program.
 func identify(file *symbols.File) library {
-	found := addresses(file, append(stub.MPIHelpers(), "ompi_mpi_finalize", "MPIR_Dup_fn", "MPIR_Err_create_code")...)
-	l := library{abi: stub.MPIUnknown}
-	switch {
-	case strings.HasPrefix(file.Name, "libmpi_abi"): // the standard's own ABI, on top of either
-		return l
-	case found["ompi_mpi_finalize"] != 0:
-		l.abi = stub.MPIOpen
-	case found["MPIR_Dup_fn"] != 0 || found["MPIR_Err_create_code"] != 0:
-		l.abi = stub.MPICH
-	default:
+	l := library{abi: abiOf(file)}
+	if l.abi == stub.MPIUnknown {
 		return l
 	}
+	found := addresses(file, stub.MPIHelpers()...)
 	for _, name := range stub.MPIHelpers() {
-		if found[name] == 0 && (l.abi == stub.MPIOpen || !strings.HasSuffix(name, "_f2c")) {
+		if found[name] == 0 && stub.MPINeeds(name, l.abi, found["PMPI_Group_from_session_pset"] != 0) {
 			return library{abi: stub.MPIUnknown}
 		}
 		l.helpers = append(l.helpers, found[name])
 	}
 	return l
+}
+
+// abiOf errs towards an unknown one, as a handle of the wrong kind would crash the program.
+func abiOf(file *symbols.File) uint64 {
+	found := addresses(file, "ompi_mpi_finalize", "MPIR_Dup_fn", "MPIR_Err_create_code", "PMPI_Comm_fromint", "PMPI_Comm_f2c")
+	// The standard ABI is built on either family. It converts its handles to ints, and not to Fortran's.
+	likeStandard := found["PMPI_Comm_fromint"] != 0 && found["PMPI_Comm_f2c"] == 0
+	switch {
+	case likeStandard && strings.HasPrefix(file.Name+".", "libmpi_abi.so.1."): // its drafts had other constants
+		return stub.MPIStandard
+	case strings.HasPrefix(file.Name, "libmpi_abi") || likeStandard && found["MPIR_Dup_fn"] == 0: // as when it is linked statically
+		return stub.MPIUnknown
+	case found["MPIR_Dup_fn"] != 0 || found["MPIR_Err_create_code"] != 0:
+		return stub.MPICH
+	case found["ompi_mpi_finalize"] != 0 || file.Imports("ompi_mpi_finalize"): // from libopen_mpi, since version 6
+		return stub.MPIOpen
+	}
+	return stub.MPIUnknown
 }
 
 // choose says what a process's hooks may assume. With two MPIs, as under a
@@ -107,7 +117,10 @@ func (r *Recorder) choose(modules []instrument.Module) (abi uint64, helpers []ui
 	case 1:
 		l := r.libraries[modules[0].File]
 		for _, address := range l.helpers {
-			helpers = append(helpers, modules[0].Bias+address)
+			if address != 0 {
+				address += modules[0].Bias
+			}
+			helpers = append(helpers, address)
 		}
 		return l.abi, helpers
 	}

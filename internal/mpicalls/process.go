@@ -12,7 +12,10 @@ type process struct {
 	abi   uint64
 
 	rank, size int    // size is 0 until its MPI has told
-	from, to   uint64 // ticks between which its share is taken; to is 0 until MPI_Finalize
+	first      int    // what rank 0 of its world goes by
+	from, to   uint64 // ticks between which its share is taken; to is 0 while its MPI is in use
+	begun      bool   // it was seen to initialise its MPI
+	open       int    // sessions, with MPI_Init's
 
 	ledger
 	tables  map[stub.Tables]*sums
@@ -21,6 +24,8 @@ type process struct {
 
 func newProcess(r *Recorder, space *instrument.Space) *process {
 	p := &process{Recorder: r, space: space, rank: r.LaunchedAs(space.PID()), from: r.Clock.Read(0).Now(), tables: map[stub.Tables]*sums{}}
+	p.first = r.FirstRank(space.PID())
+	p.rank += p.first
 	p.ledger = newLedger(p.locate)
 	return p
 }
@@ -29,7 +34,7 @@ func newProcess(r *Recorder, space *instrument.Space) *process {
 func (p *process) introduce(modules []instrument.Module) {
 	var helpers []uint64
 	p.abi, helpers = p.choose(modules)
-	_ = p.space.Stub().TellMPI(p.abi, helpers)
+	_ = p.space.Stub().TellMPI(p.abi, helpers, p.first)
 	p.hooksChanged()
 }
 
@@ -70,9 +75,14 @@ func (p *process) take(events instrument.Emitted) {
 		switch {
 		case int(kind) < len(p.rows):
 			call, whole := stub.ReadMPICall(words, &spare)
-			if p.enter(t, p.site(kind, call.Site), call, whole); p.rows[kind].shape == stub.MPIInit {
-				p.from = call.End
+			p.enter(t, p.site(kind, call.Site), call, whole)
+			if shape := p.rows[kind].shape; shape == stub.MPIInit || shape == stub.MPISessionInit {
+				p.opened(call.End)
 			}
+		case kind == stub.MPICalledBack && len(words) == 1 && p.to != 0:
+			p.to = min(max(p.to, words[0]), p.Clock.Read(0).Now())
+		case kind == stub.MPISpawned && len(words) == 1:
+			p.Spawned(p.space.PID(), int(min(words[0], maxRanks)))
 		case kind == stub.MPISpilled && len(words) == 3:
 			p.add(&stub.MPISum{Site: words[0], Key: words[1], Count: 1, Bytes: words[2]})
 		case kind == stub.MPICompleted && len(words) == 3:
@@ -86,6 +96,13 @@ func (p *process) take(events instrument.Emitted) {
 	}
 }
 
+func (p *process) opened(at uint64) {
+	if !p.begun {
+		p.from = at
+	}
+	p.begun, p.open, p.to = true, p.open+1, 0
+}
+
 func (p *process) answer(question, number, caller uint64) {
 	if number >= uint64(len(p.rows)) {
 		return
@@ -95,8 +112,12 @@ func (p *process) answer(question, number, caller uint64) {
 		p.site(uint32(number), caller).count++
 		p.Aborting(p.rank)
 	case stub.MPIAsksFinalize:
-		p.to = p.Clock.Read(0).Now()
-		p.Finalizing(Rank{p.space, p.rank, p.size})
+		if p.open = max(p.open-1, 0); p.open == 0 {
+			p.to = p.Clock.Read(0).Now()
+		}
+		if session := p.rows[number].shape == stub.MPISessionFinalize; !session || p.open == 0 {
+			p.Finalizing(Rank{p.space, p.rank, p.size, session})
+		}
 	}
 }
 
@@ -108,6 +129,6 @@ func (p *process) look() {
 		p.Note("some MPI calls could not be recorded in time, so the MPI counts are lower bounds")
 	}
 	if p.abi < stub.MPIOpen && len(p.sites) > 0 {
-		p.Note("this MPI is not of the Open MPI or MPICH family, or there are two, so its calls have counts and times but no sizes or peers")
+		p.Note("this MPI has neither the standard ABI nor that of Open MPI or MPICH, or there are two, so its calls have counts and times but no sizes or peers")
 	}
 }

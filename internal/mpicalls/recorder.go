@@ -20,9 +20,14 @@ type Options struct {
 	Resolution func() float64
 	// LaunchedAs gives a process's rank until its MPI has told.
 	LaunchedAs func(pid int) int
+	// FirstRank is added to the ranks of a process's world, to tell a spawned one from the others.
+	FirstRank func(pid int) int
+	// Spawned says that a process has taken part in MPI_Comm_spawn. Of those that have,
+	// one tells how many were started, if its MPI is known, and the others say 0.
+	Spawned func(pid, processes int)
 	// Ranked passes on what a process's MPI has told.
 	Ranked func(pid, rank, size int)
-	// The thread that called MPI_Abort or MPI_Finalize waits until these return.
+	// The thread that called MPI_Abort, MPI_Finalize or the last MPI_Session_finalize waits until these return.
 	Aborting   func(rank int)
 	Finalizing func(Rank)
 }
@@ -30,7 +35,8 @@ type Options struct {
 // A Rank is a process as its MPI knows it.
 type Rank struct {
 	Space      *instrument.Space
-	Rank, Size int // Size is 0 if peak cannot call this MPI
+	Rank, Size int  // Size is 0 if peak cannot call this MPI
+	Session    bool // it has ended one, and may start another
 }
 
 // A Recorder is the MPI measurement of one supervisor.

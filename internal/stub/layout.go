@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "a8fa939d652554df"
+const sourceHash = "b127544cd5edb757"
 
 const (
 	gpuMaxTimers      = 65536
@@ -103,69 +103,76 @@ const (
 )
 
 const (
-	mpiAbiBare        = 1
-	mpiAbiUnknown     = 2
-	mpiAbiOpen        = 3
-	mpiAbiMpich       = 4
-	mpiCountAt        = 0
-	mpiTypeAt         = 4
-	mpiPeerAt         = 8
-	mpiTagAt          = 12
-	mpiCommAt         = 16
-	mpiRequestAt      = 20
-	mpiStatusAt       = 24
-	mpiFlagAt         = 28
-	mpiOtherCountAt   = 32
-	mpiOtherTypeAt    = 36
-	mpiAbsent         = 15
-	mpiArgumentsAt    = 40
-	mpiShapeAt        = 44
-	mpiPersistentAt   = 49
-	mpiWideAt         = 50
-	mpiBareAt         = 51
-	mpiCallAt         = 52
-	mpiPlain          = 0
-	mpiBuffer         = 1
-	mpiSend           = 2
-	mpiReceive        = 3
-	mpiPost           = 4
-	mpiGather         = 5
-	mpiGatherv        = 6
-	mpiEach           = 7
-	mpiEachv          = 8
-	mpiEachw          = 9
-	mpiShare          = 10
-	mpiSharev         = 11
-	mpiStart          = 12
-	mpiCompleteAll    = 13
-	mpiCompleteAny    = 14
-	mpiCompleteSome   = 15
-	mpiRelease        = 16
-	mpiForget         = 17
-	mpiCreate         = 18
-	mpiInit           = 19
-	mpiFinalize       = 20
-	mpiAbort          = 21
-	mpiEventRank      = 4096
-	mpiEventStarted   = 4097
-	mpiEventCompleted = 4098
-	mpiEventSum       = 4099
-	mpiAskFinalize    = 1
-	mpiAskAbort       = 2
-	mpiOwnStack       = 0
-	mpiOwnFortran     = 1
-	mpiSums           = 2048
-	mpiIndexBits      = 12
-	mpiPostedBits     = 8
-	mpiPostedWays     = 4
-	mpiClassAt        = 16
-	mpiToAt           = 32
-	mpiUnsized        = 65
-	mpiArrived        = 128
-	mpiOrderLeave     = 1
-	mpiOrderMap       = 2
-	mpiOrderExchange  = 3
-	mpiOrderBroadcast = 4
+	mpiAbiBare         = 1
+	mpiAbiUnknown      = 2
+	mpiAbiOpen         = 3
+	mpiAbiMpich        = 4
+	mpiAbiStandard     = 5
+	mpiCountAt         = 0
+	mpiTypeAt          = 4
+	mpiPeerAt          = 8
+	mpiTagAt           = 12
+	mpiCommAt          = 16
+	mpiRequestAt       = 20
+	mpiStatusAt        = 24
+	mpiFlagAt          = 28
+	mpiOtherCountAt    = 32
+	mpiOtherTypeAt     = 36
+	mpiAbsent          = 15
+	mpiArgumentsAt     = 40
+	mpiShapeAt         = 44
+	mpiPersistentAt    = 49
+	mpiWideAt          = 50
+	mpiBareAt          = 51
+	mpiCallAt          = 52
+	mpiPlain           = 0
+	mpiBuffer          = 1
+	mpiSend            = 2
+	mpiReceive         = 3
+	mpiPost            = 4
+	mpiGather          = 5
+	mpiGatherv         = 6
+	mpiEach            = 7
+	mpiEachv           = 8
+	mpiEachw           = 9
+	mpiShare           = 10
+	mpiSharev          = 11
+	mpiStart           = 12
+	mpiCompleteAll     = 13
+	mpiCompleteAny     = 14
+	mpiCompleteSome    = 15
+	mpiRelease         = 16
+	mpiForget          = 17
+	mpiCreate          = 18
+	mpiSpawn           = 19
+	mpiInit            = 20
+	mpiSessionInit     = 21
+	mpiFinalize        = 22
+	mpiSessionFinalize = 23
+	mpiAbort           = 24
+	mpiEventRank       = 4096
+	mpiEventStarted    = 4097
+	mpiEventCompleted  = 4098
+	mpiEventSum        = 4099
+	mpiEventSpawned    = 4100
+	mpiEventCalledBack = 4101
+	mpiAskFinalize     = 1
+	mpiAskAbort        = 2
+	mpiOwnStack        = 0
+	mpiOwnFortran      = 1
+	mpiSessions        = 16
+	mpiSums            = 2048
+	mpiIndexBits       = 12
+	mpiPostedBits      = 8
+	mpiPostedWays      = 4
+	mpiClassAt         = 16
+	mpiToAt            = 32
+	mpiUnsized         = 65
+	mpiArrived         = 128
+	mpiOrderLeave      = 1
+	mpiOrderMap        = 2
+	mpiOrderExchange   = 3
+	mpiOrderBroadcast  = 4
 )
 
 const (
@@ -416,24 +423,33 @@ type mpiHead struct {
 }
 
 type mpiLibrary struct {
-	Initialized         uint64
-	CommRank            uint64
-	CommSize            uint64
-	CommRemoteSize      uint64
-	CommTestInter       uint64
-	CommGroup           uint64
-	CommRemoteGroup     uint64
-	GroupTranslateRanks uint64
-	GroupFree           uint64
-	TypeSizeX           uint64
-	CommF2c             uint64
-	TypeF2c             uint64
-	Ialltoallv          uint64
-	Ibcast              uint64
-	Test                uint64
-	Iprobe              uint64
-	World               uint64
-	Abi                 uint64
+	Initialized          uint64
+	Finalized            uint64
+	CommRank             uint64
+	CommSize             uint64
+	CommRemoteSize       uint64
+	CommTestInter        uint64
+	CommGroup            uint64
+	CommRemoteGroup      uint64
+	GroupTranslateRanks  uint64
+	GroupFree            uint64
+	TypeSizeX            uint64
+	Ialltoallv           uint64
+	Ibcast               uint64
+	Test                 uint64
+	Iprobe               uint64
+	CommF2c              uint64
+	TypeF2c              uint64
+	GetCountC            uint64
+	TestCancelled        uint64
+	GroupFromSessionPset uint64
+	GroupRank            uint64
+	GroupSize            uint64
+	FirstRank            uint64
+	Introduced           uint64
+	World                uint64
+	Sessions             [16]uint64
+	Abi                  uint64
 }
 
 type mpiMailbox struct {

@@ -38,16 +38,21 @@ const (
 	MPIRelease      MPIShape = mpiRelease
 	MPIForget       MPIShape = mpiForget
 	MPICreate       MPIShape = mpiCreate
+	MPISpawn        MPIShape = mpiSpawn
 	MPIInit         MPIShape = mpiInit
 	MPIFinalize     MPIShape = mpiFinalize
 	MPIAbort        MPIShape = mpiAbort
+
+	MPISessionInit     MPIShape = mpiSessionInit
+	MPISessionFinalize MPIShape = mpiSessionFinalize
 )
 
 // The ABIs, the kinds of event that are no call's, and the questions.
 const (
-	MPIBare, MPIUnknown, MPIOpen, MPICH = mpiAbiBare, mpiAbiUnknown, mpiAbiOpen, mpiAbiMpich
+	MPIBare, MPIUnknown, MPIOpen, MPICH, MPIStandard = mpiAbiBare, mpiAbiUnknown, mpiAbiOpen, mpiAbiMpich, mpiAbiStandard
 
 	MPIRanked, MPIStarted, MPICompleted, MPISpilled = mpiEventRank, mpiEventStarted, mpiEventCompleted, mpiEventSum
+	MPISpawned, MPICalledBack                       = mpiEventSpawned, mpiEventCalledBack
 
 	// The rest of Subject, above eight bits, is the call's number, and Result is its site.
 	MPIAsksFinalize, MPIAsksAbort = mpiAskFinalize, mpiAskAbort
@@ -90,17 +95,35 @@ func ReadMPICall(words []uint64, spare *MPICall) (call *MPICall, whole bool) {
 
 // MPIHelpers names the functions that the stub calls, in the order of struct mpi_library.
 func MPIHelpers() []string {
-	return strings.Fields(`PMPI_Initialized PMPI_Comm_rank PMPI_Comm_size PMPI_Comm_remote_size PMPI_Comm_test_inter
+	return strings.Fields(`PMPI_Initialized PMPI_Finalized PMPI_Comm_rank PMPI_Comm_size PMPI_Comm_remote_size PMPI_Comm_test_inter
 		PMPI_Comm_group PMPI_Comm_remote_group PMPI_Group_translate_ranks PMPI_Group_free PMPI_Type_size_x
-		PMPI_Comm_f2c PMPI_Type_f2c PMPI_Ialltoallv PMPI_Ibcast PMPI_Test PMPI_Iprobe`)
+		PMPI_Ialltoallv PMPI_Ibcast PMPI_Test PMPI_Iprobe PMPI_Comm_f2c PMPI_Type_f2c PMPI_Get_count_c PMPI_Test_cancelled
+		PMPI_Group_from_session_pset PMPI_Group_rank PMPI_Group_size`)
 }
 
-// TellMPI gives the hooks their ABI, and the addresses of MPIHelpers.
-func (s *Stub) TellMPI(abi uint64, helpers []uint64) error {
+// MPINeeds tells whether the stub cannot do without one of MPIHelpers.
+func MPINeeds(helper string, abi uint64, sessions bool) bool {
+	switch helper {
+	case "PMPI_Comm_f2c", "PMPI_Type_f2c":
+		return abi == MPIOpen
+	case "PMPI_Get_count_c", "PMPI_Test_cancelled":
+		return abi == MPIStandard
+	case "PMPI_Group_from_session_pset", "PMPI_Group_rank", "PMPI_Group_size":
+		return sessions
+	}
+	return true
+}
+
+// TellMPI gives the hooks their ABI, the addresses of MPIHelpers, and the number that
+// rank 0 of the process's world goes by. They forget what they had learnt of its MPI.
+func (s *Stub) TellMPI(abi uint64, helpers []uint64, firstRank int) error {
+	const from = uint64(unsafe.Offsetof(mpiLibrary{}.FirstRank))
 	if err := procfs.WriteWords(s.memory, s.base+atMpiLibrary, helpers...); err != nil {
 		return err
 	}
-	return procfs.WriteWords(s.memory, s.base+atMpiLibrary+uint64(unsafe.Offsetof(mpiLibrary{}.World)), 0, abi)
+	told := bytesOf(mpiLibrary{FirstRank: uint64(firstRank), Abi: abi})
+	_, err := s.memory.WriteAt(told[from:], int64(s.base+atMpiLibrary+from))
+	return err
 }
 
 // An MPISum holds a thread's calls that are alike.

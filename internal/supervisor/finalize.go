@@ -7,14 +7,16 @@ import (
 	"github.com/peak-profiler/peak/internal/mpicalls"
 )
 
-// abortWait bounds how long MPI_Abort waits for its checkpoint.
-const abortWait = 2 * time.Second
+// saveBeforeKill holds a rank until its profile is saved, as the launcher may be about to kill peak too.
+func (s *supervisor) saveBeforeKill() {
+	const patience = 2 * time.Second
+	s.writeCheckpoint()
+	s.output.AwaitCheckpoint(patience)
+}
 
-// aborting saves the profile, as the launcher is about to kill peak too.
 func (s *supervisor) aborting(rank int) {
 	s.note("rank %d called MPI_Abort", rank)
-	s.writeCheckpoint()
-	s.output.AwaitCheckpoint(abortWait)
+	s.saveBeforeKill()
 }
 
 // hurryIfUnfinalized shortens the merge. The other ranks may be waiting for this one,
@@ -27,11 +29,16 @@ func (s *supervisor) hurryIfUnfinalized() {
 	}
 }
 
-// finalizing ends measuring, and starts the merge, in a rank of a job.
+// finalizing saves the profile of a rank of a job: once MPI has let the ranks part, the first
+// to fail has the others killed. If the policy says so, it ends measuring and starts the merge.
 func (s *supervisor) finalizing(r mpicalls.Rank) {
 	s.owesFinalize = false
 	ranks, policy := s.output.Rank().Count, s.config.Merging
-	if ranks == 1 || policy.DeferFinalize || s.last != nil {
+	if ranks == 1 || s.last != nil {
+		return
+	}
+	if policy.DeferFinalize || r.Session {
+		s.saveBeforeKill()
 		return
 	}
 	decline := func(why string) {
@@ -41,6 +48,7 @@ func (s *supervisor) finalizing(r mpicalls.Rank) {
 	}
 	if r.Space.PID() != s.pid || r.Size != 0 && r.Size != ranks {
 		decline("is a script that may go on, or has an MPI world of another size than the job's")
+		s.saveBeforeKill()
 		return
 	}
 	s.leaving = true
@@ -48,6 +56,7 @@ func (s *supervisor) finalizing(r mpicalls.Rank) {
 		p.tick()
 		p.space.StopWatching()
 	}
+	s.miss("measuring ended at MPI_Finalize, as PEAK_MPI_FINALIZE_POLICY asks, so the calls inside and after it are missing")
 	last := s.conclude("reached MPI_Finalize", time.Since(s.started).Seconds())
 	s.output.Checkpoint(last)
 	if s.last, s.measurements, s.sampler = last, nil, nil; r.Size == 0 {

@@ -13,6 +13,7 @@ func (s *supervisor) newMPI() measurement {
 	return mpicalls.New(mpicalls.Options{
 		Clock: s.env.Clock, Note: s.note, Resolution: s.meter.resolution,
 		LaunchedAs: s.launchedAs, Ranked: s.ranked, Aborting: s.aborting, Finalizing: s.finalizing,
+		FirstRank: s.firstRank, Spawned: s.spawned,
 	})
 }
 

@@ -120,6 +120,7 @@ func (s *supervisor) finish(ending string) *report.Profile {
 	}
 	s.leave()
 	s.hurryIfUnfinalized()
+	s.missSpawned()
 	if s.last == nil {
 		profile := s.conclude(ending, elapsed)
 		s.deliver(profile)

@@ -25,7 +25,7 @@ type followedRanks struct {
 // findRank sets the rank of a new process, if it is one.
 func (s *supervisor) findRank(p *process) {
 	if s.output.Rank().Count == 1 {
-		s.setRank(p, mpiagg.Identify(p.pid))
+		s.setRank(p, s.afterOtherWorlds(p.pid, mpiagg.Identify(p.pid)))
 	}
 }
 

@@ -39,6 +39,7 @@ type supervisor struct {
 	started time.Time
 
 	ranks         followedRanks
+	spawns        spawns
 	programFailed bool
 	owesFinalize  bool
 	last          *report.Profile // once measuring has ended at MPI_Finalize

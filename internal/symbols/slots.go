@@ -32,6 +32,9 @@ func (f *File) IFuncSlots(resolver uint64, names []string) []uint64 {
 	return slices.Compact(found) // DT_RELA may include DT_JMPREL
 }
 
+// Imports tells whether the file has the loader find a symbol for it.
+func (f *File) Imports(name string) bool { return len(f.IFuncSlots(0, []string{name})) > 0 }
+
 func (f *File) relocationTables() []extent {
 	if f.dynamic.relocations.size > 0 || f.dynamic.plt.size > 0 {
 		return []extent{f.dynamic.relocations, f.dynamic.plt}

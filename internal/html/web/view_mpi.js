@@ -45,7 +45,7 @@ export function mpiView(run) {
 /** @param {MPI} mpi */
 function rankTimeCard(mpi) {
   const { ranks } = mpi, mark = shareMark(mpi);
-  return ranks.length > 0 && card("rank-time", "Time of each rank", "From MPI_Init to MPI_Finalize. The rank with the least time in MPI is often the one that the others wait for.",
+  return ranks.length > 0 && card("rank-time", "Time of each rank", "While MPI was initialised. The rank with the least time in MPI is often the one that the others wait for.",
     columnChart([
       { name: mark === ">" ? "outside MPI, or unseen" : "outside MPI", colour: "function-1", values: ranks.map((r) => Math.max(r.elapsed_s - r.mpi_s, 0)) },
       { name: mark === ">" ? "in MPI, at least" : mark ? "in MPI, estimated" : "in MPI", colour: "mpi-1", values: ranks.map((r) => r.mpi_s) },
@@ -97,7 +97,7 @@ function sizesCard({ calls }) {
 /** @param {MPI} mpi */
 function mpiCallsCard({ calls, ranks }) {
   const elapsed = sumOf(ranks, (r) => r.elapsed_s) || 1;
-  return card("mpi-calls", "MPI calls", "Summed over ranks. The share is of the time from MPI_Init to MPI_Finalize.", table(calls, [
+  return card("mpi-calls", "MPI calls", "Summed over ranks. The share is of the time that MPI was initialised.", table(calls, [
     { title: "Call", value: (c) => c.name },
     { title: "Total", value: (c) => c.total_s, format: duration, mark: (c) => stepMark(c), bar: true },
     { title: "Share", value: (c) => (c.kind === "setup" ? null : c.total_s / elapsed), format: percent, mark: (c) => stepMark(c) },

@@ -18,7 +18,7 @@ export function summaryView(run) {
       tiles([
         ["Run time", duration(p.elapsed_s), p.ending],
         ["Ranks", grouped(p.ranks), `on ${plural(hosts.length, "host")}`],
-        p.mpi && ["Time in MPI", shareMark(p.mpi) + percent(mpiShare(p.mpi)), "from MPI_Init to MPI_Finalize"],
+        p.mpi && ["Time in MPI", shareMark(p.mpi) + percent(mpiShare(p.mpi)), "while MPI was initialised"],
         p.memory && ["Peak heap", byteSize(p.memory.peak_bytes), p.memory.all_allocations ? "summed over processes" : "only under the targets"],
         ["Cost of profiling", percent(p.cost.share), p.samples ? "of the run, without sampling" : "of the run"],
       ]),
@@ -34,7 +34,7 @@ function findingsCard(run) {
   const found = records(run.tables.findings);
   const item = (/** @type {Record<string, any>} */ f) => el("li", {}, el("strong", {}, duration(f.cost_s)), el("span", {}, f.finding[0].toUpperCase() + f.finding.slice(1)));
   return found.length > 0
-    ? card("findings", "Findings", `The time that each affected rank loses, the largest first.${run.report.mpi ? " The run counts from MPI_Init to MPI_Finalize here." : ""}`, el("ol", "findings", ...found.map(item)))
+    ? card("findings", "Findings", `The time that each affected rank loses, the largest first.${run.report.mpi ? " The run counts only while MPI was initialised here." : ""}`, el("ol", "findings", ...found.map(item)))
     : card("findings", "Findings", "No wait or imbalance that was measured stands out.");
 }
 

@@ -4,11 +4,17 @@
 
 struct mpi_library peak_mpi_library;
 
-HOT int is_known(void) { return peak_mpi_library.abi >= MPI_ABI_OPEN; }
-
 HOT int is_nested(const struct thread *thread, const struct registers *r) {
   enum { DEEPEST = 1 << 20 }; /* beyond that it is another stack */
   return thread->own[SOURCE_MPI][MPI_OWN_STACK] - (u64)r - 1 < DEEPEST;
+}
+
+static u64 finalizing; /* where on its stack MPI_Finalize is */
+
+/* MPI_Finalize starts with the delete callbacks of MPI_COMM_SELF, in which libraries write out what they hold. */
+COLD static int is_called_back(const struct thread *thread) {
+  int finalized = 1;
+  return thread->own[SOURCE_MPI][MPI_OWN_STACK] == finalizing && is_known() && !MPI(finalized, (u64)&finalized) && !finalized;
 }
 
 /* An error handler may throw, or jump. */
@@ -20,7 +26,7 @@ void peak_leave_mpi(struct thread *thread, u64 stack) {
 /* Bindings call one another, and some return without a call of the C function. */
 enum verdict peak_hook_mpi_binding(struct registers *r) {
   struct thread *thread = claim_thread();
-  if (!thread || is_nested(thread, r)) return RUN_FUNCTION;
+  if (!thread || (is_nested(thread, r) && !is_called_back(thread))) return RUN_FUNCTION;
   u64 *caller = &thread->own[SOURCE_MPI][MPI_OWN_FORTRAN], call = r->hook[1] >> MPI_CALL_AT;
   if (!*caller || *caller >> MPI_CALL_AT != call) *caller = caller_of(r) | call << MPI_CALL_AT;
   return RUN_FUNCTION;
@@ -38,18 +44,6 @@ HOT u64 take_site(struct thread *thread, const struct registers *r, u64 call) {
   if (LIKELY(!caller)) return caller_of(r);
   thread->own[SOURCE_MPI][MPI_OWN_FORTRAN] = 0;
   return caller >> MPI_CALL_AT == call ? caller ^ call << MPI_CALL_AT : caller_of(r);
-}
-
-COLD static void introduce(struct thread *thread) {
-  int initialized = 0, rank = 0, size = 0;
-  if (MPI(initialized, (u64)&initialized) || !initialized) return;
-  /* Asked for, since the program may hold the copy of ompi_mpi_comm_world that counts. */
-  u64 world = is_open_mpi() ? ((u64(*)(int))peak_mpi_library.comm_f2c)(0) : 0x44000000;
-  MPI(comm_rank, world, &rank);
-  MPI(comm_size, world, &size);
-  peak_mpi_forget_ranks();
-  peak_mpi_library.world = world;
-  peak_emit(thread, SOURCE_MPI, MPI_EVENT_RANK, (u64[]){rank, size}, 2);
 }
 
 static void note_arrival(struct thread *thread, const struct invocation *c, u64 request, u64 statuses, u64 i) {
@@ -104,11 +98,23 @@ COLD static void ask(struct thread *thread, u64 question, const struct invocatio
 }
 
 COLD static void before_finalize(struct thread *thread, const struct invocation *c, u64 site) {
-  if (is_known() && !peak_mpi_library.world) introduce(thread);
+  if (shape_of(c) == MPI_FINALIZE) finalizing = (u64)c->registers;
+  if (is_known() && !peak_mpi_library.introduced) peak_mpi_introduce(thread);
   peak_mpi_mailbox.deadline = 0;
   thread->tables->mpi.head.start = read_clock();
   ask(thread, MPI_ASK_FINALIZE, c, site);
   peak_mpi_serve_orders();
+}
+
+/* For the calls from MPI_SPAWN up. */
+COLD static void note_change(struct thread *thread, const struct invocation *c, int whole) {
+  u32 shape = shape_of(c);
+  if (shape == MPI_SPAWN && !(int)c->registers->result)
+    peak_emit(thread, SOURCE_MPI, MPI_EVENT_SPAWNED, (u64[]){whole ? peak_mpi_count_spawned(c) : 0}, 1);
+  if (shape == MPI_INIT && whole) peak_mpi_library.introduced = 0;
+  if (shape == MPI_SESSION_INIT && whole) peak_mpi_keep_session(c);
+  if (shape == MPI_FINALIZE) peak_mpi_library.world = finalizing = 0;
+  if (shape >= MPI_FINALIZE) peak_mpi_forget_ranks();
 }
 
 HOT u64 steered_call(const struct invocation *c) { return STEERED_MPI + (c->word >> MPI_CALL_AT); }
@@ -117,7 +123,8 @@ HOT void tell(struct thread *thread, struct invocation *c, struct mpi_call *even
   u32 shape = shape_of(c);
   int whole = !(int)c->registers->result && known && shape < MPI_FINALIZE;
   thread->tables->mpi.head.start = 0;
-  if (UNLIKELY(whole && !peak_mpi_library.world)) introduce(thread);
+  if (UNLIKELY(shape >= MPI_SPAWN)) note_change(thread, c, whole);
+  if (UNLIKELY(whole && !peak_mpi_library.introduced)) peak_mpi_introduce(thread);
   int found_nothing = whole && has(c, MPI_FLAG_AT) && !*(int *)argument(c, MPI_FLAG_AT);
   if (UNLIKELY(c->tracing)) c->tracing = peak_mpi_trace_return(thread, c, event, whole, found_nothing);
   if (LIKELY(whole) && !found_nothing) {
@@ -134,13 +141,13 @@ HOT void pass_on(struct thread *thread, struct registers *r, const struct invoca
   u64 paused = thread->paused;
   start_watch(watch, weight);
   thread->tables->mpi.head.start = watch->start;
-  if (UNLIKELY(c->tracing == TRACED) && shape_of(c) != MPI_FINALIZE) trace_word(thread, TRACE_ENTER, traced_call(c), watch->start);
+  if (UNLIKELY(c->tracing == TRACED) && shape_of(c) < MPI_FINALIZE) trace_word(thread, TRACE_ENTER, traced_call(c), watch->start);
   r->result = call_hooked_with(r, arguments > IN_REGISTERS ? arguments - IN_REGISTERS : 0);
   stop_watch(watch);
   if (UNLIKELY(thread->paused > paused)) take_off(watch, thread->paused - paused);
 }
 
-/* room has four words for each of count requests, and for one at least: a handle and a status. */
+/* room has a handle and a status for each of count requests, and for one at least. */
 HOT void measure(struct thread *thread, struct registers *r, struct invocation *c, u64 site, u64 abi, u64 *room, u32 count) {
   for (u32 i = 0; i < count; i++) room[i] = handle_at((void *)argument(c, MPI_REQUEST_AT), i);
   int known = abi >= MPI_ABI_OPEN;
@@ -169,16 +176,35 @@ HOT void measure(struct thread *thread, struct registers *r, struct invocation *
   if (status) *status = given;
 }
 
+enum verdict peak_hook_mpi(struct registers *r);
+
+/* Measures a call as if MPI_Finalize were not around it. */
+COLD static enum verdict measure_callback(struct thread *thread, struct registers *r) {
+  struct mpi_head *head = &thread->tables->mpi.head;
+  u64 call = head->call, site = head->site, start = head->start;
+  thread->own[SOURCE_MPI][MPI_OWN_STACK] = head->start = 0;
+  enum verdict verdict = peak_hook_mpi(r);
+  if ((thread = claim_thread())) {
+    head = &thread->tables->mpi.head;
+    thread->own[SOURCE_MPI][MPI_OWN_STACK] = finalizing;
+    head->call = call, head->site = site, head->start = start;
+    peak_emit(thread, SOURCE_MPI, MPI_EVENT_CALLED_BACK, (u64[]){read_clock()}, 1);
+  }
+  return verdict;
+}
+
 enum verdict peak_hook_mpi(struct registers *r) {
-  enum { ON_STACK = 32 };
+  enum { ON_STACK = 32, WORDS_EACH = 1 + STATUS_WORDS };
   struct invocation c = {r, r->hook[1], UNTRACED, 0};
   struct thread *thread = claim_thread();
   u64 abi = peak_mpi_library.abi, call = c.word >> MPI_CALL_AT;
   u32 shape = shape_of(&c);
+  if (UNLIKELY(shape == MPI_SESSION_FINALIZE)) peak_mpi_drop_session(r);
   /* A profiling layer's functions pass the call on to the real ones. */
   if (UNLIKELY(!thread || (c.word >> MPI_BARE_AT & 1 && abi != MPI_ABI_BARE))) return RUN_FUNCTION;
   if (UNLIKELY(shape == MPI_FORGET)) peak_mpi_note_free(r), peak_mpi_forget_ranks();
-  if (UNLIKELY(is_nested(thread, r) && shape != MPI_ABORT)) return RUN_FUNCTION;
+  if (UNLIKELY(is_nested(thread, r) && shape != MPI_ABORT))
+    return finalizing && shape < MPI_INIT && is_called_back(thread) ? measure_callback(thread, r) : RUN_FUNCTION;
   u64 site = take_site(thread, r, call), mode = trace_mode(thread);
   if (UNLIKELY(mode)) c.tracing = peak_mpi_trace_choose(thread, &c, mode);
   if (UNLIKELY(shape == MPI_ABORT)) return ask(thread, MPI_ASK_ABORT, &c, site), RUN_FUNCTION;
@@ -186,13 +212,13 @@ enum verdict peak_hook_mpi(struct registers *r) {
   int count = 0;
   if (shape >= MPI_START && shape <= MPI_RELEASE && abi >= MPI_ABI_OPEN && argument(&c, MPI_REQUEST_AT))
     count = has(&c, MPI_COUNT_AT) ? (int)argument(&c, MPI_COUNT_AT) : 1;
-  u64 stack[4 * ON_STACK], *room = count > ON_STACK ? peak_mpi_borrow(4ul * count) : stack;
+  u64 stack[WORDS_EACH * ON_STACK], *room = count > ON_STACK ? peak_mpi_borrow((u64)count * WORDS_EACH) : stack;
   if (UNLIKELY(!room || count < 0)) abi = MPI_ABI_UNKNOWN, count = 0, room = stack;
 
   u64 *outermost = &thread->own[SOURCE_MPI][MPI_OWN_STACK];
   *outermost = (u64)r;
   thread->tables->mpi.head.call = call, thread->tables->mpi.head.site = site;
-  if (UNLIKELY(shape == MPI_FINALIZE)) before_finalize(thread, &c, site);
+  if (UNLIKELY(shape >= MPI_FINALIZE)) before_finalize(thread, &c, site);
   measure(thread, r, &c, site, abi, room, count);
   if (LIKELY(*outermost == (u64)r)) *outermost = 0;
   if (UNLIKELY(room != stack)) peak_mpi_give_back(room);

@@ -7,6 +7,7 @@ enum peak_mpi_constants {
   MPI_ABI_UNKNOWN = 2,
   MPI_ABI_OPEN = 3,
   MPI_ABI_MPICH = 4,
+  MPI_ABI_STANDARD = 5, /* that of MPI 5.0 */
 
   /* A hook's word has four bits at each of these shifts: an argument's position, or MPI_ABSENT. */
   MPI_COUNT_AT = 0,
@@ -48,15 +49,20 @@ enum peak_mpi_constants {
   MPI_RELEASE = 16, /* of a request */
   MPI_FORGET = 17,  /* a communicator */
   MPI_CREATE = 18,  /* one, whose handle is put where the argument for it points */
-  MPI_INIT = 19,
-  MPI_FINALIZE = 20,
-  MPI_ABORT = 21,
+  MPI_SPAWN = 19,   /* likewise */
+  MPI_INIT = 20,
+  MPI_SESSION_INIT = 21,
+  MPI_FINALIZE = 22,
+  MPI_SESSION_FINALIZE = 23,
+  MPI_ABORT = 24,
 
   /* An event's kind is its call's number, or one of these. */
   MPI_EVENT_RANK = 4096,      /* rank, size */
   MPI_EVENT_STARTED = 4097,   /* request */
   MPI_EVENT_COMPLETED = 4098, /* request; source and tag; bytes */
   MPI_EVENT_SUM = 4099,       /* site, key, bytes: an arrival that found no room */
+  MPI_EVENT_SPAWNED = 4100,   /* how many processes; 0 if that is not known, or another rank tells it */
+  MPI_EVENT_CALLED_BACK = 4101, /* when a call from within MPI_Finalize has ended */
 
   MPI_ASK_FINALIZE = 1,
   MPI_ASK_ABORT = 2,
@@ -65,6 +71,7 @@ enum peak_mpi_constants {
   MPI_OWN_STACK = 0,   /* where its outermost call is */
   MPI_OWN_FORTRAN = 1, /* who has called a Fortran binding, and from MPI_CALL_AT up which */
 
+  MPI_SESSIONS = 16,
   MPI_SUMS = 2048,
   MPI_INDEX_BITS = 12,
   MPI_POSTED_BITS = 8,
@@ -96,9 +103,18 @@ struct mpi_call {
 
 /* The program's own MPI, from the supervisor. */
 struct mpi_library {
-  u64 initialized, comm_rank, comm_size, comm_remote_size, comm_test_inter, comm_group, comm_remote_group;
-  u64 group_translate_ranks, group_free, type_size_x, comm_f2c, type_f2c, ialltoallv, ibcast, test, iprobe;
-  u64 world; /* the stub's own; 0 until MPI is initialised */
+  u64 initialized, finalized, comm_rank, comm_size, comm_remote_size, comm_test_inter, comm_group, comm_remote_group;
+  u64 group_translate_ranks, group_free, type_size_x, ialltoallv, ibcast, test, iprobe;
+  u64 comm_f2c, type_f2c;                              /* in Open MPI */
+  u64 get_count_c, test_cancelled;                     /* in the standard ABI */
+  u64 group_from_session_pset, group_rank, group_size; /* where there are sessions */
+  u64 first_rank; /* what peak calls rank 0 of this world: a spawned one comes after the others */
+
+  /* The stub's own, which start as 0. */
+  u64 introduced;
+  u64 world; /* between MPI_Init and the end of MPI_Finalize */
+  u64 sessions[MPI_SESSIONS];
+
   u64 abi;
 };
 

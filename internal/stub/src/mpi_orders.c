@@ -20,7 +20,7 @@ static int may_wait(u64 deadline) {
 
 static int completes(u64 *request, u64 deadline) {
   enum { TRIES = 32 }; /* a large message takes many steps */
-  u64 status[4];
+  u64 status[STATUS_WORDS];
   do {
     for (int i = 0, flag = 0; i < TRIES; i++) {
       if (MPI(test, (u64)request, &flag, status)) return 0;
@@ -33,8 +33,8 @@ static int completes(u64 *request, u64 deadline) {
 void peak_mpi_serve_orders(void) {
   volatile struct mpi_mailbox *post = &peak_mpi_mailbox;
   if (!post->deadline || !peak_mpi_library.world) return;
-  u64 deadline = nanoseconds() + post->deadline, world = peak_mpi_library.world, status[4];
-  u64 byte = is_open_mpi() ? ((u64(*)(int))peak_mpi_library.type_f2c)(1) : 0x4c00010d;
+  u64 deadline = nanoseconds() + post->deadline, world = peak_mpi_library.world, status[STATUS_WORDS];
+  u64 byte = mpi_byte();
   int ranks = 0, *area = 0;
   MPI(comm_size, world, &ranks);
   for (;;) {

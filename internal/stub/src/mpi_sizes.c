@@ -12,20 +12,18 @@ HOT u64 times_size(i64 count, u64 type) {
   return count * size;
 }
 
-HOT int mpi_root(void) { return is_open_mpi() ? -4 : -3; }
-
-static int ask(u64 function, u64 communicator) {
+static int ask(u64 function, u64 about) {
   int answer = 0;
-  ((int (*)(u64, int *))function)(communicator, &answer);
+  ((int (*)(u64, int *))function)(about, &answer);
   return answer;
 }
 
 static u64 collective_bytes(const struct invocation *c, u32 shape) {
   const struct mpi_library *mpi = &peak_mpi_library;
-  u64 communicator = handle(c, MPI_COMM_AT), in_place = is_open_mpi() ? 1 : ~0ul;
+  u64 communicator = handle(c, MPI_COMM_AT);
   int inter = ask(mpi->comm_test_inter, communicator), rank = ask(mpi->comm_rank, communicator);
   int root = has(c, MPI_PEER_AT) ? (int)argument(c, MPI_PEER_AT) : rank;
-  int other = has(c, MPI_OTHER_COUNT_AT) && c->registers->argument[0] == in_place;
+  int other = has(c, MPI_OTHER_COUNT_AT) && c->registers->argument[0] == mpi_in_place();
   u32 count = other ? MPI_OTHER_COUNT_AT : MPI_COUNT_AT, type = other ? MPI_OTHER_TYPE_AT : MPI_TYPE_AT;
   if (shape == MPI_GATHER || shape == MPI_GATHERV) {
     if (root < 0) return 0;
@@ -56,6 +54,13 @@ u64 peak_mpi_bytes(const struct invocation *c) {
   return peak_mpi_buffer_bytes(c);
 }
 
+int peak_mpi_is_cancelled(const int *status) { return ask(peak_mpi_library.test_cancelled, (u64)status) != 0; }
+
+u64 peak_mpi_received(const int *status) {
+  i64 bytes = 0;
+  return MPI(get_count_c, (u64)status, mpi_byte(), &bytes) || bytes < 0 ? 0 : bytes;
+}
+
 /* An entry is one word, so threads need no lock: the rest of its key's hash, and the rank plus 1. */
 enum { CACHE_BITS = 14, RANK_BITS = 24 };
 static u64 cached_ranks[1 << CACHE_BITS], epoch;
@@ -69,22 +74,22 @@ HOT u64 mix(u64 x) {
 }
 
 COLD static int translate(u64 communicator, int rank) {
-  u64 group = 0, world = 0;
+  u64 group = 0, world = peak_mpi_borrow_world();
   int result = -1;
+  if (!world) return -1;
   if (ask(peak_mpi_library.comm_test_inter, communicator))
     MPI(comm_remote_group, communicator, &group);
   else
     MPI(comm_group, communicator, &group);
-  MPI(comm_group, peak_mpi_library.world, &world);
   MPI(group_translate_ranks, group, 1, &rank, world, &result);
   MPI(group_free, (u64)&group);
-  MPI(group_free, (u64)&world);
-  return result < 0 ? -1 : result;
+  peak_mpi_return_world(world);
+  return result < 0 ? -1 : result + (int)peak_mpi_library.first_rank;
 }
 
 int peak_mpi_world_rank(u64 communicator, int rank) {
-  if (rank < 0 || !peak_mpi_library.world) return -1;
-  if (communicator == peak_mpi_library.world) return rank;
+  if (rank < 0) return -1;
+  if (communicator == peak_mpi_library.world) return rank + (int)peak_mpi_library.first_rank;
   u64 hash = mix(mix(communicator) + (epoch << 32) + rank), key = hash << CACHE_BITS >> RANK_BITS | 1;
   u64 *slot = &cached_ranks[hash >> (64 - CACHE_BITS)], entry = __atomic_load_n(slot, __ATOMIC_RELAXED);
   if (LIKELY(entry >> RANK_BITS == key)) return (int)(entry % (1 << RANK_BITS)) - 1;

@@ -66,7 +66,7 @@ HOT u64 *other_request(u64 request) { return &other_requests[top_bits(request, M
 /* All receives from MPI_PROC_NULL may share one handle, and their size is known. */
 HOT int awaits_size(const struct invocation *c) {
   if (shape_of(c) != MPI_POST) return 0;
-  return c->word >> MPI_PERSISTENT_AT & 1 || !has(c, MPI_PEER_AT) || (int)argument(c, MPI_PEER_AT) != (is_open_mpi() ? -2 : -1);
+  return c->word >> MPI_PERSISTENT_AT & 1 || !has(c, MPI_PEER_AT) || (int)argument(c, MPI_PEER_AT) != mpi_proc_null();
 }
 
 /* Tells whether the call has been dealt with. Unless it is whole, it has only site and times. */

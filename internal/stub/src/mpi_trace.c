@@ -34,13 +34,15 @@ enum tracing peak_mpi_trace_return(struct thread *thread, const struct invocatio
 
 static int plain_rank(int rank) {
   if (rank >= 0) return rank;
-  if (is_open_mpi()) return rank == -1 ? TRACE_ANY : rank == -4 ? TRACE_SELF : TRACE_NOBODY;
-  return rank == -2 ? TRACE_ANY : rank == -3 ? TRACE_SELF : TRACE_NOBODY;
+  return rank == mpi_any_source() ? TRACE_ANY : rank == mpi_root() ? TRACE_SELF : TRACE_NOBODY;
 }
+
+/* The only negative one is MPI_ANY_TAG. */
+static int plain_tag(int tag) { return tag < 0 ? -1 : tag; }
 
 void peak_mpi_trace_arrival(struct thread *thread, u64 request, u64 statuses, u64 i) {
   struct arrival a = read_status(request, statuses, i);
-  struct traced_arrival event = {request, plain_rank(a.source), a.tag, a.bytes, is_cancelled(statuses, i)};
+  struct traced_arrival event = {request, plain_rank(a.source), plain_tag(a.tag), a.bytes, is_cancelled(statuses, i)};
   TRACE(thread, TRACE_ARRIVED, 0, &event);
 }
 
@@ -49,13 +51,13 @@ void peak_mpi_trace_leave(struct thread *thread, const struct invocation *c, con
   if (!described || (shape >= MPI_START && shape != MPI_RELEASE)) return trace_word(thread, TRACE_LEAVE, traced_call(c), call->end);
   struct traced_mpi event = {call->end, call->communicator, call->request, call->bytes, 0, TRACE_NOBODY, 0, TRACE_NOBODY, 0};
   if (has(c, MPI_PEER_AT)) event.peer = plain_rank((int)argument(c, MPI_PEER_AT));
-  if (has(c, MPI_TAG_AT)) event.tag = (int)argument(c, MPI_TAG_AT);
+  if (has(c, MPI_TAG_AT)) event.tag = plain_tag((int)argument(c, MPI_TAG_AT));
   if (shape == MPI_RECEIVE || shape == MPI_POST) event.bytes = peak_mpi_buffer_bytes(c);
   /* A collective's count may be unused, or an array. */
   if (has(c, MPI_COUNT_AT) && shape >= MPI_BUFFER && shape <= MPI_POST) event.count = count_of(c, MPI_COUNT_AT);
   u32 comm_at = position(c, MPI_COMM_AT);
   if (shape == MPI_SEND && comm_at > position(c, MPI_TAG_AT) + 1)
-    event.source = plain_rank((int)*argument_at(c, comm_at - 2)), event.source_tag = (int)*argument_at(c, comm_at - 1);
+    event.source = plain_rank((int)*argument_at(c, comm_at - 2)), event.source_tag = plain_tag((int)*argument_at(c, comm_at - 1));
   if (has(c, MPI_STATUS_AT)) peak_mpi_trace_arrival(thread, 0, argument(c, MPI_STATUS_AT), 0);
   TRACE(thread, TRACE_LEAVE, traced_call(c), &event);
 }

@@ -23,20 +23,21 @@ static void send_members(struct thread *thread, u64 group, int size, u64 world) 
     int count = size - first < BATCH ? size - first : BATCH;
     for (int i = 0; i < BATCH; i++) ranks[i] = first + i, ((volatile int *)members)[i] = TRACE_NOBODY;
     MPI(group_translate_ranks, group, count, ranks, world, members);
+    for (int i = 0; i < count; i++) members[i] += members[i] < 0 ? 0 : (int)peak_mpi_library.first_rank;
     peak_trace(thread, TRACE_MEMBERS, (u32)count, members, (u32)(count + 1) / 2);
   }
 }
 
 /* like has the same members, and may be asked for them. */
 COLD static void describe(struct thread *thread, u64 communicator, u64 like, int created) {
-  u64 group = 0, remote = 0, world = 0;
-  int size = 0, remote_size = 0, inter = 0;
   if (created) catch_up();
+  u64 group = 0, remote = 0, world = peak_mpi_borrow_world();
+  int size = 0, remote_size = 0, inter = 0;
+  if (!world) return;
   MPI(comm_test_inter, like, &inter);
   MPI(comm_size, like, &size);
   MPI(comm_group, like, &group);
-  MPI(comm_group, peak_mpi_library.world, &world);
-  if (inter || group != world) send_members(thread, group, size, world);
+  if (inter || group != world || peak_mpi_library.first_rank) send_members(thread, group, size, world);
   if (inter) {
     MPI(comm_remote_size, like, &remote_size);
     MPI(comm_remote_group, like, &remote);
@@ -44,7 +45,7 @@ COLD static void describe(struct thread *thread, u64 communicator, u64 like, int
     MPI(group_free, (u64)&remote);
   }
   MPI(group_free, (u64)&group);
-  MPI(group_free, (u64)&world);
+  peak_mpi_return_world(world);
   struct traced_comm event = {communicator, (u32)size, (u32)remote_size, (u64)created};
   TRACE(thread, TRACE_COMM, 0, &event);
   if (created) catch_up();
@@ -58,23 +59,18 @@ HOT int meet(struct thread *thread, u64 communicator) {
   return 0;
 }
 
-static int is_null(u64 communicator) {
-  return communicator == (is_open_mpi() ? ((u64(*)(int))peak_mpi_library.comm_f2c)(2) : 0x04000000);
-}
-
 void peak_mpi_trace_comms(struct thread *thread, const struct invocation *c) {
   u64 world = peak_mpi_library.world;
-  if (UNLIKELY(!world)) return;
-  if (UNLIKELY(!meet(thread, world))) describe(thread, world, world, 0);
+  if (UNLIKELY(world && !meet(thread, world))) describe(thread, world, world, 0);
   if (!has(c, MPI_COMM_AT)) return;
   u64 given = handle(c, MPI_COMM_AT);
-  if (LIKELY(shape_of(c) != MPI_CREATE)) {
+  if (LIKELY(shape_of(c) != MPI_CREATE && shape_of(c) != MPI_SPAWN)) {
     if (UNLIKELY(!meet(thread, given))) describe(thread, given, given, 0);
     return;
   }
   /* That of MPI_Comm_idup may not be touched yet. */
-  u64 made = handle_at((void *)argument(c, MPI_COMM_AT), 0), first = is_open_mpi() ? *argument_at(c, 0) : (u32)*argument_at(c, 0);
-  if (is_null(made)) return;
+  u64 made = handle_at((void *)argument(c, MPI_COMM_AT), 0), first = as_handle(*argument_at(c, 0));
+  if (made == mpi_comm_null()) return;
   meet(thread, made);
   describe(thread, made, has(c, MPI_REQUEST_AT) ? first : made, 1);
 }

@@ -143,6 +143,35 @@ static void bursts(void) {
     }
 }
 
+/* As HDF5 does when MPI_Finalize deletes its attribute. */
+static int flush(MPI_Comm self, int key, void *value, void *extra) {
+    (void)self, (void)key, (void)value, (void)extra;
+    nap_us(20000);
+    do_work(100);
+    exchange(4);
+    book("MPI_Barrier", 0);
+    return MPI_Barrier(WORLD);
+}
+
+static void flush_at_end(void) {
+    int key;
+    CHECK(!MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, flush, &key, NULL));
+    CHECK(!MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL));
+}
+
+/* The status of a send holds whatever was there, and that of a receive is the MPI's to lay out. */
+static void statuses(void) {
+    char in[64], out[64] = "";
+    MPI_Request requests[3];
+    MPI_Status all[3];
+    memset(all, 0xff, sizeof all);
+    DO(Isend, sent(rank ^ 1, 7), out, 7, MPI_CHAR, rank ^ 1, 3, WORLD, &requests[0]);
+    DO(Irecv, 0, in, 64, MPI_CHAR, MPI_PROC_NULL, MPI_ANY_TAG, WORLD, &requests[1]);
+    DO(Irecv, 7, in, 64, MPI_CHAR, rank ^ 1, MPI_ANY_TAG, WORLD, &requests[2]);
+    DO(Waitall, 0, 3, requests, all);
+    CHECK(all[2].MPI_SOURCE == (rank ^ 1) && all[2].MPI_TAG == 3);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     if (is(argv[1], "threads")) return threads();
@@ -155,12 +184,15 @@ int main(int argc, char **argv) {
     if (is(argv[1], "bursts")) bursts();
     if (is(argv[1], "rounds")) rounds();
     if (is(argv[1], "uneven")) uneven();
+    if (is(argv[1], "flush")) flush_at_end();
+    if (is(argv[1], "statuses")) statuses();
     if (is(argv[1], "late")) {
         exchange(5);
         if (rank == 1) while (access("go", F_OK) != 0) nap_us(1000);
     }
     do_work(10);
     end();
+    if (is(argv[1], "killed")) kill(getppid(), SIGKILL), raise(SIGKILL); /* with its peak, as by a launcher */
     do_work(1);
     return 0;
 }
