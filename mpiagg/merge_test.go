@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -107,6 +108,22 @@ func TestKilledRanksEndTheWaitByTheTimeout(t *testing.T) {
 			t.Errorf("the children of rank %d take themselves for merged", killed)
 		}
 		s.expect(s.open(), killed)
+	}
+}
+
+func TestACollectorThatCannotBeReachedIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	// A port that is taken, and on which nothing listens.
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	must(t, err)
+	defer func() { _ = syscall.Close(socket) }()
+	must(t, syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	address, err := syscall.Getsockname(socket)
+	must(t, err)
+	s := simulate(t, 2, 1)
+	must(t, s.members[0].announce(contact{Machine: machine(), Hosts: []string{loopback}, Port: address.(*syscall.SockaddrInet4).Port, Secret: "s"}))
+	if _, err := s.start(patient, 1)(); err == nil || !strings.Contains(err.Error(), "cannot reach") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -56,6 +56,7 @@ var errRefused = errors.New("its profile was refused")
 // deliver returns the link to a collector that has taken p.
 func (r *merge) deliver(ctx context.Context, p *report.Profile) (*link, error) {
 	failure := errors.New("the rank that collects it is still running")
+	var listens time.Time // since when
 	for {
 		c, ready, err := r.collectorAbove()
 		if err != nil {
@@ -67,6 +68,11 @@ func (r *merge) deliver(ctx context.Context, p *report.Profile) (*link, error) {
 				if failure = err; err == nil || errors.Is(err, errRefused) {
 					return l, err
 				}
+			}
+			// A firewall need not hold the job: without a token, rank 0 finds this rank's part in the folder.
+			op, _ := errors.AsType[*net.OpError](failure)
+			if listens = cmp.Or(listens, time.Now()); r.Token == "" && op != nil && op.Op == "dial" && time.Since(listens) >= dialWait {
+				return nil, fmt.Errorf("cannot reach the rank that collects it: %w", failure)
 			}
 		}
 		if time.Since(r.began) >= r.Timeout {
