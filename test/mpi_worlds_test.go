@@ -73,16 +73,16 @@ func TestStandardMPIABI(t *testing.T) {
 const spawnedAreMissing = "processes that MPI_Comm_spawn started are missing"
 
 func TestSpawnedProcessesComeAfterTheFirstWorld(t *testing.T) {
-	each(t, []string{"openmpi 1", "openmpi 2", "openmpi-5 2", "mpich-5 2"}, func(t *testing.T, variant string) {
+	each(t, []string{"openmpi 1", "openmpi 2", "openmpi-5 2", "mpich-5 2", "intel-mpi 2"}, func(t *testing.T, variant string) {
 		mpi, parents, _ := strings.Cut(variant, " ")
 		l, first, folder := h.NewLauncher(t, mpi), int(parents[0]-'0'), h.Folder(t)
-		c := l.Launch(t, first, h.Cmd(l.Compile(t, "mpi/spawn.c"), "3", "1"))
+		c := l.Launch(t, first, h.Cmd(l.Compile(t, "mpi/spawn.c"), "3", "1", "1"))
 		c.Under(t, "-o", folder, "-t", "work", "--trace", "--overhead", "off").Run(t).Expect(t, h.Ending{})
 		report := h.ReadReport(t, folder)
-		report.ExpectCounts(t, counts{"work": uint64(10*first + 4003)})
+		report.ExpectCounts(t, counts{"work": uint64(10*first + 5003)})
 		m, calls := mpiOf(t, report), report.Row(t, "work").OverRanks.Count
-		if !report.Complete || report.Ranks != first+4 || len(m.Ranks) != first+4 || calls.Ranks != first+4 || calls.Max != 1002 || calls.MaxRank != first+2 {
-			t.Errorf("want %d ranks, then 3, then 1\n%v", first, report)
+		if !report.Complete || report.Ranks != first+5 || len(m.Ranks) != first+5 || calls.Ranks != first+5 || calls.Max != 1002 || calls.MaxRank != first+2 {
+			t.Errorf("want %d ranks, then 3, and twice 1\n%v", first, report)
 		}
 		pairs := fmt.Sprintf("{%d %d 1 4}]", first, first+1)
 		if got := fmt.Sprint(m.Pairs); len(m.Pairs) != first || !strings.HasSuffix(got, pairs) || strings.Contains(fmt.Sprint(report.Notes), spawnedAreMissing) {

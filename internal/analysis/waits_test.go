@@ -175,6 +175,17 @@ func TestLateFinalizeIsFound(t *testing.T) {
 	}
 }
 
+func TestSessionsBoundTheRun(t *testing.T) {
+	s := simulate(t, 2)
+	for rank, work := range []int64{100, 300} {
+		s.call(rank, "MPI_Session_init", int64(rank)*400, 500)
+		s.call(rank, "MPI_Session_init", 550, 550)
+		s.call(rank, "MPI_Session_finalize", 560, 560)
+		s.call(rank, "MPI_Session_finalize", 500+work, 810)
+	}
+	wantEfficiency(t, run(t, "efficiency", s.open()), 2.0/3, 2.0/3, 1, 1, 1)
+}
+
 // In each step the path must be on the rank that computes longest.
 func TestCriticalPathFollowsTheSlowest(t *testing.T) {
 	defer func(n int) { hopsInMemory = n }(hopsInMemory)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"os"
-	"strconv"
 
 	"github.com/peak-profiler/peak/internal/procfs"
 	"github.com/peak-profiler/peak/mpiagg"
@@ -14,9 +13,15 @@ import (
 // only a supervisor that follows it sees them. Each world's ranks start at 0.
 type spawns struct {
 	called  bool
-	started int            // as far as MPI has told
-	firsts  map[string]int // by job, what its rank 0 goes by
-	seen    map[int]bool   // ranks
+	started int           // as far as MPI has told
+	latest  map[world]int // what rank 0 of the last such world goes by
+	seen    map[int]int   // the processes that the launcher started, by rank
+}
+
+// A world is what a launcher tells of one. Some tell the same of several.
+type world struct {
+	job  string
+	size int
 }
 
 // wasSpawned goes by the variables with which Open MPI and Hydra tell a process to look for its parents.
@@ -44,22 +49,23 @@ func (s *supervisor) afterOtherWorlds(pid int, rank mpiagg.Rank) mpiagg.Rank {
 	if !wasSpawned(pid) || wasSpawned(s.pid) {
 		return rank
 	}
-	if s.spawns.firsts == nil {
-		s.spawns.firsts, s.spawns.seen = map[string]int{}, map[int]bool{}
+	if s.spawns.latest == nil {
+		s.spawns.latest, s.spawns.seen = map[world]int{}, map[int]int{}
 	}
-	if rank.Job == "" { // a world of one
-		rank.Job = strconv.Itoa(spawnedAncestor(pid))
+	w, top := world{rank.Job, rank.Count}, spawnedAncestor(pid)
+	first := s.spawns.latest[w]
+	if first == 0 || cmp.Or(s.spawns.seen[first+rank.Index], top) != top {
+		first = max(s.ranks.count, 1)
 	}
-	first := cmp.Or(s.spawns.firsts[rank.Job], s.ranks.count, 1)
-	rank.Index, rank.Count = first+rank.Index, first+rank.Count
-	s.spawns.firsts[rank.Job], s.spawns.seen[rank.Index] = first, true
-	return rank
+	s.spawns.latest[w], s.spawns.seen[first+rank.Index] = first, top
+	return mpiagg.Rank{Index: first + rank.Index, Count: first + rank.Count, Job: rank.Job}
 }
 
+// firstRank returns what rank 0 of a process's world goes by.
 func (s *supervisor) firstRank(pid int) int {
 	for _, p := range []*process{s.arriving, s.byPID[pid]} {
-		if p != nil && p.pid == pid {
-			return s.spawns.firsts[p.rank.Job]
+		if p != nil && p.pid == pid && s.spawns.seen[p.rank.Index] != 0 && wasSpawned(pid) {
+			return max(p.rank.Index-mpiagg.Identify(pid).Index, 0)
 		}
 	}
 	return 0
