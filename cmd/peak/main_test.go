@@ -52,7 +52,7 @@ func TestCommandLine(t *testing.T) {
 		{"list a b", 125, "", "name one program"},
 		{"report RUN", 0, "85,000,000  lsame_", ""},
 		{"report --threads RUN --format=text", 0, "thread 4243", ""},
-		{"report RUN --format csv", 0, `"dgemm_",1201,601,1201,`, ""},
+		{"report RUN --format csv", 0, `"dgemm_",1201,601,1201,`, "the CSV holds lower bounds for the counts of 1 row, and estimates for the times of 2 rows"},
 		{"report --format json -- RUN", 0, `"count_exact": true`, ""},
 		{"report RUN --format", 125, "", "--format needs a value"},
 		{"report RUN --format pdf", 125, "", "want text, csv, json or html"},

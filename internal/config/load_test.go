@@ -29,6 +29,7 @@ func TestDefaultsArePEAKs(t *testing.T) {
 		}}
 	want.Merging = Merging{Mode: "mpi", Timeout: time.Minute, Fallback: true, ArrivalTimeout: 10 * time.Second, DataTimeout: 5 * time.Second}
 	want.Merging.DeferFinalize = true // PEAK's report leaves calls out
+	want.ProfileInterpreters = true   // or a script's work would go unseen
 	want.GPU.Timers = 65536           // more than PEAK's 256, as events are made only when needed
 	want.Trace.Limit = 1 << 30
 	if got := &newSettings().Config; !reflect.DeepEqual(got, want) {

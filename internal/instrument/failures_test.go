@@ -3,6 +3,7 @@ package instrument
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 
 func TestHooksThatFailAlikeShareANote(t *testing.T) {
 	var notes []string
-	s := &Space{env: &Env{Note: func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }}}
+	s := &Space{pid: os.Getpid(), env: &Env{Note: func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }}}
 	for name := 'z'; name >= 'a'; name-- {
 		s.giveUp(&catalog.Point{HookedName: string(name)}, errors.New("no room"))
 	}
