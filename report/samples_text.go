@@ -18,7 +18,12 @@ func (t *text) samples() {
 	}
 	sum := s.sum()
 	if sum.Count == 0 || sum.Seconds == 0 {
-		t.paragraph("", "No sample was taken: the profiled processes used next to no processor time.")
+		const little = 0.05
+		if sum.Seconds < little {
+			t.paragraph("", "No sample was taken: the profiled processes used next to no processor time.")
+		} else {
+			t.paragraph("", "No sample was taken, though the job used about %s of processor time.", duration(sum.Seconds))
+		}
 		t.out.WriteByte('\n')
 		return
 	}

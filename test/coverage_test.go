@@ -24,7 +24,7 @@ func TestAProgramIsMeasuredWhateverItsName(t *testing.T) {
 	each(t, []string{"make", "sort", "peak", "python3.11", "node"}, func(t *testing.T, name string) {
 		program := h.Copy(t, gcc(t, "basic.c"), h.Dir(t), name)
 		h.Check(t, h.Cmd(program))
-		descendant := h.Cmd("sh", "-c", `"$0"; env "$0"; exit`, program)
+		descendant := h.Cmd("sh", "-c", `"$0"; env "$0"; echo | sed "e $0"; awk "BEGIN { system(\"$0\") }"; exit`, program)
 		h.Check(t, descendant)
 		if name == "python3.11" || name == "node" {
 			h.Compare(t, descendant.With("PEAK_PROFILE_INTERPRETERS=0"), "-t", "work").Report.ExpectCounts(t, counts{"work": 0})
@@ -88,13 +88,15 @@ func TestGapsLeaveNoCountExact(t *testing.T) {
 	cases := map[string][2]string{ // the rest of a script, and the note
 		"a job that has yet to start": {`(read line <&3; "$0") >/dev/null 2>&1 &`, "outlived the program"},
 		"the same, from a shell":      {`sh -c '(read line <&3; "$0") &' "$0" >/dev/null 2>&1`, "outlived the program"},
+		"a launcher that outlives":    {`"$3/mpirun" <&3 >/dev/null 2>&1 &`, "mpirun outlived"},
 		"an exec without hooks":       {`"$1" refuse perf "$0" >/dev/null`, "no C library that peak can hook"},
 		"another peak":                {`"$2" run -o "$3/inner" -- "$0" >/dev/null 2>&1`, "another peak"},
 		"a remote launcher":           {`"$3/srun"`, "put peak run after srun"},
 	}
 	each(t, slices.Sorted(maps.Keys(cases)), func(t *testing.T, name string) {
 		dir, folder := h.Dir(t), h.Folder(t)
-		h.Copy(t, "/bin/true", dir, "srun") // a test double
+		h.Copy(t, "/bin/true", dir, "srun") // test doubles
+		h.Copy(t, "/bin/cat", dir, "mpirun")
 		c := h.Cmd("sh", "-c", `exec 3<&0; "$0"; `+cases[name][0], gcc(t, "basic.c"), gcc(t, "denying.c", "-static", "-s"), h.PeakCmd(t).Argv[0], dir)
 		s := c.Under(t, "-o", folder, "-t", "work", "--overhead", "off").Start(t)
 		s.WaitEnding()
@@ -129,7 +131,7 @@ func TestAGapOnOneRankIsOneInTheJob(t *testing.T) {
 
 // The cap is low, so that the first commands use up its share.
 func TestTheProgramAfterAScriptsCommandsIsMeasured(t *testing.T) {
-	each(t, []string{"basename x", "awk 'BEGIN {}'"}, func(t *testing.T, command string) {
+	each(t, []string{"basename x", "awk 'BEGIN {}'", "sh -c :"}, func(t *testing.T, command string) {
 		script := `for i in $(seq 200); do x=$(` + command + `); done; "$0"`
 		report := h.Profile(t, h.Cmd("sh", "-c", script, gcc(t, "basic.c")), "-t", "work", "--overhead", "3%").Report
 		if f := report.Row(t, "work"); f.Count != 1011 || command == "basename x" && !f.CountExact {

@@ -257,7 +257,7 @@ func TestIgnoredSignalsWakeNoThread(t *testing.T) {
 }
 
 func TestTimerSamplesNeedNoRoomOnTheStack(t *testing.T) {
-	each(t, []string{"small-stack", "small-stack-in-thread", "signal-stack"}, func(t *testing.T, how string) {
+	each(t, []string{"small-stack", "small-stack-in-thread", "signal-stack", "small-signal-stack"}, func(t *testing.T, how string) {
 		c := h.Cmd(gcc(t, "bystanders.c"), how)
 		c.Wrapper = denying(t, "refuse", "perf")
 		if report := h.Profile(t, c).Report; report.Samples(t).Function("spin").Count == 0 {

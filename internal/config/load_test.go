@@ -169,13 +169,29 @@ func TestTargetsOfAllSourcesAreMerged(t *testing.T) {
 func TestRoleOf(t *testing.T) {
 	for program, want := range map[[2]string][2]Role{ // without and with ProfileInterpreters
 		{"/opt/mpiexec.hydra", "/opt/mpiexec.hydra"}: {Launcher, Launcher}, {"srun", "/opt/srun"}: {RemoteLauncher, RemoteLauncher},
-		{"-bash", "/usr/bin/bash"}: {Utility, Utility}, {"sort", "/bin/sort"}: {Simple, Simple}, {"sort", "/home/a/sort"}: {},
+		{"-bash", "/usr/bin/bash"}: {Utility, Utility}, {"cat", "/bin/cat"}: {Simple, Simple}, {"sort", "/home/a/sort"}: {},
 		{"node", "/opt/node"}: {Excluded}, {"python3.11", "/usr/bin/python3.11"}: {Excluded}, {"luajit-2.1", "/opt/luajit"}: {Excluded},
 		{"pythonic", "/bin/pythonic"}: {}, {"/bin/sh/lmp", "/bin/lmp"}: {}, {"cat2", "/bin/cat2"}: {}, {"", ""}: {},
 	} {
-		got := [2]Role{new(Config).RoleOf(program[0], program[1]), (&Config{ProfileInterpreters: true}).RoleOf(program[0], program[1])}
+		got := [2]Role{new(Config).RoleOf(program[:1], program[1]), (&Config{ProfileInterpreters: true}).RoleOf(program[:1], program[1])}
 		if got != want {
 			t.Errorf("%q: got %v, want %v", program, got, want)
+		}
+	}
+}
+
+func TestAFilterIsFollowedIfItMayStartOthers(t *testing.T) {
+	for role, commands := range map[Role][]string{ // two spaces part the arguments
+		Filter: {"sed  s/temp/300/g  in.dat", "sed  -n  -e  1,3p", "sed  -i  /^#/d  file", "awk  -F,  -v  n=1  $1 > n || NR == 1 { print }", "sort  -k2  -n"},
+		Utility: {
+			"sed  e ls", "sed  1e ls", "sed  s/a/ls/ge", "sed  -ee", "sed  -nf  script", "sed  --expression=e", "sed  p;els", "sort  --compress-program=gzip",
+			"awk  -f  script", `awk  { system("ls") }`, `awk  { print | "sort" }`, `gawk  @include "x"`,
+		},
+	} {
+		for _, command := range commands {
+			if got := new(Config).RoleOf(strings.Split(command, "  "), "/usr/bin/x"); got != role {
+				t.Errorf("%s: got role %d, want %d", command, got, role)
+			}
 		}
 	}
 }

@@ -124,13 +124,14 @@ func reference() string {
 
 	m.text("\n## Programs that are passed over\n\nThe program on the command line is always profiled. Of its descendants, those whose ~argv[0]~ has\n",
 		"one of these base names are not at first, though their own children are. Shells and utilities must also be the system's, from\n",
-		"~/bin~, ~/sbin~, ~/usr/bin~ or ~/usr/sbin~. One that uses 40 ms of processor time within a second is profiled from then on,\n",
-		"unless it is an interpreter.\n\n")
+		"~/bin~, ~/sbin~, ~/usr/bin~ or ~/usr/sbin~. One that uses 40 ms of processor time within a second, or a launcher 400 ms,\n",
+		"is profiled from then on, unless it is an interpreter.\n\n")
 	m.header("Kind", "Names")
 	for _, kind := range [][2]string{
-		{"MPI launchers", launchers}, {"Launchers whose programs run out of sight, as a note then says", remoteLaunchers},
+		{"MPI launchers", launchers + " " + daemons}, {"Launchers whose programs run out of sight, as a note then says", remoteLaunchers},
 		{"Schedulers' commands", schedulers}, {"Shells and wrappers", wrappers}, {"Utilities", utilities},
 		{"Utilities that start no others, and are not followed either", simple},
+		{"The same, unless their arguments may have them start others", filters},
 		{"Interpreters, with any version suffix, only if PEAK_PROFILE_INTERPRETERS is off", interpreters},
 	} {
 		m.row(kind[0], code(kind[1]))

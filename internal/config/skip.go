@@ -2,24 +2,29 @@ package config
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // The programs that are not worth profiling when the program starts them. A
 // name that ends in * is a prefix.
 const (
-	launchers = "mpirun* mpiexec* ibrun orterun orted prte prterun prted hydra_* pmi_proxy mpispawn"
+	launchers = "mpirun* mpiexec* ibrun orterun prterun"
+	daemons   = "orted prte prted hydra_* pmi_proxy mpispawn"
 	// What these start is no descendant of theirs.
 	remoteLaunchers = "srun jsrun aprun blaunch lsrun pbsdsh ssh"
 	schedulers      = "sacct salloc sattach sbatch sbcast scancel scontrol sinfo slurmd slurmstepd squeue sstat " +
 		"bjobs bkill bqueues bsub pbs_* pbsnodes qdel qstat qsub"
 	wrappers  = "sh bash dash csh tcsh ksh zsh env time timeout nice nohup numactl taskset stdbuf lmod modulecmd"
-	utilities = "make git scp npm awk gawk mawk egrep fgrep find which xargs"
-	// These start no others either, as a rule.
+	utilities = "make git scp npm egrep fgrep find which xargs"
+	// These start no others either.
 	simple = "basename cat chmod chown cmp cp cut date df diff dirname du echo expr false getconf grep head hostname id " +
-		"ldconfig ln ls mkdir mktemp mv nproc printf ps pwd readlink realpath rm rmdir sed seq sleep sort stat tail tee " +
+		"ldconfig ln ls mkdir mktemp mv nproc printf ps pwd readlink realpath rm rmdir seq sleep stat tail tee " +
 		"touch tr true uname uniq wc whoami"
+	// Nor do these, unless their arguments may say so.
+	filters      = "awk gawk mawk sed sort"
 	interpreters = "python perl lua luajit tclsh node"
 )
 
@@ -30,18 +35,44 @@ type Role int
 const (
 	Profiled Role = iota
 	Simple        // is left alone
+	Filter        // likewise, with the arguments that it has this time
 	Utility       // is followed, to see the programs that it starts; so are the rest
 	Launcher
+	Daemon // of MPI
 	RemoteLauncher
 	Excluded // by the user
 )
 
-// RoleOf goes by a program's argv[0]. A program of the user's own that has a utility's name is none.
-func (c *Config) RoleOf(argv0, executable string) Role {
-	name := strings.TrimPrefix(path.Base(argv0), "-") // as login shells are named
+// StartsNothing tells whether a program needs no following.
+func (r Role) StartsNothing() bool { return r == Simple || r == Filter }
+
+// mayStartOthers errs towards yes: a script in a file, awk's system and pipes, sed's e, sort's --compress-program.
+func mayStartOthers(name, arguments string) bool {
+	if name == "sed" {
+		return sedMayStart().MatchString(arguments)
+	} else if name == "sort" {
+		return strings.Contains(arguments, "--co")
+	}
+	return awkMayStart().MatchString(arguments)
+}
+
+var (
+	sedMayStart = pattern(`\x00(-\w*f|--f)|(\x00-[a-zA-Z]*e|[^a-zA-Z-])[gpiImM0-9]*e|\x00--e.*=`)
+	awkMayStart = pattern(`\x00-[^Fv]|system|@|(^|[^|])\|([^|]|$)`)
+)
+
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+// RoleOf goes by the name in a command. A program of the user's own that has a utility's name is none.
+func (c *Config) RoleOf(command []string, executable string) Role {
+	name := strings.TrimPrefix(path.Base(command[0]), "-") // as login shells are named
 	switch {
 	case listed(name, remoteLaunchers):
 		return RemoteLauncher
+	case listed(name, daemons):
+		return Daemon
 	case listed(name, launchers, schedulers):
 		return Launcher
 	case !c.ProfileInterpreters && listed(strings.TrimRight(name, "0123456789.-"), interpreters) && (name != "node" || !c.JIT.Follows()):
@@ -50,7 +81,9 @@ func (c *Config) RoleOf(argv0, executable string) Role {
 		return Profiled
 	case listed(name, simple):
 		return Simple
-	case listed(name, wrappers, utilities):
+	case listed(name, filters) && !mayStartOthers(name, strings.Join(command, "\x00")[len(command[0]):]):
+		return Filter
+	case listed(name, wrappers, utilities, filters):
 		return Utility
 	}
 	return Profiled

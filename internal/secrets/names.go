@@ -33,7 +33,7 @@ const (
 	aboutWords  = " file files path dir stdin fd env var name id length len size bits type mode method policy prompt command cmd url count "
 	switchWords = " no ask prompt use with without enable disable show skip "
 	// What a token or key is called when it gives access, and when it is data.
-	accessWords = " api access secret private auth license licence encryption decryption signing master session account app client subscription admin service shared "
+	accessWords = " api access secret private auth license licence encryption decryption signing master session account app client subscription admin service shared db database "
 	dataWords   = " max min num n per eos bos eot pad unk sep cls mask stop start end special first last next image blank " +
 		"sort group join primary foreign partition index cache label input output data metric public low high band single multi two one forward backward "
 )
@@ -50,13 +50,16 @@ func judge(name string) verdict {
 	if len(words) == 0 {
 		return ordinary
 	}
+	if len(words) > 1 && words[len(words)-1] == "value" {
+		words = words[:len(words)-1]
+	}
 	last, before := words[len(words)-1], ""
 	if len(words) > 1 {
 		before = words[len(words)-2]
 	}
 	v := ordinary
 	switch {
-	case among(last, aboutWords):
+	case among(last, aboutWords), among(words[0], " num n max min ") && strings.HasSuffix(last, "s"):
 	case slices.ContainsFunc(words, isSecretWord), last == "authorization", last == "key" && among(before, accessWords):
 		v = always
 	case among(before, dataWords), last == "key" && before != "" && name != strings.ToUpper(name), last == "sig", last == "signature":
@@ -110,11 +113,17 @@ type shortOption struct {
 	takesNext bool // else the password can only be attached
 }
 
-func shortOptionOf(program string) (shortOption, bool) {
+// shortOptionOf is also given the word before the program's name.
+func shortOptionOf(before, program string) (shortOption, bool) {
 	switch program {
 	case "mysql", "mysqldump", "mysqladmin", "mariadb", "mariadb-dump", "7z", "7za":
 		return shortOption{"-p", false}, true
-	case "sshpass", "mongo", "mongosh", "login": // as in docker login
+	case "sshpass", "mongo", "mongosh":
+		return shortOption{"-p", true}, true
+	case "login":
+		if !among(before, " docker podman buildah skopeo helm registry remote az oc ") {
+			break
+		}
 		return shortOption{"-p", true}, true
 	case "ipmitool", "zip", "unzip", "sqlcmd":
 		return shortOption{"-P", true}, true

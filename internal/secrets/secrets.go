@@ -33,6 +33,8 @@ type scan struct {
 	argument int         // where the current one starts
 	spaced   bool        // it has had a blank, or is a script
 	option   shortOption // of the current program
+	before   string      // the last word
+	curl     bool        // it has been named
 }
 
 // run looks at each word: a run of the characters that names are made of.
@@ -52,7 +54,7 @@ func (s *scan) run() {
 			s.masked.WriteString(s.text[s.copied:from] + Masked)
 			s.copied, at = to, to
 		} else {
-			at = end
+			s.before, at = s.text[at:end], end
 		}
 	}
 }
@@ -101,6 +103,7 @@ func (s *scan) until(at int, characters string) int {
 // secretAt returns the secret that a word is or introduces, if any.
 func (s *scan) secretAt(start, end int) (from, to int) {
 	word := s.text[start:end]
+	s.curl = s.curl || word == "curl"
 	switch {
 	case isIssuedToken(word):
 		return start, end
@@ -116,18 +119,20 @@ func (s *scan) secretAt(start, end int) (from, to int) {
 		} else if option.takesNext {
 			return s.nextWord(end)
 		}
-	case word == "-u" || word == "--user" || word == "--proxy-user":
+	case s.curl && strings.HasPrefix(word, "-u"), word == "--user", word == "--proxy-user":
 		if from, to = s.nextWord(end); s.is(end, "=") {
 			from, to = s.value(start, end+1)
+		} else if word[1] == 'u' && word != "-u" {
+			from, to = s.value(start, start+len("-u"))
 		}
 		// Containers are given a user and a group in the same form.
-		if user, password, ok := strings.Cut(s.text[from:to], ":"); ok && !isNumber(password) && password != user &&
+		if user, password, ok := strings.Cut(s.text[from:to], ":"); ok && (s.curl || !isNumber(password) && password != user) &&
 			!strings.ContainsAny(user, "$/"+blanks) && !strings.HasPrefix(password, "/") {
 			return from + len(user) + 1, to
 		}
 		return 0, 0
 	}
-	if option, ok := shortOptionOf(word); ok && s.is(end, boundary+blanks) {
+	if option, ok := shortOptionOf(s.before, word); ok && s.is(end, boundary+blanks) {
 		s.option = option
 	}
 	if n := judge(word); n != ordinary {

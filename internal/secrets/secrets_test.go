@@ -23,6 +23,7 @@ var commands = []string{
 	"app  Server=h;Uid=me;Pwd=«x»",
 	"curl  -u  me:«pw»  --user=me:«pw»  -H  Authorization: «Bearer abc»  -H  X-Api-Key:«abc»  h",
 	`app  {"user": "me", "password": "«a \" b»", "n": 3}  {"token":"«t»"}`,
+	"curl  -uadmin:«pw»  -u  me:«123456»", "docker  login  -p  «pw»", "app  --token-value  «abc»  --db-key=«x»",
 	"mysql  -u  me  -p«pw»  db", "/usr/bin/sshpass  -p  «pw»  ssh  -p  22  h", "redis-cli  -a  «pw»",
 	"aws  configure  set  aws_secret_access_key  «x»",
 	"app  «ghp_0123456789abcdefghijABCDEFGHIJ012345»  --x=«hf_abcdefghijklmnopABCDEFGHIJKLMNOPqr»  «eyJhbGciOiJIUzI1.eyJzdWIi.c2ln»",
@@ -45,6 +46,7 @@ var commands = []string{
 	"app  https://h:8080/a@b  ssh://git@h:22/r  me@h:/data  docker://img:1.2@sha256:0123  img:tag@sha256:0123  hdf5@1.10:1.12",
 	"docker  run  -u  1000:1000  -p  80:80  --user  me:me  img", "python  -u  train.py  hf_model_llama_7b_chat_v2  sk-learn-experiment-12",
 	"mysql  -p  db", "sh  -c  mysql db; mkdir -p out", "mpirun  -np  4  lmp  -in  in.lj  -var  seed  1234567890123456789",
+	"srun  -p  login  -n  2  ./a  -precision  double", "python  -u  pkg.mod:main  --num-secrets  10",
 	"", "--token",
 }
 

@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "b127544cd5edb757"
+const sourceHash = "f6aa185419901ab5"
 
 const (
 	gpuMaxTimers      = 65536
@@ -198,7 +198,7 @@ const (
 	signalToThread   = 4
 	maxTimers        = 1024
 	signalStackSize  = 262096
-	leastSignalStack = 8192
+	leastSignalStack = 32768
 	stackDisabled    = 2
 )
 
@@ -586,6 +586,7 @@ type samplingTimer struct {
 	Tid   uint32
 	Id    int32
 	Stack uint64
+	Own   signalStack
 }
 
 type samplingTimers struct {

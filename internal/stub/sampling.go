@@ -33,8 +33,8 @@ func (s *Stub) StartTimer(call Caller, n, tid int, period time.Duration) error {
 	const ownProcessorTime = 3
 	table := s.base + atSamplingTimers
 	event, times := table+uint64(unsafe.Offsetof(samplingTimers{}.Event)), table+uint64(unsafe.Offsetof(samplingTimers{}.Times))
-	stack, err := s.ensureSignalStack(call)
-	entry, timer := table+uint64(n)*sizeOf[samplingTimer](), samplingTimer{uint32(tid), -1, stack}
+	entry, timer := table+uint64(n)*sizeOf[samplingTimer](), samplingTimer{Tid: uint32(tid), Id: -1}
+	err := s.ensureSignalStack(call, &timer)
 	if err = errors.Join(err, write(s, entry, &timer), write(s, event, &timerEvent{Value: sampleMark, Signal: sampleSignal, Notify: signalToThread, Tid: timer.Tid})); err != nil {
 		return err
 	}
@@ -59,26 +59,24 @@ func (s *Stub) resetTimers(call Caller, period time.Duration) error {
 	return write(s, address, table)
 }
 
-// ensureSignalStack does as its namesake in the stub, and returns the stack that it has mapped, if any.
-func (s *Stub) ensureSignalStack(call Caller) (start uint64, err error) {
-	var stack signalStack
+// ensureSignalStack does as its namesake in the stub.
+func (s *Stub) ensureSignalStack(call Caller, timer *samplingTimer) (err error) {
 	address := s.base + atSamplingTimers + uint64(unsafe.Offsetof(samplingTimers{}.Stack))
+	var stack signalStack
 	if _, err = call(unix.SYS_SIGALTSTACK, 0, address); err == nil {
 		err = read(s, address, &stack)
 	}
-	switch {
-	case err != nil || stack.Size >= leastSignalStack:
-		return 0, err
-	case stack.Flags&stackDisabled == 0:
-		return 0, errors.New("the program's stack for signals is too small for a sample")
+	if err != nil || stack.Size >= leastSignalStack {
+		return err
 	}
-	if start, err = call(unix.SYS_MMAP, 0, signalStackSize, readWrite, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uint64(0), 0); err != nil {
-		return 0, err
+	timer.Own = stack
+	if timer.Stack, err = call(unix.SYS_MMAP, 0, signalStackSize, readWrite, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, ^uint64(0), 0); err != nil {
+		return err
 	}
-	if err = write(s, address, &signalStack{Start: start, Size: signalStackSize}); err == nil {
+	if err = write(s, address, &signalStack{Start: timer.Stack, Size: signalStackSize}); err == nil {
 		_, err = call(unix.SYS_SIGALTSTACK, address, 0)
 	}
-	return start, err
+	return err
 }
 
 func (s *Stub) setSampleHandler(call Caller) error {

@@ -117,13 +117,13 @@ func (s *supervisor) survivors() (names []string) {
 	for _, p := range slices.Clone(s.processes) {
 		if p.space.Ended() {
 			s.ended(p)
-		} else if p.role != config.Launcher {
+		} else if p.role != config.Daemon {
 			names = append(names, p.name)
 		}
 	}
 	for pid, o := range s.others {
 		if stat, _ := procfs.ReadStat(pid); !stat.Ended && !o.ignored && stat.Image.SameProcess(o.image) {
-			if name, role := s.identify(pid); role != config.Simple && role != config.Launcher {
+			if name, role := s.identify(pid); !role.StartsNothing() && role != config.Daemon {
 				names = append(names, name)
 			}
 		}

@@ -252,7 +252,7 @@ func (s *supervisor) executed(th *tracer.Thread) {
 	}
 	arguments, file, program := procfs.Command(pid), executable(pid), s.starting[pid]
 	delete(s.starting, pid)
-	name, role := path.Base(cmp.Or(arguments[0], "the program")), s.config.RoleOf(arguments[0], file)
+	name, role := path.Base(cmp.Or(arguments[0], "the program")), s.config.RoleOf(arguments, file)
 	// "#!/usr/bin/env" finds the interpreter of the script on the command line.
 	named := first || pid == s.pid && len(arguments) > 1 && path.Base(arguments[1]) == path.Base(s.command[0])
 	if role == config.RemoteLauncher || !named && role != config.Profiled {
@@ -272,11 +272,13 @@ func (s *supervisor) executed(th *tracer.Thread) {
 	case s.leaveToPeak(pid, name):
 		th.Detach()
 		return
-	case s.leaving, role == config.Simple:
+	case s.leaving, role.StartsNothing():
 		stat, _ := procfs.ReadStat(pid)
 		th.Release()
 		s.addOther(pid, stat).passed = true
-		s.learn(program, path.Base(file) == name) // else the file may be many programs in one
+		if role == config.Simple {
+			s.learn(program, path.Base(file) == name) // else the file may be many programs in one
+		}
 		s.chargeExec(w)
 		return
 	case role != config.Profiled:

@@ -64,7 +64,7 @@ func List(c *config.Config, log *console.Log, fileOrPID string) ([]Listed, []rep
 		} else {
 			functions = append(functions, listed(m.Library, m.Bias)...)
 		}
-		for _, s := range m.Library.Forwarded {
+		for _, s := range m.Forwarded {
 			functions = append(functions, Listed{s.Name, m.File.Name, m.Bias + s.Addr, "", "measured in the back end that this library passes it on to"})
 		}
 	}

@@ -33,10 +33,11 @@ const (
 type other struct {
 	image    procfs.Image // zero until it has been looked at
 	seen     time.Time
-	passed   bool // it is not to be taken up
-	ignored  bool // nor is anything that it starts
-	unhooked bool // it may start programs, and has no hooks to tell of them
-	named    bool // it is a fork of a profiled process, so its name is no reason to pass it over
+	passed   bool        // it is not to be taken up
+	ignored  bool        // nor is anything that it starts
+	unhooked bool        // it may start programs, and has no hooks to tell of them
+	named    bool        // it is a fork of a profiled process, so its name is no reason to pass it over
+	role     config.Role // if it has been passed over
 	load     load
 }
 
@@ -97,7 +98,7 @@ func (s *supervisor) look(p *process) {
 	p.nextLook = time.Now().Add(max(interval, min(restFactor*(ownTime()-began), longestRest)))
 	if !p.nextTry.IsZero() && time.Now().After(p.nextTry) && !s.leaving {
 		s.takeUp(p.pid, p.name, config.Profiled)
-	} else if p.skipped() && p.role != config.Excluded && p.load.isReal(p.pid) {
+	} else if p.skipped() && p.role != config.Excluded && p.load.isReal(p.pid, p.role) {
 		s.promote(p.pid, p.name, p)
 	}
 }
@@ -146,7 +147,7 @@ func (s *supervisor) search() {
 		case !stat.Image.Is(o.image):
 			s.addOther(pid, stat)
 		case s.leaving:
-		case !o.passed && time.Since(o.seen) >= livesOn, o.passed && o.load.isReal(pid):
+		case !o.passed && time.Since(o.seen) >= livesOn, o.passed && o.load.isReal(pid, o.role):
 			due = append(due, pid)
 		}
 		if o.passed && s.skipping[governor.Processes] || !o.passed || o.unhooked {
@@ -168,7 +169,7 @@ func (s *supervisor) search() {
 		case o.passed:
 		case o.named:
 			s.takeUp(pid, name, config.Profiled)
-		case role == config.Simple:
+		case role.StartsNothing():
 			s.passOver(name, role)
 			o.passed = true
 		default:
@@ -225,7 +226,7 @@ func (s *supervisor) takeUp(pid int, name string, role config.Role) {
 		return
 	case errors.Is(err, instrument.ErrShared), p.skipped():
 		if o := s.others[pid]; o != nil {
-			o.passed, o.unhooked = true, !errors.Is(err, instrument.ErrShared) && !errors.Is(err, instrument.ErrInherited)
+			o.passed, o.role, o.unhooked = true, role, !errors.Is(err, instrument.ErrShared) && !errors.Is(err, instrument.ErrInherited)
 		}
 		return
 	case observed != nil:

@@ -17,8 +17,8 @@ import (
 )
 
 func (s *supervisor) identify(pid int) (name string, role config.Role) {
-	name = cmp.Or(procfs.Command(pid)[0], "the program")
-	return path.Base(name), s.config.RoleOf(name, executable(pid))
+	command := procfs.Command(pid)
+	return path.Base(cmp.Or(command[0], "the program")), s.config.RoleOf(command, executable(pid))
 }
 
 func executable(pid int) string {
@@ -46,8 +46,12 @@ type load struct {
 	since time.Time
 }
 
-func (l *load) isReal(pid int) bool {
-	const enough, window = 40 * time.Millisecond, time.Second
+func (l *load) isReal(pid int, role config.Role) bool {
+	const window = time.Second
+	enough := 40 * time.Millisecond
+	if role == config.Launcher || role == config.Daemon || role == config.RemoteLauncher { // which take that long to start
+		enough *= 10
+	}
 	used, span := procfs.ProcessCPUTime(pid), time.Since(l.since)
 	isReal := used-l.used >= max(enough, time.Duration(float64(span)*enough.Seconds()/window.Seconds()))
 	if isReal || span > window {

@@ -55,6 +55,11 @@ int main(int argc, char **argv) {
     if (is(argv[1], "ignored")) ignored(argv[2]);
     if (is(argv[1], "small-stack")) on_small_stack(NULL);
     if (is(argv[1], "small-stack-in-thread")) join(spawn(on_small_stack, 0));
+    if (is(argv[1], "small-signal-stack")) {
+        stack_t own = {.ss_sp = memory.data, .ss_size = sizeof memory.data}, found;
+        CHECK(sigaltstack(&own, NULL) == 0 && sigaltstack(NULL, &found) == 0 && found.ss_sp == own.ss_sp && found.ss_size == own.ss_size);
+        on_small_stack(NULL);
+    }
     if (is(argv[1], "signal-stack")) {
         stack_t own = {.ss_sp = malloc(1 << 16), .ss_size = 1 << 16}, none = {.ss_flags = SS_DISABLE}, before;
         CHECK(sigaltstack(&own, &before) == 0 && before.ss_flags == SS_DISABLE);

@@ -72,13 +72,13 @@ static struct sampling_timer *take_timer(u32 tid) {
   return 0;
 }
 
-/* The stack that a thread runs on may be a coroutine's, with no room for a signal. */
+/* The stack that a thread runs on may be a coroutine's, with no room for a signal. So may the program's stack for signals. */
 static int ensure_signal_stack(struct sampling_timer *timer) {
   struct signal_stack stack;
   if (system_call(SYS_SIGALTSTACK, 0, (u64)&stack, 0, 0)) return 0;
-  if (!(stack.flags & STACK_DISABLED)) return stack.size >= LEAST_SIGNAL_STACK;
+  if (stack.size >= LEAST_SIGNAL_STACK) return 1;
   if (!timer->stack) timer->stack = (u64)map_memory(SIGNAL_STACK_SIZE);
-  stack = (struct signal_stack){timer->stack, 0, 0, SIGNAL_STACK_SIZE};
+  timer->own = stack, stack = (struct signal_stack){timer->stack, 0, 0, SIGNAL_STACK_SIZE};
   return stack.start && !system_call(SYS_SIGALTSTACK, (u64)&stack, 0, 0, 0);
 }
 
@@ -90,11 +90,13 @@ static void delete_timer(struct sampling_timer *timer) {
 enum verdict peak_hook_sigaltstack(struct registers *r) {
   struct signal_stack *before = (struct signal_stack *)r->argument[1];
   if ((int)(r->result = call_hooked(r))) return RETURN_RESULT;
-  if (before && before->size == SIGNAL_STACK_SIZE) *before = (struct signal_stack){0, STACK_DISABLED, 0, 0};
-  if (!r->argument[0] || peak_state.confined) return RETURN_RESULT;
-  u32 tid = system_call(SYS_GETTID, 0, 0, 0, 0);
+  struct sampling_timer *timer = 0;
+  u32 tid = peak_state.confined ? 0 : system_call(SYS_GETTID, 0, 0, 0, 0);
   for (struct sampling_timer *t = peak_sampling_timers.timers; t < peak_sampling_timers.timers + MAX_TIMERS && t->tid; t++)
-    if (t->tid == tid && !ensure_signal_stack(t)) delete_timer(t);
+    if (t->tid == tid) timer = t;
+  if (before && before->size == SIGNAL_STACK_SIZE)
+    *before = timer && timer->own.size ? (struct signal_stack){timer->own.start, before->flags, 0, timer->own.size} : (struct signal_stack){0, STACK_DISABLED, 0, 0};
+  if (timer && r->argument[0] && !ensure_signal_stack(timer)) delete_timer(timer);
   return RETURN_RESULT;
 }
 

@@ -9,7 +9,7 @@ enum peak_sampling_constants {
   MAX_TIMERS = 1024,
   /* The program's own handlers may come to run on it. The odd size tells it from one of the program's. */
   SIGNAL_STACK_SIZE = (256 << 10) - 48,
-  LEAST_SIGNAL_STACK = 8192, /* of the program's, for a sample to fit */
+  LEAST_SIGNAL_STACK = 32 << 10, /* of the program's, for a sample to fit on top of a handler */
   STACK_DISABLED = 2,
 };
 
@@ -36,6 +36,7 @@ struct sampling_timer {
   u32 tid;   /* 0 if it has never been used */
   int id;    /* negative for none */
   u64 stack; /* for signals, or 0 */
+  struct signal_stack own; /* what the program takes for that */
 };
 
 struct sampling_timers {
