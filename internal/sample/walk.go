@@ -10,6 +10,8 @@ const (
 	maxDepth  = 1000
 	liveBlock = 16 << 10
 	redZone   = 128
+	// A timed call adds so many frames, which do not show.
+	thunkFrames = 2
 	// A frame pointer that leads further than this is taken for none.
 	maxChainedReach = 8 << 20
 )
@@ -49,7 +51,7 @@ func (w *walk) follow(registers ehframe.Registers) bool {
 		return true
 	}
 	read, returns := w.read, false
-	for depth := range maxDepth {
+	for depth := 0; len(w.places) < maxDepth && depth < maxDepth*(1+thunkFrames); depth++ {
 		pc, sp := registers.Values[ehframe.ProgramCounter], registers.Values[ehframe.StackPointer]
 		s, own := w.stepAt(pc, returns)
 		if w.late && !own && (s == nil || !w.noteLate(s, pc, sp, returns)) {
@@ -94,7 +96,7 @@ func (w *walk) follow(registers ehframe.Registers) bool {
 			w.beyond = 0
 		}
 		// A thunk takes no room on the stack, and a signal handler may have a stack of its own.
-		if next := registers.Values[ehframe.StackPointer]; !s.row.Signal && (next < sp || next == sp && returns && !own) {
+		if next := registers.Values[ehframe.StackPointer]; !s.row.Signal && !own && (next < sp || next == sp && returns) {
 			return true
 		}
 		returns = !s.row.Signal

@@ -2,7 +2,6 @@ package stub
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"sync/atomic"
 	"unsafe"
@@ -18,6 +17,14 @@ func (s *Stub) Frames() *ehframe.Index {
 	return ehframe.FromHeader(bytes.NewReader(image), image[atUnwindTable:], atUnwindTable)
 }
 
+// locate puts two addresses into the unwind tables, which cannot work them out.
+func locate(image []byte, base uint64) {
+	tables := image[atUnwindTable:]
+	for placeholder, address := range map[string]uint64{"thunks@@": base + atThunks, "origin@@": base + atOriginals} {
+		copy(tables, bytes.ReplaceAll(tables, []byte(placeholder), bytesOf(address)))
+	}
+}
+
 // CodeOffset returns the offset of an address, and whether it is in the stub's code. s may be nil.
 func (s *Stub) CodeOffset(address uint64) (uint64, bool) {
 	if s == nil {
@@ -29,16 +36,11 @@ func (s *Stub) CodeOffset(address uint64) (uint64, bool) {
 // Fixed tells whether the word at an address is one that unwinding a thunk reads.
 // Once set, those never change. s may be nil.
 func (s *Stub) Fixed(address uint64) bool {
-	return s != nil && (address-s.base-atThunks < thunkSize<<thunkBits || address-s.base-atOriginals < 8<<thunkBits)
+	return s != nil && address-s.base-atOriginals < 8<<thunkBits
 }
 
 // FixedWord returns such a word, even if the process has ended. It is 0 if it is not set.
 func (s *Stub) FixedWord(address uint64) uint64 {
-	if offset := address - s.base - atThunks; offset < thunkSize<<thunkBits {
-		var thunks [2 * thunkSize]byte
-		repeatThunk(thunks[:], offset/thunkSize)
-		return binary.LittleEndian.Uint64(thunks[offset%thunkSize:])
-	}
 	if word, err := procfs.ReadWord(s.memory, address); err == nil {
 		return word
 	}

@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "f6aa185419901ab5"
+const sourceHash = "ade5e601a8737601"
 
 const (
 	gpuMaxTimers      = 65536

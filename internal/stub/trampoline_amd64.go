@@ -39,6 +39,5 @@ func put32(code []byte, end int, value uint64) {
 	binary.LittleEndian.PutUint32(code[end-4:], uint32(value))
 }
 
-// The image needs to be told neither where it is, nor anything about the process.
-func locate([]byte, uint64)      {}
+// The image needs to be told nothing about the process.
 func (*Stub) describe(int) error { return nil }

@@ -1,7 +1,6 @@
 package stub
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 
@@ -32,14 +31,6 @@ func repeatThunk(thunks []byte, first uint64) {
 	for i := first; len(thunks) > 0; i, thunks = i+1, thunks[thunkSize:] {
 		copy(thunks, builtImage[atThunks:atThunkJump])
 		binary.LittleEndian.PutUint32(thunks[last-atThunks:], branch(jump, last+i*thunkSize, atReturn))
-	}
-}
-
-// locate puts two addresses into the unwind tables, which cannot work them out.
-func locate(image []byte, base uint64) {
-	tables := image[atUnwindTable:]
-	for placeholder, address := range map[string]uint64{"thunks@@": base + atThunks, "origin@@": base + atOriginals} {
-		copy(tables, bytes.ReplaceAll(tables, []byte(placeholder), bytesOf(address)))
 	}
 }
 

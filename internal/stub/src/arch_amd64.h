@@ -60,6 +60,11 @@ static inline i64 peak_system_call(u64 a, u64 b, u64 c, u64 d, u64 e, u64 f, u64
   return (i64)number;
 }
 
+enum {
+  RETURN_SLOT_DEPTH = 8, /* below the stack pointer at a call */
+  CONTEXT_WORDS = 19     /* so many of an unwinder's context hold the stack pointer or the CFA */
+};
+
 static inline u64 musl_jump_stack(const u64 *jump_buffer) { return jump_buffer[6]; }
 
 static inline u64 glibc_jump_stack(const u64 *jump_buffer) {

@@ -60,6 +60,11 @@ static inline void count_up(u64 *count) { __atomic_fetch_add(count, 1, __ATOMIC_
 
 i64 peak_system_call(u64 a, u64 b, u64 c, u64 d, u64 e, u64 f, u64 number);
 
+enum {
+  RETURN_SLOT_DEPTH = 24, /* below the stack pointer at a call */
+  CONTEXT_WORDS = 34      /* so many of an unwinder's context hold the stack pointer or the CFA */
+};
+
 /* What follows the return slot of a call that is made at sp; 0 if that is no stack pointer. */
 static inline u64 above_return_slot(u64 sp) { return sp % 16 || sp >> 52 ? 0 : sp - 16; }
 

@@ -3,6 +3,7 @@
    Words just below the stack pointer are safe from signals: the red zone. */
 
 #include "offsets.h"
+#include "unwind_rules.h"
 
 	.macro save registers:vararg
 	.irp register, \registers
@@ -464,20 +465,25 @@
 /* ---- One thunk for each distinct return address. The supervisor repeats the
    first, with its two displacements adjusted. ---- */
 
-#define PC 0x80, 0                  /* DW_OP_breg16 0 */
-#define THUNK PC, 0x09, 0xf0, 0x1a  /* & -16 */
-/* The caller's stack pointer: ours, plus 8 once the push has run. */
-#define CALLER_STACK 0x77, 0, PC, 0x3f, 0x1a, 0x3a, 0x2a, 0x33, 0x24, 0x22
+/* A thunk is known by the word below the stack pointer, where its call has left its address.
+   LLVM's libunwind before 14 has no register for the program counter, so that is
+   read only if the word is another: after a signal, or when a detach has restored it. */
+#define SLOT 0x77, 0x78                  /* DW_OP_breg7 -8 */
+#define BY_SLOT SLOT, 0x06, THUNKS, 0x1c /* offsets into the thunks */
+#define BY_PC 0x80, 0, THUNKS, 0x1c
+#define IS_AT(byte) 0x0d, 0x0f, 0, (0xff << (AT_THUNK_BITS - 12)) & 0xff, 0xff, 0x1a, 0x30 + byte, 0x29
+#define PLUS_PUSHED BY_PC, IS_AT(10), 0x33, 0x24, 0x22 /* 8, once the push has run */
+#define CALLER_STACK 0x77, 0, BY_SLOT, IS_AT(4), 0x28, 23, 0, PLUS_PUSHED
+#define ON_STACK 0x13, SLOT, PLUS_PUSHED
+#define IN_TABLE 0x34, 0x25, 0x33, 0x24, ORIGINALS, 0x22
 
 	.section .thunks, "ax", @progbits
 	.p2align 4
+	unwound_frame 7, 11
 	label peak_thunks
 	.cfi_startproc simple
-	/* libgcc tells frames apart by CFA, so this one is set off from its callee's. */
-	.cfi_escape 0x0f, 13, CALLER_STACK, 0x23, 4
-	.cfi_escape 0x16, 7, 11, CALLER_STACK
-	/* The return address is stored where the push reads it. */
-	.cfi_escape 0x10, 16, 13, THUNK, 0x12, 0x23, 6, 0x94, 4, 0x22, 0x23, 10
+	thunk_rules 7, 10, 49, CALLER_STACK
+	.cfi_escape 0x10, 11, 68, BY_SLOT, 0x12, IS_AT(4), 0x28, 29, 0, ON_STACK, 0x2f, 14, 0, IN_TABLE
 	call *-56(%rsp)
 	label peak_thunk_return
 	pushq peak_originals(%rip)

@@ -5,6 +5,7 @@
    stack pointer of the entry, and that address names the call: its return slot. */
 
 #include "offsets.h"
+#include "unwind_rules.h"
 
 	.macro label name
 	.globl \name
@@ -39,15 +40,12 @@
 	.cfi_adjust_cfa_offset -\bytes
 	.endm
 
-/* DWARF expressions. The supervisor replaces these two constants by addresses. */
-#define THUNKS 0x0e, 't', 'h', 'u', 'n', 'k', 's', '@', '@'
-#define ORIGINALS 0x0e, 'o', 'r', 'i', 'g', 'i', 'n', '@', '@'
 /* The offset of a frame's address into the thunks. libgcc has that address only in
    x30, perhaps signed, so 39 bits are kept. LLVM's libunwind has it only in register -1. */
 #define BY_X30 0x8e, 0, THUNKS, 0x1c, 0x08, 25, 0x24, 0x08, 25, 0x25
 #define BY_PC 0x92, 0xff, 0xff, 0xff, 0xff, 0x0f, 0, THUNKS, 0x1c
 #define OFFSET BY_X30, 0x12, 0x30 + AT_THUNK_BITS + 4, 0x25, 0x28, 3, 0, 0x2f, 18, 0, 0x13, BY_PC
-#define ORIGINAL_RETURN 0x10, 30, 59, OFFSET, 0x34, 0x25, 0x33, 0x24, ORIGINALS, 0x22
+#define ORIGINAL_RETURN(register) 0x10, register, 59, OFFSET, 0x34, 0x25, 0x33, 0x24, ORIGINALS, 0x22
 /* The caller's stack pointer: ours, plus the trampoline's frame at a thunk's start. */
 #define CALLER_STACK OFFSET, 0x3f, 0x1a, 0x30, 0x29, 0x35, 0x24, 0x8f, 0, 0x22
 
@@ -81,7 +79,7 @@
 	.p2align 4
 	label peak_return
 	.cfi_startproc
-	.cfi_escape ORIGINAL_RETURN
+	.cfi_escape ORIGINAL_RETURN(30)
 	grow 160
 	stp x16, x17, [sp, 144]
 	address x16, peak_thunks
@@ -314,12 +312,11 @@
 
 	.section .thunks, "ax", @progbits
 	.p2align 4
+	unwound_frame 31, 17
 	label peak_thunks
 	.cfi_startproc simple
-	/* libgcc tells frames apart by CFA, so this one is set off from its callee's. */
-	.cfi_escape 0x0f, 56, CALLER_STACK, 0x23, 4
-	.cfi_escape 0x16, 31, 54, CALLER_STACK
-	.cfi_escape ORIGINAL_RETURN
+	thunk_rules 31, 16, 54, CALLER_STACK
+	.cfi_escape ORIGINAL_RETURN(17)
 	blr x17
 	label peak_thunk_return
 	adr x30, . /* for a function that has returned through another register */

@@ -321,6 +321,25 @@ void peak_leave_frames(u64 stack, int may_resume) {
   unlock(thread);
 }
 
+/* Any unwinder calls this as it leaves a timed call, whatever the language and whoever
+   will catch. Its context is opaque, but holds the odd stack pointer or CFA of
+   unwind_rules.h, which tells the call from those of other stacks. */
+int peak_personality(int version, int actions, u64 kind, void *exception, const u64 *context) {
+  enum { CLEANUP_PHASE = 2, CONTINUE_UNWIND = 8 };
+  (void)version, (void)kind, (void)exception;
+  struct thread *thread = current_thread();
+  if (!thread || !(actions & CLEANUP_PHASE)) return CONTINUE_UNWIND;
+  const struct frame *frame = thread->top;
+  for (u32 n = 0; n < ENTRY_SEARCH && frame > thread->bottom; n++, frame--) {
+    for (u32 i = 0; i < CONTEXT_WORDS; i++) {
+      if (context[i] - (frame->return_slot + RETURN_SLOT_DEPTH + 1) > 1) continue;
+      peak_leave_frames(frame->return_slot + sizeof(u64), 0);
+      return CONTINUE_UNWIND;
+    }
+  }
+  return CONTINUE_UNWIND;
+}
+
 /* For functions that ask who called them: one reached by a tail call from a
    timed function gets the real return address back, and that call ends here. */
 enum verdict peak_hook_caller(struct registers *r) {

@@ -77,9 +77,9 @@ enum verdict peak_hook_backtrace(struct registers *r) {
   int wanted = (int)r->argument[1];
   if (wanted <= 0) return RUN_FUNCTION;
 
-  /* Every frame may have a thunk. A large request makes do with its own buffer,
+  /* Every frame may have a thunk's two. A large request makes do with its own buffer,
      since this may be a small signal stack. */
-  int room = wanted <= MAX_COPIED ? 2 * wanted + OWN_FRAMES : wanted;
+  int room = wanted <= MAX_COPIED ? 3 * wanted + OWN_FRAMES : wanted;
   u64 copy[wanted <= MAX_COPIED ? room : 1];
   u64 *frames = wanted <= MAX_COPIED ? copy : out;
   int found = backtrace(frames, room), kept = 0;
