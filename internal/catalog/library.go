@@ -19,8 +19,8 @@ type Library struct {
 	// Forwarded are the targets that it only passes on to a back end, where they are measured.
 	Forwarded []symbols.Symbol
 
-	Unwinds bool // it holds an unwinder
-	JVM     bool // all native code in its process may be called from Java
+	// Untimed says why no return address may be changed in a process that has the library, if none may.
+	Untimed string
 
 	catalog *Catalog
 	key     fileKey
@@ -28,6 +28,8 @@ type Library struct {
 	order   int
 	users   int
 	v8      bool
+	unwinds bool // it holds an unwinder
+	walked  bool // by a runtime that looks up the addresses of its code
 	libc    cLibrary
 	asks    *bool
 	planner *breakpoint.Planner
@@ -61,7 +63,7 @@ type IFunc struct {
 // code is a file as the planner reads it.
 type code struct {
 	*symbols.File
-	v8 bool
+	walked bool
 }
 
 func (c code) Text() []breakpoint.Range { return ranges(c.File.Text()) }
@@ -69,7 +71,7 @@ func (c code) Text() []breakpoint.Range { return ranges(c.File.Text()) }
 // MayHoldIsland leaves out runtimes that look up the address at which a thread was
 // interrupted, and places from which a signal handler would unwind into garbage.
 func (c code) MayHoldIsland(function, address uint64) bool {
-	if c.v8 || c.IsGo(function) || !c.EnteredByCall(function) {
+	if c.walked || c.IsGo(function) || !c.EnteredByCall(function) {
 		return false
 	}
 	fde, ok := c.Frames().Find(address)
@@ -134,12 +136,13 @@ func (l *Library) addMatch(m symbols.Match) *Function {
 
 func (l *Library) addHooks() {
 	found := map[string]bool{}
-	defined := l.File.Lookup(append([]string{unwinderMarker, glibcMarker, staticMarker, muslMarker, v8Marker, jvmMarker}, slices.Concat(dispatcherMarkers(), hookedNames)...)...)
+	defined := l.File.Lookup(slices.Concat(soughtNames, dispatcherMarkers())...)
 	for _, s := range defined {
 		found[s.Name] = true
 	}
-	l.Unwinds, l.v8, l.JVM = found[unwinderMarker], found[v8Marker], found[jvmMarker]
-	l.libc, l.dispatcher = libcOf(l.File, found), dispatcherWith(found)
+	l.unwinds, l.v8, l.libc = found[unwinderMarker], found[v8Marker], libcOf(l.File, found)
+	l.walked, l.Untimed = hasOwnWalker(l.File, found), l.whyAllUntimed(found)
+	l.dispatcher = dispatcherWith(found)
 	for _, s := range defined {
 		if hook := hookFor(s.Name, l.libc); hook != 0 && !s.IFunc && (!l.catalog.options.OnlyFollows || followsPrograms(hook)) {
 			l.point(s.Addr, s.Size).Hook = hook
@@ -177,7 +180,7 @@ func (l *Library) addTarget(p *Point, f *Function, names []string) *Point {
 		p.Measure, f.Untimed = stub.CountLoosely, ownStacks
 	case !l.File.EnteredByCall(p.Address):
 		p.Problem = notCalled
-	case l.v8:
+	case l.walked:
 		f.Untimed = ownStacks
 	}
 	if f.Untimed != "" && p.Measure == stub.Time {
@@ -203,7 +206,7 @@ func (l *Library) plan(points []*Point) {
 	}
 	if len(sites) > 0 {
 		if l.planner == nil {
-			l.planner = breakpoint.NewPlanner(code{l.File, l.v8}, l.catalog.options.Planning)
+			l.planner = breakpoint.NewPlanner(code{l.File, l.walked}, l.catalog.options.Planning)
 		}
 		for i, outcome := range l.planner.Plan(sites) {
 			if planned[i].Plan = outcome.Plan; outcome.Err != nil {
@@ -247,7 +250,7 @@ func (l *Library) Implementation(i *IFunc, address uint64) *Point {
 func (l *Library) AsksForUnwindTables() bool {
 	if l.asks == nil {
 		defer l.File.Release()
-		asks := l.Unwinds || l.libc == notLibc && len(l.File.IFuncSlots(0, []string{"_dl_find_object", "dl_iterate_phdr"})) > 0
+		asks := l.unwinds || l.libc == notLibc && len(l.File.IFuncSlots(0, tableFinders)) > 0
 		l.asks = &asks
 	}
 	return *l.asks

@@ -18,7 +18,7 @@ type Outlined struct {
 // Outlines returns the library's targets for uprobes, those that can have none too.
 func (l *Library) Outlines() []Outlined {
 	defer l.File.Release()
-	planner := breakpoint.NewPlanner(code{l.File, l.v8}, breakpoint.Options{})
+	planner := breakpoint.NewPlanner(code{l.File, l.walked}, breakpoint.Options{})
 	frameless := func(address uint64) bool {
 		fde, ok := l.File.Frames().Find(address)
 		return !ok || fde.ReturnAddressOnTop(address)

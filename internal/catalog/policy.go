@@ -2,19 +2,22 @@ package catalog
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/peak-profiler/peak/internal/stub"
 	"github.com/peak-profiler/peak/internal/symbols"
 )
 
-// hookedNames are the functions that peak needs for itself.
+// tableFinders are the functions that unwinders ask for their tables.
+var tableFinders = []string{"_dl_find_object", "__dl_find_object", "dl_iterate_phdr", "__dl_iterate_phdr"}
+
+// hookedNames are the other functions that peak needs for itself.
 var hookedNames = []string{
-	"_dl_debug_state", "_dl_find_object", "__dl_find_object", "dl_iterate_phdr", "__dl_iterate_phdr",
-	"backtrace", "__cxa_begin_catch", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__libc_siglongjmp",
+	"_dl_debug_state", "backtrace", "__cxa_begin_catch", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__libc_siglongjmp",
 	"dlopen", "dlmopen", "dlsym", "dlvsym", "sigaction", "__sigaction",
-	"pthread_create", "pthread_exit", "__call_tls_dtors", "__libc_thread_freeres",
-	"fork", "execve", "execveat", "fexecve", "_exit", "_Exit", "prctl", "syscall",
+	"pthread_create", "pthread_exit", "__call_tls_dtors", "__libc_thread_freeres", "__pthread_unwind_next",
+	"exit", "fork", "execve", "execveat", "fexecve", "_exit", "_Exit", "prctl", "syscall",
 }
 
 // followsPrograms picks the hooks that it takes to follow what a process starts.
@@ -28,9 +31,9 @@ const (
 	glibcMarker    = "gnu_get_libc_version"
 	staticMarker   = "__libc_setup_tls"
 	muslMarker     = "__init_libc"
-	v8Marker       = "_ZN2v87Isolate10GetCurrentEv"
-	jvmMarker      = "JNI_CreateJavaVM"
 )
+
+var soughtNames = slices.Concat([]string{unwinderMarker, glibcMarker, staticMarker, muslMarker}, walkerMarkers, tableFinders, hookedNames)
 
 type cLibrary int
 
@@ -76,7 +79,11 @@ func hookFor(name string, libc cLibrary) stub.Hook {
 	case "pthread_create":
 		return stub.HookCreateThread
 	case "__call_tls_dtors", "__libc_thread_freeres": // as a thread ends, by when it has left all calls
+		return stub.HookThreadEnd
+	case "__pthread_unwind_next": // after a jump to a handler of pthread_cleanup_push
 		return stub.HookCatch
+	case "exit":
+		return stub.HookProgramEnd
 	case "pthread_exit":
 		if libc == musl {
 			return stub.HookThreadExit

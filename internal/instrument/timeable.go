@@ -6,13 +6,13 @@ import (
 	"github.com/peak-profiler/peak/internal/stub"
 )
 
-// checkTimeable stops all timing where a changed return address could do harm.
+// checkTimeable stops all timing unless whatever may walk the stacks will get through a thunk.
 func (s *Space) checkTimeable() {
-	var unwinds, hooked, dynamic, notifies bool
+	var hooked, dynamic, notifies bool
 	for _, m := range s.modules {
-		unwinds, dynamic = unwinds || m.library.Unwinds, dynamic || m.library.File.Interp != ""
-		if m.library.JVM {
-			s.stopTiming("the Java virtual machine walks its own stacks, and would not know a changed return address")
+		dynamic = dynamic || m.library.File.Interp != ""
+		if m.library.Untimed != "" {
+			s.stopTiming(m.library.Untimed)
 		}
 		for _, p := range m.library.Points {
 			notifies = notifies || p.Hook == stub.HookLoader && !s.polls
@@ -23,9 +23,6 @@ func (s *Space) checkTimeable() {
 				}
 			}
 		}
-	}
-	if unwinds && !hooked && !dynamic {
-		s.stopTiming(noUnwinding + "the program has no symbol for dl_iterate_phdr")
 	}
 	if dynamic && !hooked && !notifies {
 		s.stopTiming(noUnwinding + "the loader gives no notice of the C library")

@@ -150,7 +150,11 @@ func (a *account) row(f *catalog.Function) report.Function {
 		row.CountEstimate = a.Count + uint64(a.missed)
 	}
 	if a.Timed == 0 || a.Unaccounted >= a.Count {
-		row.Untimed = cmp.Or(f.Untimed, "its calls came where none can be timed: before thread-local storage was set up, or inside peak's own code")
+		reason := "its calls came where none can be timed: before thread-local storage was set up, or inside peak's own code"
+		if a.Interrupted > 0 {
+			reason = "its calls were left in a way that peak could not see, such as a switch of coroutines"
+		}
+		row.Untimed = cmp.Or(f.Untimed, reason)
 		return row
 	}
 	if row.Time = a.time(); f.Partial {

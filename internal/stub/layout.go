@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "ade5e601a8737601"
+const sourceHash = "db60f5882ee72412"
 
 const (
 	gpuMaxTimers      = 65536
@@ -684,6 +684,7 @@ type thread struct {
 	FramesRefused uint64
 	Idle          int64
 	Number        uint64
+	LastEnd       uint64
 	HasPauses     uint64
 	Paused        uint64
 	Waits         uint64

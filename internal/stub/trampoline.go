@@ -23,6 +23,8 @@ const (
 
 	HookCreateThread   Hook = atHookCreateThread   // pthread_create
 	HookThreadExit     Hook = atHookThreadExit     // musl's pthread_exit
+	HookThreadEnd      Hook = atHookThreadEnd      // glibc's __call_tls_dtors
+	HookProgramEnd     Hook = atHookProgramEnd     // exit
 	HookFork           Hook = atHookFork           // fork
 	HookExecve         Hook = atHookExecve         // execve
 	HookExecDescriptor Hook = atHookExecDescriptor // execveat, fexecve

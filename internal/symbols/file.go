@@ -171,6 +171,12 @@ func (f *File) ReadAt(p []byte, addr int64) (int, error) {
 	return max(n, 0), err
 }
 
+// IsStatic tells whether it is a program that needs no loader.
+func (f *File) IsStatic() bool { return f.isProgram && f.Interp == "" }
+
+// HasSection tells whether it has a section of that name, with contents.
+func (f *File) HasSection(name string) bool { return f.section(name) != nil }
+
 // Text returns the executable segments.
 func (f *File) Text() []Range {
 	var text []Range

@@ -13,7 +13,7 @@ type Symbol struct {
 }
 
 // Lookup returns the functions with exactly these names, in every version, in the
-// order of names. It never opens a debug file.
+// order of names. It opens a debug file only for a static program, which exports nothing.
 func (f *File) Lookup(names ...string) []Symbol {
 	var found []Symbol
 	add := func(e entry, name string) {
@@ -21,7 +21,7 @@ func (f *File) Lookup(names ...string) []Symbol {
 			found = append(found, e.symbol(name))
 		}
 	}
-	if hash, ok := f.gnuHashTable(); ok && !f.hasSymtab() {
+	if hash, ok := f.gnuHashTable(); ok && !f.hasSymtab() && !f.IsStatic() {
 		for _, name := range names {
 			f.lookupHashed(hash, name, add)
 		}
@@ -33,7 +33,11 @@ func (f *File) Lookup(names ...string) []Symbol {
 		position[name] = i
 		lengths |= 1 << (len(name) % 64)
 	}
-	for _, t := range f.ownTables() {
+	tables := f.ownTables()
+	if f.IsStatic() {
+		tables = f.allTables()
+	}
+	for _, t := range tables {
 		_ = t.scan(func(e entry, name string) { // Match reports damage
 			if lengths>>(len(name)%64)&1 == 0 {
 				return

@@ -38,6 +38,7 @@ type Function struct {
 	CountExact    bool     `json:"count_exact"`
 	CountEstimate uint64   `json:"count_estimate"`
 	Unfinished    uint64   `json:"unfinished"`
+	Untimed       string   `json:"untimed"`
 	TimeExact     bool     `json:"time_exact"`
 	Total         *float64 `json:"total_s"`
 	Exclusive     *float64 `json:"exclusive_s"`

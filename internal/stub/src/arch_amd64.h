@@ -62,6 +62,7 @@ static inline i64 peak_system_call(u64 a, u64 b, u64 c, u64 d, u64 e, u64 f, u64
 
 enum {
   RETURN_SLOT_DEPTH = 8, /* below the stack pointer at a call */
+  SLOT_HOLDS_THUNK = 1,  /* while the call runs */
   CONTEXT_WORDS = 19     /* so many of an unwinder's context hold the stack pointer or the CFA */
 };
 

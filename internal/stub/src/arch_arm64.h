@@ -62,6 +62,7 @@ i64 peak_system_call(u64 a, u64 b, u64 c, u64 d, u64 e, u64 f, u64 number);
 
 enum {
   RETURN_SLOT_DEPTH = 24, /* below the stack pointer at a call */
+  SLOT_HOLDS_THUNK = 0,   /* a function keeps its return address where it likes */
   CONTEXT_WORDS = 34      /* so many of an unwinder's context hold the stack pointer or the CFA */
 };
 

@@ -160,6 +160,7 @@
 	movl $0, COUNTER_DEPTH(%rsi)
 	sub $FRAME_SIZE, %rdi
 	mov %rdi, THREAD_TOP(%rcx)
+	mov %rax, THREAD_LAST_END(%rcx)
 	add %rdx, COUNTER_TOTAL(%rsi)
 	add %rax, \traced * COUNTER_PATH_EXCLUSIVE(%rsi)
 	mov FRAME_SINK(%rdi), %rdx

@@ -219,6 +219,7 @@ struct thread {
   u64 frames_refused;
   i64 idle; /* the sentinel's sink */
   u64 number; /* of its block */
+  u64 last_end; /* of a timed call */
   u64 has_pauses;
   u64 paused; /* ticks in all pauses so far */
   u64 waits;  /* not 0: it has made a request */

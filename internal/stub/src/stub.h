@@ -37,6 +37,13 @@ static inline void *map_memory(u64 size) {
   return result < 0 ? 0 : (void *)result;
 }
 
+static inline int is_readable(const u64 *word, const void *known) {
+  enum { PAGE = 4096, BAD_ADDRESS = -14 };
+  if ((u64)word / PAGE == (u64)known / PAGE) return 1;
+  /* With an invalid first argument, this reads the second and changes nothing. */
+  return system_call(SYS_RT_SIGPROCMASK, ~0ul, (u64)word, 0, sizeof *word) != BAD_ADDRESS;
+}
+
 /* A hook runs before the function it is on, and says how to go on. */
 enum verdict { RUN_FUNCTION, RETURN_RESULT };
 

@@ -12,7 +12,8 @@ enum {
   RETURN_SEARCH = 4096 /* how far down a return looks for its own */
 };
 
-enum ending { RETURNED, REPLACED, INFERRED };
+/* A lost call was left unseen, at a time that nobody knows. It is estimated as an untimed one is. */
+enum ending { RETURNED, REPLACED, INFERRED, LOST };
 
 COLD ALIGNS_STACK u64 peak_system_clock(void) {
   enum { MONOTONIC = 1 };
@@ -77,8 +78,12 @@ HOT void close_frame(struct thread *thread, struct frame *frame, u64 now, enum e
   thread->top = frame - 1;
   *frame->sink += (i64)now;
   *frame[-1].sink -= (i64)now;
+  thread->last_end = now;
 
-  if (frame->sink == &frame->exclusive) {
+  if (UNLIKELY(ending == LOST)) {
+    if (!depth && frame->sink != &counter->exclusive && frame->path) leave_path(thread, frame, 0, 0);
+    now = read_clock(); /* a trace may have later events */
+  } else if (frame->sink == &frame->exclusive) {
     i64 sampled = add_sample(frame, duration);
     if (frame->path) leave_path(thread, frame, 0, sampled);
   } else if (!depth) {
@@ -87,7 +92,7 @@ HOT void close_frame(struct thread *thread, struct frame *frame, u64 now, enum e
     if (frame->sink == &counter->path_exclusive && frame->path) leave_path(thread, frame, duration, 0);
   }
   if (frame->sink == &counter->path_exclusive && frame->stamp) trace_word(thread, TRACE_LEAVE, target_of(thread, counter), now);
-  if (ending == INFERRED) {
+  if (ending == INFERRED || ending == LOST) {
     counter->interrupted++;
   } else if (ending == RETURNED) {
     if (duration > counter->max) counter->max = duration;
@@ -99,16 +104,24 @@ COLD static void close_above(struct thread *thread, struct frame *kept, u64 now,
   for (struct frame *frame = thread->top; frame > kept; frame--) close_frame(thread, frame, now, ending);
 }
 
+/* They go as of when they were last seen to run, and what came later is their caller's. */
+COLD static void lose_above(struct thread *thread, struct frame *kept) {
+  u64 start = thread->top->start;
+  close_above(thread, kept, start > thread->last_end ? start : thread->last_end, LOST);
+}
+
 /* A frame whose return slot a new call reuses is dead, with those above it.
    Other frames lower in memory may be on another stack, and alive. */
-COLD static void drop_dead_frames(struct thread *thread, u64 return_slot) {
+COLD static struct frame *below_slot(struct thread *thread, u64 return_slot) {
   struct frame *frame = thread->top;
   for (u32 n = 0; n < ENTRY_SEARCH && frame->return_slot < return_slot; n++) frame--;
-  if (frame->return_slot != return_slot) return;
+  if (frame->return_slot != return_slot) return thread->top;
   if (thread->top->return_slot != return_slot) peak_state.frames_lost = 1;
   while (frame->return_slot == return_slot) frame--;
-  close_above(thread, frame, read_clock(), INFERRED);
+  return frame;
 }
+
+COLD static void drop_dead_frames(struct thread *thread, u64 return_slot) { lose_above(thread, below_slot(thread, return_slot)); }
 
 /* Endless tail calls must not need endless frames. A recursive one can go, as
    its outermost call holds the total. */
@@ -277,12 +290,12 @@ struct entry peak_on_entry(const struct target *target, const u64 *return_addres
 
 /* The frames above the returning one were left in a way that no hook saw, or
    belong to a suspended coroutine. It may have no frame on this thread at all. */
-COLD static void return_out_of_order(struct thread *thread, u64 return_slot, u64 now) {
+COLD static void return_out_of_order(struct thread *thread, u64 return_slot) {
   struct frame *frame = thread->top;
   for (u32 n = 0; n < RETURN_SEARCH && frame > thread->bottom && frame->return_slot != return_slot; n++) frame--;
   if (frame->return_slot != return_slot) return;
   peak_state.frames_lost = 1;
-  close_above(thread, frame, now, INFERRED);
+  lose_above(thread, frame);
 }
 
 HOT struct thread *current_thread(void) {
@@ -298,7 +311,7 @@ void peak_on_return(u64 return_slot, u64 now) {
   if (UNLIKELY(!thread || thread->busy)) return;
   lock(thread, return_slot);
   if (!now) now = read_clock();
-  if (UNLIKELY(thread->top->return_slot != return_slot)) return_out_of_order(thread, return_slot, now);
+  if (UNLIKELY(thread->top->return_slot != return_slot)) return_out_of_order(thread, return_slot);
   for (struct frame *frame = thread->top; frame->return_slot == return_slot; frame--)
     close_frame(thread, frame, now, RETURNED);
   unlock(thread);
@@ -319,6 +332,42 @@ void peak_leave_frames(u64 stack, int may_resume) {
     close_above(thread, kept, read_clock(), RETURNED);
   }
   unlock(thread);
+}
+
+static int on_signal_stack(void) {
+  enum { ON_STACK = 1 };
+  u64 stack[3] = {0, 0, 0};
+  return !system_call(SYS_SIGALTSTACK, 0, (u64)stack, 0, 0) && stack[1] & ON_STACK;
+}
+
+static int is_overwritten(const struct frame *frame) {
+  const u64 *slot = (const u64 *)frame->return_slot;
+  return SLOT_HOLDS_THUNK && is_readable(slot, 0) && !is_thunk(*slot);
+}
+
+/* A thread that is about to end has no later chance to notice the calls that it has left
+   unseen: those below a stack address, and if it is still in some, those that are overwritten. */
+static void lose_left_frames(u64 stack, int is_in_calls) {
+  struct thread *thread = current_thread();
+  if (!thread || thread->busy || thread->top == thread->bottom || peak_state.confined || on_signal_stack()) return;
+  lock(thread, stack);
+  struct frame *kept = thread->top;
+  while (kept > thread->bottom && (kept->return_slot < stack || (is_in_calls && is_overwritten(kept)))) kept--;
+  lose_above(thread, kept);
+  unlock(thread);
+}
+
+/* On exit, which may be timed itself. */
+enum verdict peak_hook_program_end(struct registers *r) {
+  lose_left_frames((u64)(&r->return_address + !is_thunk(r->return_address)), 1);
+  return RUN_FUNCTION;
+}
+
+/* Where glibc ends a thread. pthread_exit jumps there out of the thread's first function, which had the same slot. */
+enum verdict peak_hook_thread_end(struct registers *r) {
+  lose_left_frames((u64)&r->return_address, 0);
+  peak_leave_frames((u64)(&r->return_address + 1), 0);
+  return RUN_FUNCTION;
 }
 
 /* Any unwinder calls this as it leaves a timed call, whatever the language and whoever
@@ -348,7 +397,7 @@ enum verdict peak_hook_caller(struct registers *r) {
   struct thread *thread = current_thread();
   if (thread && !thread->busy) {
     lock(thread, (u64)&r->return_address);
-    drop_dead_frames(thread, (u64)&r->return_address);
+    close_above(thread, below_slot(thread, (u64)&r->return_address), read_clock(), INFERRED);
     unlock(thread);
   }
   return RUN_FUNCTION;

@@ -30,13 +30,6 @@ struct object_info {
   u64 later_fields[4];
 };
 
-static int is_readable(const u64 *word, const void *known) {
-  enum { PAGE = 4096, BAD_ADDRESS = -14 };
-  if ((u64)word / PAGE == (u64)known / PAGE) return 1;
-  /* With an invalid first argument, this reads the second and changes nothing. */
-  return system_call(SYS_RT_SIGPROCMASK, ~0ul, (u64)word, 0, sizeof *word) != BAD_ADDRESS;
-}
-
 /* libgcc and both libunwinds pass their callback a small struct on the stack,
    which holds the address that they are looking for. */
 static int asks_about_stub(const struct registers *r) {

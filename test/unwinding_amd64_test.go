@@ -1,0 +1,28 @@
+package test
+
+import (
+	"testing"
+
+	"github.com/peak-profiler/peak/internal/testenv"
+	h "github.com/peak-profiler/peak/test/harness"
+)
+
+func TestASignalHandlerUnwindsFromEachInstructionOfAThunk(t *testing.T) {
+	each(t, []string{"libgcc", "libunwind"}, func(t *testing.T, unwinder string) {
+		c := h.Cmd(gcc(t, "stepped_amd64.c", "-mno-red-zone"))
+		if unwinder == "libunwind" {
+			c = c.With("LD_PRELOAD=" + libunwind8(t))
+		}
+		if run := h.Check(t, c); run.Fact(t, "walks") != 3 {
+			t.Errorf("want a walk from each of three instructions\n%v", run.Result)
+		}
+	})
+}
+
+func TestAProgramThatWalksWithLibdwIsOnlyCounted(t *testing.T) {
+	t.Parallel()
+	testenv.File(t, "/usr/include/elfutils/libdwfl.h", "libdw-dev")
+	expectOnlyCounted(t, h.Check(t, h.Cmd(gcc(t, "walks.c", "-DLIBDW", "-ldw"))), "libdw")
+	// One that has it only for symbols stays timed.
+	checkTimes(t, gcc(t, "walks.c", "-Wl,--no-as-needed", "-ldw"))
+}
