@@ -182,6 +182,16 @@ func TestAHiddenCatchEndsACall(t *testing.T) {
 	})
 }
 
+func TestAHiddenCatchEndsAnMPICall(t *testing.T) {
+	t.Parallel()
+	l := h.NewLauncher(t, "openmpi")
+	program := l.Compile(t, "mpi/throwing.cc", "-s", "-l:libstdc++.a", "-Wl,--exclude-libs,ALL")
+	_, report := job(t, l, 1, h.Cmd(program))
+	if got := mpiOf(t, report).call("MPI_Barrier").Count; got != 3 {
+		t.Errorf("%d barriers after the catch, want 3\n%v", got, report)
+	}
+}
+
 func TestARustPanicEndsACall(t *testing.T) {
 	t.Parallel()
 	rustc, err := exec.LookPath("rustc")

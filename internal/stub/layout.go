@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "db60f5882ee72412"
+const sourceHash = "659e49d4f8562942"
 
 const (
 	gpuMaxTimers      = 65536

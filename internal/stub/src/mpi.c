@@ -23,6 +23,14 @@ void peak_leave_mpi(struct thread *thread, u64 stack) {
   if (*outermost && *outermost < stack) *outermost = thread->tables->mpi.head.start = 0;
 }
 
+/* The personality routine of the frames that pass a call on: the catch may have no symbol to hook. */
+__attribute__((used)) int peak_mpi_personality(int version, int actions) {
+  struct thread *thread = actions & UNWIND_CLEANUP_PHASE ? claim_thread() : 0;
+  (void)version;
+  if (thread) peak_leave_mpi(thread, ~0ul);
+  return UNWIND_CONTINUE;
+}
+
 /* Bindings call one another, and some return without a call of the C function. */
 enum verdict peak_hook_mpi_binding(struct registers *r) {
   struct thread *thread = claim_thread();
@@ -138,6 +146,7 @@ HOT void tell(struct thread *thread, struct invocation *c, struct mpi_call *even
 
 HOT void pass_on(struct thread *thread, struct registers *r, const struct invocation *c, struct stopwatch *watch, u64 weight) {
   u32 arguments = position(c, MPI_ARGUMENTS_AT);
+  __asm__(".cfi_personality 0x1b, peak_mpi_personality");
   u64 paused = thread->paused;
   start_watch(watch, weight);
   thread->tables->mpi.head.start = watch->start;

@@ -44,6 +44,9 @@ static inline int is_readable(const u64 *word, const void *known) {
   return system_call(SYS_RT_SIGPROCMASK, ~0ul, (u64)word, 0, sizeof *word) != BAD_ADDRESS;
 }
 
+/* What a personality routine is told, and answers. */
+enum { UNWIND_CLEANUP_PHASE = 2, UNWIND_CONTINUE = 8 };
+
 /* A hook runs before the function it is on, and says how to go on. */
 enum verdict { RUN_FUNCTION, RETURN_RESULT };
 

@@ -374,19 +374,18 @@ enum verdict peak_hook_thread_end(struct registers *r) {
    will catch. Its context is opaque, but holds the odd stack pointer or CFA of
    unwind_rules.h, which tells the call from those of other stacks. */
 int peak_personality(int version, int actions, u64 kind, void *exception, const u64 *context) {
-  enum { CLEANUP_PHASE = 2, CONTINUE_UNWIND = 8 };
   (void)version, (void)kind, (void)exception;
   struct thread *thread = current_thread();
-  if (!thread || !(actions & CLEANUP_PHASE)) return CONTINUE_UNWIND;
+  if (!thread || !(actions & UNWIND_CLEANUP_PHASE)) return UNWIND_CONTINUE;
   const struct frame *frame = thread->top;
   for (u32 n = 0; n < ENTRY_SEARCH && frame > thread->bottom; n++, frame--) {
     for (u32 i = 0; i < CONTEXT_WORDS; i++) {
       if (context[i] - (frame->return_slot + RETURN_SLOT_DEPTH + 1) > 1) continue;
       peak_leave_frames(frame->return_slot + sizeof(u64), 0);
-      return CONTINUE_UNWIND;
+      return UNWIND_CONTINUE;
     }
   }
-  return CONTINUE_UNWIND;
+  return UNWIND_CONTINUE;
 }
 
 /* For functions that ask who called them: one reached by a tail call from a
