@@ -17,10 +17,13 @@ func (s *Stub) Frames() *ehframe.Index {
 	return ehframe.FromHeader(bytes.NewReader(image), image[atUnwindTable:], atUnwindTable)
 }
 
-// locate puts two addresses into the unwind tables, which cannot work them out.
+// unwoundReturn is the return address that unwinders get from a thunk.
+const unwoundReturn = atUnwound + 8
+
+// locate puts addresses into the unwind tables, which cannot work them out.
 func locate(image []byte, base uint64) {
 	tables := image[atUnwindTable:]
-	for placeholder, address := range map[string]uint64{"thunks@@": base + atThunks, "origin@@": base + atOriginals} {
+	for placeholder, address := range map[string]uint64{"thunks@@": base + atThunks, "origin@@": base + atOriginals, "unwound@": base + unwoundReturn} {
 		copy(tables, bytes.ReplaceAll(tables, []byte(placeholder), bytesOf(address)))
 	}
 }
@@ -36,11 +39,14 @@ func (s *Stub) CodeOffset(address uint64) (uint64, bool) {
 // Fixed tells whether the word at an address is one that unwinding a thunk reads.
 // Once set, those never change. s may be nil.
 func (s *Stub) Fixed(address uint64) bool {
-	return s != nil && address-s.base-atOriginals < 8<<thunkBits
+	return s != nil && (address == s.base+atUnwound || address-s.base-atOriginals < 8<<thunkBits)
 }
 
 // FixedWord returns such a word, even if the process has ended. It is 0 if it is not set.
 func (s *Stub) FixedWord(address uint64) uint64 {
+	if address == s.base+atUnwound {
+		return s.base + unwoundReturn
+	}
 	if word, err := procfs.ReadWord(s.memory, address); err == nil {
 		return word
 	}

@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "659e49d4f8562942"
+const sourceHash = "d70c8997b8fa5f87"
 
 const (
 	gpuMaxTimers      = 65536

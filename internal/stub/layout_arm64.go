@@ -17,7 +17,7 @@ const (
 	atCallTemplate           = 0x10a80
 	atCatchUp                = 0xcb50
 	atClaimSlot              = 0xe740
-	atCodeEnd                = 0x93a10
+	atCodeEnd                = 0x93a00
 	atData                   = 0xa0000
 	atEmit                   = 0x410
 	atEnd                    = 0x270000
@@ -167,11 +167,11 @@ const (
 	atSystemClock            = 0xff2c
 	atTakeOutPauses          = 0xcd14
 	atTell                   = 0xd630
-	atThunkJump              = 0x13a1c
-	atThunkReturn            = 0x13a14
-	atThunks                 = 0x13a10
+	atThunkJump              = 0x13a0c
+	atThunkReturn            = 0x13a04
+	atThunks                 = 0x13a00
 	atTrace                  = 0x10620
 	atTraceMakeRoom          = 0x10544
 	atUnwindTable            = 0x10bec
-	atUnwound                = 0x13a00
+	atUnwound                = 0x139f0
 )

@@ -15,7 +15,7 @@ var usualTests = []string{
 	"TestScalableVectorsSurvive", "TestDeepTailCallsAndRecursion/gcc", "TestInclusiveAndExclusiveTime/clock",
 	"TestIFUNC/^gcc(_-static)?$", "TestDelicateLibcFunctionsAsTargets/(memcpy|vfork)", "TestGoProgramsAreCounted",
 	"TestExceptionsPassThroughTargets/(^g..(_-static)?$|=libc..$)", "TestThreadExitAndCancel/^g..$", "TestBacktraceSees/^gcc$",
-	"TestLongjmp/^gcc$", "TestTimeUpToANonLocalExit/longjmp", "TestAHiddenCatch", "TestACallThatIsLeftUnseen/^(exit|thread)$", "TestCoroutines/gcc",
+	"TestLongjmp/^gcc$", "TestTimeUpToANonLocalExit/longjmp", "TestAHiddenCatchEndsACall", "TestACallThatIsLeftUnseen/^(exit|thread)$", "TestCoroutines/gcc",
 	"TestMlockallSucceeds", "TestAddressSpaceGrows",
 	// Signals and system calls.
 	"TestSignalHandlersCallTargets/timer_high", "TestAProgramWithItsOwnSIGTRAPHandler/trap",

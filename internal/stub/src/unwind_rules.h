@@ -29,8 +29,11 @@
 	/* (sp & -4) + (sp & 1) * 4 */
 	.cfi_escape 0x0f, 12, 0x70 + \sp, 0, 0x09, 0xfc, 0x1a, 0x70 + \sp, 0, 0x31, 0x1a, 0x32, 0x24, 0x22
 	.cfi_escape 0x16, \sp, 5, 0x70 + \sp, 0, 0x09, 0xfc, 0x1a
-	.cfi_escape 0x16, \original, 2, 0x70 + \original, 0
-	.skip 16
+#ifndef __aarch64__ /* there, libunwind.so.8 takes no register's value from an expression */
+	.cfi_escape 0x16, \original, 2, 0x70 + \original, 0 /* LLVM's before 12 needs a rule */
+#endif
+	.ascii "unwound@" /* becomes the address after it, which a thunk gives as its return address */
+	.skip 8
 	.cfi_endproc
 	.endm
 
@@ -39,5 +42,5 @@
 	.cfi_return_column \via
 	.cfi_escape 0x0f, \length + 2, \stack, 0x23, 2
 	.cfi_escape 0x16, \sp, \length + 2, \stack, 0x23, 1
-	.cfi_escape 0x16, \via, 11, THUNKS, 0x38, 0x1c /* the middle of peak_unwound */
+	.cfi_escape 0x10, \via, 11, THUNKS, 0x40, 0x1c /* at peak_unwound */
 	.endm
