@@ -143,7 +143,7 @@ func TestTheProgramAfterAScriptsCommandsIsMeasured(t *testing.T) {
 func TestAShellThatWasStartedUnseenIsFollowedLater(t *testing.T) {
 	t.Parallel()
 	folder := h.Folder(t)
-	c := h.Cmd(gcc(t, "denying.c", "-static", "-s"), "refuse", "perf", "/bin/sh", "-c", `read line; "$0"; exit`, gcc(t, "basic.c"))
+	c := h.Cmd(gcc(t, "launcher.c", "-static", "-s"), "descriptors", "/bin/sh", "-c", `read line; "$0"; exit`, gcc(t, "basic.c"))
 	s := c.Under(t, "-o", folder, "-t", "work", "--checkpoint", "10ms").Start(t)
 	h.Eventually(t, "the shell has been found", func() bool {
 		report, _ := h.TryReport(t, folder)

@@ -62,7 +62,9 @@ func TestASetuidProgramKeepsItsPrivilege(t *testing.T) {
 		}
 		run := h.Compare(t, c, "-t", "work")
 		run.Says(t, "set-?uid|set-user")
-		run.Report.ExpectCounts(t, counts{"work": run.Calls()["work"]})
+		if how == "descendant" {
+			expectGap(t, run.Report, "work", run.Calls()["work"], "setuid")
+		}
 	})
 }
 

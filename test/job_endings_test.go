@@ -105,7 +105,9 @@ func TestJobWithAnUnwrappedRank(t *testing.T) {
 		result := l.Launch(t, 4, c.With(neverGiveUp)).Run(t).Expect(t, h.Ending{})
 		missing := int(rank[0] - '0')
 		report := h.ReadReport(t, folder)
-		report.ExpectCounts(t, map[string]uint64{"work": uint64(1000 - 100*(missing+1))})
+		if f := report.Row(t, "work"); f.Count != uint64(1000-100*(missing+1)) || f.CountExact {
+			t.Errorf("want the other ranks' calls, as a lower bound\n%v", report)
+		}
 		if report.Complete || !slices.Equal(report.MissingRanks, []int{missing}) {
 			t.Errorf("want rank %d missing\n%v", missing, report)
 		}

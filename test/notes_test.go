@@ -21,8 +21,8 @@ func expectNoteAbout(t *testing.T, report h.Report, text string) {
 
 func TestAnUndumpableProgramGetsANote(t *testing.T) {
 	t.Parallel()
-	run := h.Check(t, h.Cmd(gcc(t, "undumpable.c"), plugin(t)), "-t", "work,plugin_work")
-	expectNoteAbout(t, run.Report, "undumpable")
+	run := h.Compare(t, h.Cmd(gcc(t, "undumpable.c"), plugin(t)), "-t", "work,plugin_work")
+	expectGap(t, run.Report, "work", run.Calls()["work"], "undumpable")
 }
 
 // peak has let go of it, so no event tells of its stop.

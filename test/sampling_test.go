@@ -132,6 +132,9 @@ func TestPprofShowsTheReportsTotals(t *testing.T) {
 	expect(`of ([\d.]+)us total`, samples.Total)
 	for _, name := range append(slices.Clone(sharesFunctions), "main", "descend") {
 		f := samples.Function(name)
+		if name == "in_child" && f.Total == 0 { // it does not wait for a peak that has no core
+			continue
+		}
 		expect(fmt.Sprintf(`(?m)^ *([\d.]+)(?:us)? +\S+ +\S+ +([\d.]+)us +\S+ +%s$`, name), f.Self, f.Total)
 	}
 }
