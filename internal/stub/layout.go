@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "d70c8997b8fa5f87"
+const sourceHash = "fb5b58c73e7a04e0"
 
 const (
 	gpuMaxTimers      = 65536

@@ -33,15 +33,15 @@ static u64 key_of_program(const char *path) {
 
 /* The supervisor traces the thread from its request to the new program's start. path may be 0. */
 static enum verdict follow_exec(struct registers *r, const char *path) {
-  enum { HERE = -100, NO_FILE = -2 };
+  enum { HERE = -100, NO_FILE = -2, NO_ACCESS = -13 };
   struct channel *channel = live_channel();
   if (!channel) return RUN_FUNCTION;
   int followed = !peak_state.confined;
   i64 error = followed && path ? system_call(SYS_FACCESSAT, HERE, (u64)path, 0, 0) : -1;
-  if (error == NO_FILE) return RUN_FUNCTION; /* a search of PATH */
+  if (error == NO_FILE) return RUN_FUNCTION; /* a search of PATH. Without access the exec all but surely fails too */
   u64 key = error ? 0 : key_of_program(path), known = channel->programs[(key >> 32) % KNOWN_PROGRAMS];
   if (key && known == (key | PROGRAM_SIMPLE)) return RUN_FUNCTION;
-  followed = followed && !skips(key && known != key ? SKIP_ALL_PROGRAMS : SKIP_PROCESSES) && peak_rendezvous(REQUEST_EXEC, key, key && *path == '/');
+  followed = followed && error != NO_ACCESS && !skips(key && known != key ? SKIP_ALL_PROGRAMS : SKIP_PROCESSES) && peak_rendezvous(REQUEST_EXEC, key, key && *path == '/');
   if (!followed) __atomic_fetch_add(&channel->unfollowed, 1, __ATOMIC_RELAXED);
   r->result = call_hooked_with(r, 0);
   if (followed)
