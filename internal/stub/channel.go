@@ -201,3 +201,11 @@ func (c *Channel) Missed() (programs uint64, calls bool) {
 	}
 	return atomic.LoadUint64(&c.page.Unfollowed), atomic.LoadUint32(&c.page.Uncounted) != 0
 }
+
+// Forks returns how many there have been.
+func (c *Channel) Forks() uint64 {
+	if atomic.LoadUint64(&c.page.Image) != c.base {
+		return 0
+	}
+	return atomic.LoadUint64(&c.page.Forks)
+}

@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "fb5b58c73e7a04e0"
+const sourceHash = "449572670e367098"
 
 const (
 	gpuMaxTimers      = 65536
@@ -256,6 +256,7 @@ type channel struct {
 	Unanswered uint32
 	Uncounted  uint32
 	Unfollowed uint64
+	Forks      uint64
 	Requests   [64]request
 	Programs   [128]uint64
 }

@@ -54,3 +54,10 @@ func (s *supervisor) learn(program programKey, never bool) {
 		}
 	}
 }
+
+// costOfForks is in seconds. Followed or not, a fork copies the page tables of the stub and of all
+// code that has a patch, some 400 entries. peak cannot time that, so this is what BenchmarkFollowing gave.
+func costOfForks(c *stub.Channel) float64 {
+	const each = 50e-6
+	return float64(c.Forks()) * each
+}

@@ -57,6 +57,9 @@ func (s *supervisor) costOfOthers() float64 {
 
 func (s *supervisor) targetProfile() *report.Profile {
 	accounts, cost := s.ledger.Clone(), s.cost
+	for _, c := range s.channels {
+		cost.Paused += costOfForks(c)
+	}
 	for _, p := range s.processes {
 		if !p.space.Measures() {
 			continue

@@ -45,6 +45,7 @@ func (s *supervisor) closeUnusedChannels() {
 			return false
 		}
 		s.coverage.add(c)
+		s.cost.Paused += costOfForks(c)
 		c.Close()
 		return true
 	})

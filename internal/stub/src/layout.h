@@ -139,6 +139,7 @@ struct channel {
   u32 unanswered; /* not 0: a wait was in vain, and none is made until the supervisor clears this */
   u32 uncounted;  /* not 0: a child without counters has called a target */
   u64 unfollowed; /* programs that were started unseen */
+  u64 forks;
   struct request requests[MAX_REQUESTS];
   /* The keys of those that have proved brief; with PROGRAM_SIMPLE, of those that are never followed. */
   u64 programs[KNOWN_PROGRAMS];

@@ -14,6 +14,8 @@ int peak_join_or_change(void) { return !(peak_state.changed_unseen = !peak_join(
 
 /* Most children exec or end before they need counters, so they ask only then. One that lives on is sampled from outside. */
 enum verdict peak_hook_fork(struct registers *r) {
+  struct channel *channel = live_channel();
+  if (channel) __atomic_fetch_add(&channel->forks, 1, __ATOMIC_RELAXED);
   if (skips(SKIP_PROCESSES)) return RUN_FUNCTION;
   r->result = call_hooked(r);
   if ((int)r->result || peak_roots.control) return RETURN_RESULT;
