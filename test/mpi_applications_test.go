@@ -33,15 +33,16 @@ func expectBalance(t *testing.T, report h.Report) {
 }
 
 func TestLAMMPSOnFourRanks(t *testing.T) {
-	t.Parallel()
-	l, melt := h.NewLauncher(t, "openmpi"), h.Cmd(h.Melt(t).Argv...)
-	alone := thermoRows(l.Launch(t, 4, melt).Output(t))
-	result, report := job(t, l, 4, melt, "-t", "PairLJCut::compute")
-	if len(alone) != meltSteps/50+1 || !slices.Equal(thermoRows(result.Stdout), alone) {
-		t.Errorf("want the rows %q\n%v", alone, result)
-	}
-	report.ExpectCounts(t, counts{"PairLJCut::compute": 4 * (meltSteps + 1)})
-	expectBalance(t, report)
+	each(t, []string{"openmpi", "srun-pmix"}, func(t *testing.T, launcher string) {
+		l, melt := h.NewLauncher(t, launcher), h.Cmd(h.Melt(t).Argv...)
+		alone := thermoRows(l.Launch(t, 4, melt).Output(t))
+		result, report := job(t, l, 4, melt, "-t", "PairLJCut::compute")
+		if len(alone) != meltSteps/50+1 || !slices.Equal(thermoRows(result.Stdout), alone) {
+			t.Errorf("want the rows %q\n%v", alone, result)
+		}
+		report.ExpectCounts(t, counts{"PairLJCut::compute": 4 * (meltSteps + 1)})
+		expectBalance(t, report)
+	})
 }
 
 func TestTraceOfLAMMPSHasTheCountsOfItsProfile(t *testing.T) {

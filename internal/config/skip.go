@@ -48,9 +48,10 @@ func (r Role) StartsNothing() bool { return r == Simple || r == Filter }
 
 // mayStartOthers errs towards yes: a script in a file, awk's system and pipes, sed's e, sort's --compress-program.
 func mayStartOthers(name, arguments string) bool {
-	if name == "sed" {
+	switch name {
+	case "sed":
 		return sedMayStart().MatchString(arguments)
-	} else if name == "sort" {
+	case "sort":
 		return strings.Contains(arguments, "--co")
 	}
 	return awkMayStart().MatchString(arguments)
