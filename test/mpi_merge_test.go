@@ -104,8 +104,8 @@ func TestMPIMergeAndALateRank(t *testing.T) {
 		h.WriteFile(t, dir, "go", "")
 		result := p.Wait().Expect(t, h.Ending{})
 		expectBooks(t, result, h.ReadReport(t, folder))
-		if files := filesIn(t, folder); (mergedThroughMPI(result) == 2) != (plan == "waits") || tables(result) != 1 || len(files) != 3 {
-			t.Errorf("want one table, and a merged part with its roll and CSV; there are %q\n%v", files, result)
+		if files := filesIn(t, folder); (mergedThroughMPI(result) == 2) != (plan == "waits") || tables(result) != 1 || len(files) != 4 {
+			t.Errorf("want one table, and a merged part with its roll, its CSV and the notes on that; there are %q\n%v", files, result)
 		}
 	})
 }

@@ -1,14 +1,18 @@
 package procfs
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
 
-// DescriptorsPast tells whether this process has used up a share of its limit.
-// The kernel hands out the lowest free number, so the numbers in use show how far it has got.
+	"golang.org/x/sys/unix"
+)
+
+// DescriptorsPast tells whether the caller uses a share of the descriptors that it may have: the lowest free one shows that.
 func DescriptorsPast(share float64) bool {
 	var limit unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
-	number := uintptr(share * float64(limit.Cur))
-	_, first := unix.FcntlInt(number, unix.F_GETFD, 0)
-	_, second := unix.FcntlInt(number+1, unix.F_GETFD, 0)
-	return first == nil || second == nil
+	lowest, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, 0)
+	if err == nil {
+		_ = unix.Close(lowest)
+	}
+	return errors.Is(err, unix.EMFILE) || float64(lowest) >= share*float64(limit.Cur)
 }

@@ -276,9 +276,7 @@ func (s *supervisor) executed(th *tracer.Thread) {
 		stat, _ := procfs.ReadStat(pid)
 		th.Release()
 		s.addOther(pid, stat).passed = true
-		if role == config.Simple {
-			s.learn(program, path.Base(file) == name) // else the file may be many programs in one
-		}
+		s.learn(program, role == config.Simple && path.Base(file) == name) // else the file may be many programs in one
 		s.chargeExec(w)
 		return
 	case role != config.Profiled:

@@ -79,7 +79,7 @@ func (s *supervisor) look(p *process) {
 	}
 	began, before := ownTime(), p.used
 	// One that has not run has not changed. The kernel's account can be a tick behind.
-	if p.used = procfs.ProcessCPUTime(p.pid); p.used != before || time.Since(p.began) < searchInterval {
+	if p.used = procfs.ProcessCPUTime(p.pid); p.used != before || before == 0 || time.Since(p.began) < searchInterval {
 		s.lookAtThreads(p)
 		if !p.space.Observes() {
 			began = ownTime()
@@ -222,7 +222,7 @@ func (s *supervisor) takeUp(pid int, name string, role config.Role) {
 	denial, denied := errors.AsType[*tracer.Denial](err)
 	passing := errors.Is(err, instrument.ErrBusy) || denied && denial.Traced
 	switch {
-	case errors.Is(err, tracer.ErrGone):
+	case errors.Is(err, tracer.ErrGone), p.ending():
 		return
 	case errors.Is(err, instrument.ErrShared), p.skipped():
 		if o := s.others[pid]; o != nil {

@@ -59,6 +59,7 @@ func main() {
 
 func stopOnce(pid int) {
 	t := tracer.New()
+	t.Await(pid) // it may be reaped here without having been seized
 	threads, _ := t.Seize(pid)
 	for borrow := rand.Intn(4) == 0; len(threads) > 0 || t.Expecting() || t.Pending(); borrow = false {
 		t.Stop(threads, time.Millisecond)
