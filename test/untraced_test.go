@@ -216,7 +216,7 @@ func underYama(t *testing.T, scope string) {
 
 func TestYamaScope1(t *testing.T) {
 	underYama(t, "1")
-	for _, how := range []string{"fork", "system", "exec-from-thread"} {
+	for _, how := range []string{"fork", "posix_spawn", "exec-from-thread"} {
 		h.Check(t, h.Cmd(gcc(t, "family.c"), how))
 	}
 	program, folder := gcc(t, "ptracer.c"), h.Folder(t)

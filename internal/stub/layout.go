@@ -2,7 +2,7 @@
 
 package stub
 
-const sourceHash = "449572670e367098"
+const sourceHash = "d60f353405d86c0d"
 
 const (
 	gpuMaxTimers      = 65536

@@ -17,7 +17,7 @@ const (
 	atCallTemplate           = 0x10ac0
 	atCatchUp                = 0xcb50
 	atClaimSlot              = 0xe780
-	atCodeEnd                = 0x93a40
+	atCodeEnd                = 0x93a50
 	atData                   = 0xa0000
 	atEmit                   = 0x410
 	atEnd                    = 0x270000
@@ -167,11 +167,11 @@ const (
 	atSystemClock            = 0xff6c
 	atTakeOutPauses          = 0xcd14
 	atTell                   = 0xd670
-	atThunkJump              = 0x13a4c
-	atThunkReturn            = 0x13a44
-	atThunks                 = 0x13a40
+	atThunkJump              = 0x13a5c
+	atThunkReturn            = 0x13a54
+	atThunks                 = 0x13a50
 	atTrace                  = 0x10660
 	atTraceMakeRoom          = 0x10584
 	atUnwindTable            = 0x10c2c
-	atUnwound                = 0x13a30
+	atUnwound                = 0x13a40
 )

@@ -30,6 +30,7 @@ var usualTests = []string{
 	"TestLateLibrariesUnderMusl", "TestEveryEndingLeaves/(crash|trap)", "TestTheProgramOutlivesAKilledPeak",
 	"TestARunningProgramIsNotTraced/with_targets", "TestCountsAreExactHoweverAChildComesAbout/(clone|syscall|parent-loads)",
 	"TestWhatLivesOnIsTakenUpInAStorm/then-exec", "TestEachThreadHasItsOwnCount/^2$", "TestYamaScope",
+	"TestIgnoredSignalsWakeNoThread/loading", "TestTimerSamplesNeedNoRoomOnTheStack/small-stack$", "TestWaitForPeakIsNoPartOfACall",
 	// Attaching.
 	"TestAttachCountsTheCalls/^gcc$", "TestACallInFlightAtDetach", "TestExceptionsPassThroughCallsInFlight/^g..$",
 	"TestAttachAndDetachDoNotDisturb/(epoll_wait|write|recv)", "TestAStoppedProcessStaysStopped", "TestPeakIsKilledWhileItAttaches",

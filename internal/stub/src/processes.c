@@ -2,8 +2,9 @@
 #include "stub.h"
 
 int peak_join(void) {
-  u32 child = __atomic_load_n(&peak_roots.child, __ATOMIC_RELAXED);
-  if (child == CHILD_ASKED || !peak_state.link.counts_forks || !swap_if(&peak_roots.child, child, CHILD_ASKED)) return 0;
+  if (__atomic_load_n(&peak_roots.child, __ATOMIC_RELAXED) == CHILD_ASKED || !peak_state.link.counts_forks) return 0;
+  u32 child = __atomic_exchange_n(&peak_roots.child, CHILD_ASKED, __ATOMIC_ACQ_REL); /* an invitation may come just now */
+  if (child == CHILD_ASKED) return 0;
   if (child == CHILD_INVITED || !skips(SKIP_PROCESSES)) peak_rendezvous(REQUEST_FORKED, peak_state.changed_unseen, 0);
   if (!__atomic_load_n(&peak_roots.control, __ATOMIC_ACQUIRE)) return 0;
   peak_state.changed_unseen = 0;
