@@ -175,7 +175,11 @@ func TestJobOfACondaMPI(t *testing.T) {
 		for _, policy := range []string{"report", "defer"} {
 			c := h.Cmd(l.Compile(t, "mpi/traffic.c")).With(neverGiveUp, "PEAK_VERBOSITY=info", "PEAK_MPI_FINALIZE_POLICY="+policy)
 			result, report := job(t, l, 4, c, "-t", "work")
-			report.ExpectCounts(t, result.Calls())
+			if policy == "defer" {
+				report.ExpectCounts(t, result.Calls())
+			} else {
+				expectGap(t, report, "work", result.Calls()["work"], "MPI_Finalize")
+			}
 			for _, c := range expectBooks(t, result, report).Calls {
 				if c.Unsized > 0 {
 					t.Errorf("%s: %s has %d messages without a size", policy, c.Name, c.Unsized)
