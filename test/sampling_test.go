@@ -38,7 +38,7 @@ func expectShares(t *testing.T, result h.Result, report h.Report, names ...strin
 			t.Errorf("%s has a share of %.3f, want %.3f\n%v", name, got, want, report)
 		}
 	}
-	if samples.CutOff > samples.Count/100 {
+	if samples.CutOff > max(samples.Count/100, 1) { // timers take only a few dozen
 		t.Errorf("%v of %v stacks are cut off", samples.CutOff, samples.Count)
 	}
 }

@@ -1,18 +1,29 @@
 package procfs
 
-import (
-	"errors"
+import "golang.org/x/sys/unix"
 
-	"golang.org/x/sys/unix"
-)
-
-// DescriptorsPast tells whether the caller uses a share of the descriptors that it may have: the lowest free one shows that.
+// DescriptorsPast tells whether this process has used up a share of its limit. The kernel hands out
+// the lowest free number, so those in use show how far it has got, unless several below are free again.
 func DescriptorsPast(share float64) bool {
+	const several = 8
 	var limit unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
-	lowest, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, 0)
-	if err == nil {
-		_ = unix.Close(lowest)
+	mark := int(share * float64(limit.Cur))
+	isFree := func(number int) bool {
+		_, err := unix.FcntlInt(uintptr(number), unix.F_GETFD, 0)
+		return err != nil
 	}
-	return errors.Is(err, unix.EMFILE) || float64(lowest) >= share*float64(limit.Cur)
+	if isFree(mark) && isFree(mark+1) {
+		return false
+	}
+	for from, found := 0, 0; found < several; found++ {
+		free, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, from)
+		if err != nil {
+			return true
+		}
+		if _, from = unix.Close(free), free+1; free >= mark {
+			return true
+		}
+	}
+	return false
 }

@@ -5,7 +5,7 @@
 
 DEFINE_WORK
 
-enum { BATCH = 4, STACK = 64 << 10, CALLS = 10 };
+enum { BATCH = 4, STACK = 128 << 10, CALLS = 10 };
 
 static void *worker(void *unused) {
     do_work(CALLS);
