@@ -84,6 +84,10 @@ func (t *thread) openEvent() (err error) {
 		if !errors.Is(err, perf.ErrNoRing) && !errors.Is(err, errNoRoom) || idle == nil || time.Since(idle.lastSample) < idleAfter {
 			return err
 		}
+		// One that is too new for a sample may be the busier of the two.
+		if time.Since(idle.checked) < idleAfter && procfs.CPUTime(idle.tid) > max(procfs.CPUTime(t.tid), uint64(idle.period/4)) {
+			idle.lastSample = time.Now()
+		}
 		if idle.drain(); time.Since(idle.lastSample) >= idleAfter {
 			idle.stopEvent()
 			idle.doWithoutEvent(err)
