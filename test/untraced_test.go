@@ -195,7 +195,7 @@ func TestMoreChildrenThanPeakHasDescriptorsFor(t *testing.T) {
 			c.Wrapper = []string{"sh", "-c", `ulimit -n 128 && exec "$@"`, "sh"}
 			return c
 		}
-		h.Check(t, limited("70"), "--breakpoint", kind)
+		h.Check(t, limited("50"), "--breakpoint", kind)
 		report := h.Compare(t, limited("200"), "--breakpoint", kind).Report
 		if expectNoteAbout(t, report, "ulimit -Hn"); report.Row(t, "work").CountExact {
 			t.Errorf("want a lower bound\n%v", report)

@@ -80,10 +80,7 @@ func (s *Stub) ensureSignalStack(call Caller, timer *samplingTimer) (err error) 
 }
 
 func (s *Stub) setSampleHandler(call Caller) error {
-	const (
-		withInfo, restorer, onSignalStack, restarts = 4, 0x04000000, 0x08000000, 0x10000000
-		faults                                      = 0x400004d8
-	)
+	const withInfo, restorer, onSignalStack, restarts = 4, 0x04000000, 0x08000000, 0x10000000
 	address := s.base + atSamplingSignal
 	spare := s.base + atSamplingTimers + uint64(unsafe.Offsetof(samplingTimers{}.Event))
 	var now signalAction
@@ -93,7 +90,7 @@ func (s *Stub) setSampleHandler(call Caller) error {
 	if err := read(s, spare, &now); err != nil || now.Handler == s.base+atSampleHandler {
 		return err
 	}
-	ours := signalAction{s.base + atSampleHandler, withInfo | restorer | restarts | onSignalStack, s.base + atSignalReturn, ^uint64(faults | ignoredByDefault)}
+	ours := signalAction{s.base + atSampleHandler, withInfo | restorer | restarts | onSignalStack, s.base + atSignalReturn, 0} // the first sample sets the mask
 	if err := write(s, address, &samplingSignal{ours, now}); err != nil {
 		return err
 	}
